@@ -1,0 +1,216 @@
+#include "advert/client.hpp"
+
+#include <fmt/core.h>
+
+#include <thread>
+#include <utility>
+
+#include "advert/embedded_server.hpp"
+#include "advert/migration.hpp"
+
+namespace faust::store {
+namespace {
+
+using namespace std::chrono_literals;
+
+constexpr int most_connections = 4;
+constexpr int most_conflicts = 20;
+constexpr std::chrono::milliseconds longest_silence = 10s;
+constexpr auto server_start_patience = 300s;  // recovery after a crash replays up to max_wal_size
+
+std::chrono::milliseconds patience_from_environment() {
+  const auto text = environment_variable("FAUST_STORE_TIMEOUT");
+  if (!text) return 30s;
+  char* end = nullptr;
+  const double seconds = std::strtod(text->c_str(), &end);
+  if ((*end != '\0' && std::string_view(end) != "s") || !(seconds > 0 && seconds < 1e9)) {
+    throw invalid_input("FAUST_STORE_TIMEOUT is \"" + *text +
+                        "\"; set it to a number of seconds, such as 30");
+  }
+  return std::chrono::ceil<std::chrono::milliseconds>(std::chrono::duration<double>(seconds));
+}
+
+std::string new_call_token() {
+  const auto now = std::chrono::system_clock::now().time_since_epoch();
+  return fmt::format("{:016x}{:016x}", std::chrono::nanoseconds(now).count(), random_token());
+}
+
+}  // namespace
+
+clock::time_point deadline_after(std::optional<std::chrono::duration<double>> timeout) {
+  if (!timeout || !(*timeout < std::chrono::years(100))) return clock::time_point::max();
+  return clock::now() +
+         std::chrono::ceil<clock::duration>(std::max(*timeout, std::chrono::duration<double>(0)));
+}
+
+/// A place in the pool. The connection goes back only if it is left with no call under way.
+class client::borrowed {
+ public:
+  explicit borrowed(client& owner) : owner_(owner) {
+    std::unique_lock lock(owner_.mutex_);
+    owner_.returned_.wait(lock, [&] { return owner_.lent_ < most_connections; });
+    ++owner_.lent_;
+    if (owner_.idle_.empty()) return;
+    link.emplace(std::move(owner_.idle_.back()));
+    owner_.idle_.pop_back();
+  }
+  borrowed(const borrowed&) = delete;
+  borrowed& operator=(const borrowed&) = delete;
+  borrowed(borrowed&&) = delete;
+  borrowed& operator=(borrowed&&) = delete;
+  ~borrowed() {
+    const std::lock_guard lock(owner_.mutex_);
+    if (link && owner_.connected_) owner_.idle_.push_back(std::move(*link));
+    --owner_.lent_;
+    owner_.returned_.notify_one();
+  }
+
+  std::optional<connection> link;
+
+ private:
+  client& owner_;
+};
+
+client::client(location where)
+    : where_(std::move(where)), patience_(patience_from_environment()), listener_(where_) {
+  reconnect();
+}
+
+connection client::connect(clock::time_point deadline) const {
+  const auto open = [&] {
+    connection link(where_.uri());
+    link.open(std::min(deadline, clock::now() + std::min(patience_, longest_silence)));
+    return link;
+  };
+  if (where_.external) return open();
+  const embedded_server server(where_);
+  server.check_machine();
+  try {
+    if (server.exists()) return open();
+  } catch (const connection_lost&) {
+    if (server.pid()) throw;
+  }
+  if (where_.is_stopped()) throw store_closed(where_.describe() + " was stopped by `faust down`");
+  server.start(server_start_patience);
+  return open();
+}
+
+void client::reconnect() {
+  where_.set_stopped(false);
+  const auto deadline = clock::now() + std::min(patience_, longest_silence);
+  for (;;) {
+    try {
+      auto link = connect(clock::time_point::max());
+      ensure_schema(link, where_.uri(), clock::now() + patience_);
+      const std::lock_guard lock(mutex_);
+      if (idle_.empty()) idle_.push_back(std::move(link));
+      connected_ = true;
+      break;
+    } catch (const connection_lost& failure) {
+      const std::string_view cause = failure.what();
+      const bool passing =
+          !where_.external || cause.find("the database system is") != std::string_view::npos;
+      if (!passing || clock::now() > deadline) {
+        throw store_unreachable(fmt::format("cannot reach {}: {}", where_.describe(), cause));
+      }
+      std::this_thread::sleep_for(20ms);
+    }
+  }
+  listener_.open();
+}
+
+void client::expect_connected() const {
+  if (!connected_) throw store_closed("the service is disconnected; call reconnect() first");
+}
+
+void client::disconnect() {
+  {
+    const std::lock_guard lock(mutex_);
+    connected_ = false;
+    idle_.clear();
+  }
+  listener_.close();
+}
+
+// A long silence may be a long call. It is an outage only if a new connection gets no answer
+// either.
+rows client::await_result(connection& link, clock::time_point deadline) const {
+  const auto silence = std::min(patience_, longest_silence);
+  for (;;) {
+    if (link.wait(std::min(deadline, clock::now() + silence))) {
+      if (auto result = link.advance()) return *result;
+    } else if (clock::now() >= deadline) {
+      throw connection_lost("it does not answer");
+    } else {
+      connection(where_.uri()).open(std::min(deadline, clock::now() + silence));
+    }
+  }
+}
+
+rows client::run(const std::function<const call&()>& next_try, clock::time_point deadline) {
+  std::optional<clock::time_point> give_up;
+  int conflicts = 0;
+  for (auto pause = 0ms;; pause = std::min<std::chrono::milliseconds>(2 * pause + 5ms, 500ms)) {
+    std::this_thread::sleep_for(pause);
+    expect_connected();
+    borrowed place(*this);
+    try {
+      if (!place.link) place.link.emplace(connect(deadline));
+      place.link->send(next_try());
+      return await_result(*place.link, deadline);
+    } catch (const call_failed& failure) {
+      if (!failure.is_conflict() || ++conflicts > most_conflicts) throw;
+    } catch (const connection_lost& failure) {
+      place.link.reset();
+      if (!give_up) give_up = std::min(deadline, clock::now() + patience_);
+      if (clock::now() >= *give_up) {
+        throw store_unreachable(
+            fmt::format("cannot reach {}: {}", where_.describe(), failure.what()));
+      }
+    }
+  }
+}
+
+rows client::query(const call& what, clock::time_point deadline) {
+  return run([&]() -> const call& { return what; }, deadline);
+}
+
+bool client::wait_until(clock::time_point deadline, const look& is_over) {
+  const auto answer_by = std::min(deadline, clock::time_point::max() - 2s) + 2s;
+  auto since = listener_.arm();
+  for (auto pause = 100ms;; pause = std::min<std::chrono::milliseconds>(2 * pause, 500ms)) {
+    const auto mark = listener_.arm();
+    try {
+      if (is_over(answer_by, std::exchange(since, mark))) return true;
+    } catch (const store_closed&) {
+      throw;
+    } catch (const store_unreachable&) {
+      if (clock::now() >= deadline) throw;
+    }
+    if (clock::now() >= deadline) return false;
+    listener_.wait(mark, std::min(deadline, clock::now() + pause));
+  }
+}
+
+std::string client::change(const char* operation, std::string request,
+                           const std::vector<std::string_view>& blobs) {
+  call what{"select faust.change_v1($1, $2, $3, $4, $5)", {new_call_token(), false, operation}};
+  what.parameters.emplace_back(std::move(request));
+  what.parameters.push_back(parameter::bytes_array(blobs));
+  bool sent = false;
+  const auto next_try = [&]() -> const call& {
+    what.parameters[1] = std::exchange(sent, true);
+    return what;
+  };
+  try {
+    return run(next_try, clock::time_point::max())[0].text();
+  } catch (const store_closed&) {
+    throw;
+  } catch (const store_unreachable& failure) {
+    if (!sent) throw;
+    throw store_unreachable(std::string(failure.what()) +
+                            ". The change was made whole or not at all; look before repeating it");
+  }
+}
+
+}  // namespace faust::store

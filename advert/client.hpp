@@ -1,0 +1,70 @@
+#pragma once
+
+#include <atomic>
+#include <condition_variable>
+#include <functional>
+#include <mutex>
+#include <vector>
+
+#include "advert/connection.hpp"
+#include "advert/listener.hpp"
+#include "advert/location.hpp"
+
+namespace faust::store {
+
+/// The store was closed on purpose, by disconnect() or `faust down`, so waiting will not help.
+class store_closed : public store_unreachable {
+ public:
+  using store_unreachable::store_unreachable;
+};
+
+/// Far in the future if there is no timeout.
+clock::time_point deadline_after(std::optional<std::chrono::duration<double>> timeout);
+
+/// An application's way to the store, for any number of threads. Connections come back by
+/// themselves; a call gives up after FAUST_STORE_TIMEOUT seconds without one.
+class client {
+ public:
+  /// Starts the embedded server if that is the store, and migrates it. Does not wait for a store
+  /// that is away.
+  explicit client(location where);
+
+  [[nodiscard]] const location& where() const { return where_; }
+
+  /// For calls that may be repeated without harm.
+  rows query(const call& what, clock::time_point deadline = clock::time_point::max());
+  /// For the rest: the operation takes effect once, however often it has to be sent.
+  std::string change(const char* operation, std::string request,
+                     const std::vector<std::string_view>& blobs = {});
+
+  listener& notifications() { return listener_; }
+
+  /// Has until `answer_by` to say whether the wait is over. The mark is from before the last look.
+  using look = std::function<bool(clock::time_point answer_by, listener::mark since)>;
+  /// Looks at once, after every hint, and now and then, through any outage. False if the deadline
+  /// came first; but if the store was away at the deadline, throws store_unreachable.
+  bool wait_until(clock::time_point deadline, const look& is_over);
+
+  /// Until reconnect(), calls throw store_closed.
+  void disconnect();
+  void reconnect();
+  void expect_connected() const;
+
+ private:
+  class borrowed;
+
+  connection connect(clock::time_point deadline) const;
+  rows run(const std::function<const call&()>& next_try, clock::time_point deadline);
+  rows await_result(connection& link, clock::time_point deadline) const;
+
+  location where_;
+  std::chrono::milliseconds patience_;
+  listener listener_;
+  std::mutex mutex_;
+  std::condition_variable returned_;
+  std::vector<connection> idle_;
+  int lent_ = 0;
+  std::atomic<bool> connected_ = false;
+};
+
+}  // namespace faust::store

@@ -1,0 +1,198 @@
+#include "advert/exchange.hpp"
+
+#include <unistd.h>
+
+#include <algorithm>
+#include <set>
+
+#include "advert/bytes.hpp"
+#include "advert/json_records.hpp"
+#include "advert/location.hpp"
+
+namespace faust::store {
+namespace {
+
+constexpr position widest_attempt = 512;  // the store's readers rely on this
+
+double seconds_between(clock::time_point earlier, clock::time_point later) {
+  return std::chrono::duration<double>(
+             std::chrono::round<std::chrono::microseconds>(later - earlier))
+      .count();
+}
+
+bool is_silent_success(const ended_attempt& attempt) {
+  return attempt.result.why == cause::success && attempt.out.size == 0 && attempt.err.size == 0;
+}
+
+json encode(const stream& content) {
+  json fields{{"size", content.size}, {"tail", to_hex(content.tail)}};
+  if (!content.file.empty()) {
+    fields["file"] = to_hex(content.file);
+    fields["file_size"] = content.file_size;
+  }
+  return fields;
+}
+
+json begin_row(const ended_attempt& attempt) {
+  const auto& [key, started, result, out, err] = attempt;
+  json row{{"job", key.job},
+           {"lo", key.at},
+           {"generation", key.generation},
+           {"number", key.number},
+           {"cause", name_of(result.why)}};
+  if (result.exit_code) row["exit_code"] = *result.exit_code;
+  if (result.signal != 0) row["signal"] = result.signal;
+  if (!result.message.empty()) row["message"] = result.message;
+  if (out.size > 0) row["stdout"] = encode(out);
+  if (err.size > 0) row["stderr"] = encode(err);
+  return row;
+}
+
+json encode_ended(std::vector<ended_attempt>& ended, clock::time_point now) {
+  std::sort(ended.begin(), ended.end(), [](const auto& a, const auto& b) {
+    return std::tie(a.key.job, a.key.at, a.key.number) <
+           std::tie(b.key.job, b.key.at, b.key.number);
+  });
+  json rows = json::array();
+  std::optional<attempt_key> continuation;
+  position first = 0;
+  for (const auto& attempt : ended) {
+    const bool packable = is_silent_success(attempt);
+    if (!packable || continuation != attempt.key || attempt.key.at - first == widest_attempt) {
+      rows.push_back(begin_row(attempt));
+      first = attempt.key.at;
+    }
+    json& row = rows.back();
+    row["hi"] = attempt.key.at + 1;
+    row["started_ago"].push_back(seconds_between(attempt.started, now));
+    row["wall"].push_back(attempt.result.wall);
+    row["cpu"].push_back(attempt.result.cpu);
+    row["peak_memory"].push_back(attempt.result.peak_memory);
+    continuation = packable ? std::optional(attempt.key) : std::nullopt;
+    if (continuation) ++continuation->at;
+  }
+  return rows;
+}
+
+json encode(const amounts& amount) {
+  return {{"cores", amount.cores},
+          {"memory", amount.memory},
+          {"gpus", amount.gpus},
+          {"resources", amount.resources}};
+}
+
+template <class Enum, std::size_t N>
+Enum enumerator_in(const json& name, const std::array<std::string_view, N>& names) {
+  return static_cast<Enum>(std::find(names.begin(), names.end(), name.get<std::string>()) -
+                           names.begin());
+}
+
+orders orders_in(const json& fields) {
+  constexpr std::array<std::string_view, 5> standings{"reserved", "running", "suspended",
+                                                      "canceled", "racing"};
+  orders ordered;
+  for (const auto& h : fields["holdings"]) {
+    ordered.holdings.push_back(
+        {{h[0], h[1], h[2]}, h[3], enumerator_in<standing>(h[4], standings)});
+  }
+  for (const auto& c : fields["commands"]) ordered.commands.push_back({c[0], c[1], c[2]});
+  for (const auto& p : fields["parcels"]) ordered.parcels.push_back({p[0], bytes_in(p[1]), p[2]});
+  ordered.purged = fields["purged"].get<std::vector<job_id>>();
+  return ordered;
+}
+
+void add_grants(const json& work, std::vector<grant>& grants) {
+  const json& needs = work["class"];
+  auto of = std::make_shared<granted_job>();
+  of->job = launch_in(work["job"]);
+  of->class_id = needs[0];
+  of->needs = {needs[1], needs[2], needs[3], needs[4]};
+  of->parameters = {chunks_in(work["parameters"]), of->job.columns.size()};
+  for (const auto& g : work["grants"])
+    grants.push_back({of, {g[0], g[1]}, g[2], g[3], g[4] == "reserved", g[5]});
+}
+
+}  // namespace
+
+std::string encode(report news, clock::time_point now) {
+  json fields = json::object();
+  std::set<job_id> jobs;
+  for (const auto& attempt : news.ended) jobs.insert(attempt.key.job);
+  for (const auto& range : news.returned) jobs.insert(range.job);
+  for (const auto& [key, started] : news.started) {
+    jobs.insert(key.job);
+    fields["started"].push_back({{"job", key.job},
+                                 {"position", key.at},
+                                 {"generation", key.generation},
+                                 {"number", key.number},
+                                 {"started_ago", seconds_between(started, now)}});
+  }
+  if (!news.ended.empty()) fields["ended"] = encode_ended(news.ended, now);
+  if (!news.returned.empty()) fields["returned"] = encode(news.returned);
+  if (!jobs.empty()) fields["jobs"] = jobs;
+  if (news.resync) fields["resync"] = true;
+  if (fields.empty() && !news.flush) return "";
+  // A message may quote a file name that is not UTF-8.
+  return fields.dump(-1, ' ', false, json::error_handler_t::replace);
+}
+
+call exchange_call(agent_id agent, std::int64_t sequence, std::chrono::duration<double> delay,
+                   const std::string& encoded_report, const std::optional<room>& space) {
+  std::optional<std::string> offered;
+  if (space) {
+    json fields = encode(space->free);
+    fields["suspects"] = space->takes_suspect ? 1 : 0;
+    fields["reserve"] = space->reserve;
+    fields["reserve_class"] = space->reserve_class;
+    fields["environments"] = space->known_environments;
+    offered = fields.dump();
+  }
+  return {"select faust.exchange_v1($1, $2, $3, $4, $5)",
+          {agent, sequence, delay.count(),
+           encoded_report.empty() ? parameter(std::nullopt) : encoded_report, offered}};
+}
+
+exchange_reply decode_exchange(const rows& result) {
+  constexpr std::array<std::string_view, 4> statuses{"ok", "resync", "replaced", "unknown"};
+  json fields = json::parse(result[0].view());
+  exchange_reply reply;
+  reply.status = enumerator_in<agent_status>(fields["status"], statuses);
+  if (fields.contains("orders")) reply.ordered = orders_in(fields["orders"]);
+  for (const auto& work : fields["work"]) add_grants(work, reply.work);
+  for (const auto& e : fields["environments"]) reply.environments[e[0]] = unpack(bytes_in(e[1]));
+  for (const auto& file : fields["dropped"]) reply.dropped_files.push_back(bytes_in(file));
+  reply.contended = fields.contains("contended");
+  return reply;
+}
+
+call register_call(agent_id agent, const host_offer& offer) {
+  json fields = encode(offer.capacity);
+  fields.update({{"name", offer.name},
+                 {"chosen_name", offer.chosen_name},
+                 {"machine", machine_name()},
+                 {"folder", to_hex(offer.folder)},
+                 {"lease", offer.lease.count()},
+                 {"pid", ::getpid()},
+                 {"version", FAUST_VERSION}});
+  return {"select faust.register($1, $2)", {agent, dump(fields)}};
+}
+
+call post_state_call(agent_id agent, const std::map<std::string, std::string>& monitor) {
+  return {"select faust.post_state($1, $2)", {agent, dump(monitor)}};
+}
+
+call tend_call() { return {"select faust.tend()", {}}; }
+
+call answer_call(const agent_command& command, const std::string& reply) {
+  return {"select faust.answer($1, $2, $3)", {command.path, command.version, reply}};
+}
+
+call fill_parcel_call(std::int64_t id, std::optional<std::string> content,
+                      const std::optional<std::string>& problem) {
+  return {"select faust.fill_parcel($1, $2, $3)",
+          {id, content ? parameter::bytes(std::move(*content)) : std::nullopt, problem}};
+}
+
+call retire_call(agent_id agent) { return {"select faust.retire($1)", {agent}}; }
+
+}  // namespace faust::store

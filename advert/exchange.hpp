@@ -1,0 +1,124 @@
+#pragma once
+
+#include <map>
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "advert/connection.hpp"
+#include "advert/records.hpp"
+
+// An agent's calls and their replies, as values: how they travel is the agent's business.
+namespace faust::store {
+
+using agent_id = std::int64_t;
+
+struct ended_attempt {
+  attempt_key key;
+  clock::time_point started;
+  outcome result;
+  stream out;
+  stream err;
+};
+
+struct started_attempt {
+  attempt_key key;
+  clock::time_point started;
+};
+
+struct report {
+  std::vector<ended_attempt> ended;
+  std::vector<started_attempt> started;
+  std::vector<task_range> returned;
+  bool resync = false;  // `started` lists all that the agent runs, and it has nothing reserved
+  bool flush = false;   // commit durably even with nothing to report
+};
+
+/// Empty if there is nothing to report. Times in it count back from `now`.
+std::string encode(report news, clock::time_point now);
+
+struct room {
+  amounts free;
+  bool takes_suspect = true;
+  int reserve = 0;  // so many more tasks may be prefetched
+  int reserve_class = 0;
+  std::vector<std::int64_t> known_environments;
+};
+
+call exchange_call(agent_id agent, std::int64_t sequence, std::chrono::duration<double> delay,
+                   const std::string& encoded_report, const std::optional<room>& space);
+
+struct granted_job {
+  launch job;
+  int class_id = 0;
+  amounts needs;
+  parameter_table parameters;
+};
+
+struct grant {
+  std::shared_ptr<const granted_job> of;
+  run tasks;
+  int generation = 0;
+  int number = 0;
+  bool reserved = false;
+  bool suspect = false;
+};
+
+enum class standing { reserved, running, suspended, canceled, racing };
+
+struct holding {
+  task_range tasks;
+  int generation = 0;
+  standing state = standing::running;
+};
+
+struct agent_command {
+  std::string path;
+  std::int64_t version = 0;
+  std::string name;
+};
+
+struct parcel_request {
+  std::int64_t id = 0;
+  std::string file;
+  std::int64_t start = 0;
+};
+
+struct orders {
+  std::vector<holding> holdings;
+  std::vector<agent_command> commands;
+  std::vector<parcel_request> parcels;
+  std::vector<job_id> purged;
+};
+
+enum class agent_status { ok, resync, replaced, unknown };
+
+struct exchange_reply {
+  agent_status status = agent_status::ok;
+  std::optional<orders> ordered;
+  std::vector<grant> work;
+  std::map<std::int64_t, std::vector<std::string>> environments;
+  std::vector<std::string> dropped_files;  // of attempts that came too late to count
+  bool contended = false;                  // there is work, but another agent was taking from it
+};
+
+exchange_reply decode_exchange(const rows& result);
+
+struct host_offer {
+  std::string name;
+  bool chosen_name = false;
+  std::string folder;
+  amounts capacity;
+  std::chrono::duration<double> lease{};
+};
+
+/// Its result is the host's name.
+call register_call(agent_id agent, const host_offer& offer);
+call post_state_call(agent_id agent, const std::map<std::string, std::string>& monitor);
+call tend_call();
+call answer_call(const agent_command& command, const std::string& reply);
+call fill_parcel_call(std::int64_t id, std::optional<std::string> content,
+                      const std::optional<std::string>& problem);
+call retire_call(agent_id agent);
+
+}  // namespace faust::store

@@ -1,0 +1,53 @@
+#include "advert/json_records.hpp"
+
+#include <faust/error.hpp>
+
+#include "advert/bytes.hpp"
+
+namespace faust::store {
+
+std::string dump(const json& value) {
+  try {
+    return value.dump();
+  } catch (const json::type_error&) {
+    throw invalid_input("names, keys and adverts must be UTF-8 text");
+  }
+}
+
+json encode(const std::vector<task_range>& ranges) {
+  json array = json::array();
+  for (const auto& [job, lo, hi] : ranges) array.push_back({{"job", job}, {"lo", lo}, {"hi", hi}});
+  return array;
+}
+
+json encode(const edge& link) {
+  constexpr std::array kinds{"done", "any", "each"};
+  return {{"parent", link.parent.job}, {"lo", link.parent.lo},
+          {"hi", link.parent.hi},      {"child", link.child},
+          {"shift", link.shift},       {"kind", kinds.at(static_cast<std::size_t>(link.kind))}};
+}
+
+std::string bytes_in(const json& hex) {
+  return hex.is_null() ? "" : from_hex(hex.get_ref<const std::string&>());
+}
+
+launch launch_in(const json& array) {
+  auto field = array.begin();
+  // A braced list is evaluated left to right.
+  return {
+      field++->get<job_id>(),       field++->get<job_id>(),       field++->get<std::int64_t>(),
+      field++->get<std::int64_t>(), field++->get<bool>(),         unpack(bytes_in(*field++)),
+      unpack(bytes_in(*field++)),   bytes_in(*field++),           value_in<bool>(*field++),
+      bytes_in(*field++),           bytes_in(*field++),           bytes_in(*field++),
+      field++->get<std::string>(),  field++->get<std::int64_t>(), value_in<std::int64_t>(*field++),
+      field++->get<int>(),          value_in<double>(*field++),   value_in<int>(*field++),
+      value_in<double>(*field)};
+}
+
+std::vector<parameter_chunk> chunks_in(const json& array) {
+  std::vector<parameter_chunk> chunks;
+  for (const auto& chunk : array) chunks.push_back({{chunk[0], chunk[1]}, bytes_in(chunk[2])});
+  return chunks;
+}
+
+}  // namespace faust::store

@@ -1,0 +1,80 @@
+#include "advert/listener.hpp"
+
+#include <sys/socket.h>
+
+#include <algorithm>
+
+namespace faust::store {
+
+using namespace std::chrono_literals;
+
+listener::mark listener::arm() {
+  const std::lock_guard lock(mutex_);
+  if (open_ && !link_ && clock::now() >= next_try_) {
+    try {
+      connection link(where_.uri());
+      link.execute(listen_call(token_), clock::now() + 1s);
+      link_.emplace(std::move(link));
+    } catch (const error&) {
+      next_try_ = clock::now() + 2s;
+    }
+  }
+  return count_;
+}
+
+void listener::read(std::unique_lock<std::mutex>& lock, clock::time_point deadline) {
+  reading_ = true;
+  lock.unlock();
+  const bool readable = link_->wait(deadline);
+  lock.lock();
+  reading_ = false;
+  try {
+    if (readable) link_->advance();
+    for (const auto& payload : link_->take_notifications()) {
+      recent_.push_back({++count_, std::strtoll(payload.c_str(), nullptr, 10)});
+      if (recent_.size() > 256) recent_.pop_front();
+    }
+    if (!open_) link_.reset();
+  } catch (const connection_lost&) {
+    link_.reset();
+    ++count_;
+  }
+  heard_.notify_all();
+}
+
+void listener::wait(mark since, clock::time_point deadline) {
+  std::unique_lock lock(mutex_);
+  while (count_ == since && clock::now() < deadline) {
+    if (link_ && !reading_) {
+      read(lock, deadline);
+    } else {
+      heard_.wait_until(lock, deadline);
+    }
+  }
+}
+
+bool listener::heard_done(std::int64_t job, mark since) {
+  const std::lock_guard lock(mutex_);
+  const auto after = std::partition_point(recent_.begin(), recent_.end(),
+                                          [&](const done_job& hint) { return hint.at <= since; });
+  return std::any_of(after, recent_.end(), [&](const done_job& hint) { return hint.job == job; });
+}
+
+void listener::open() {
+  const std::lock_guard lock(mutex_);
+  open_ = true;
+}
+
+void listener::close() {
+  const std::lock_guard lock(mutex_);
+  open_ = false;
+  ++count_;
+  if (reading_) {
+    ::shutdown(link_->socket(), SHUT_RDWR);
+  } else {
+    link_.reset();
+  }
+  heard_.notify_all();
+}
+
+}  // namespace faust::store

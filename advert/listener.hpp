@@ -1,0 +1,54 @@
+#pragma once
+
+#include <condition_variable>
+#include <deque>
+#include <mutex>
+
+#include "advert/connection.hpp"
+#include "advert/location.hpp"
+
+namespace faust::store {
+
+/// Hints that something has changed, on one connection for all of a client's threads. Hints can be
+/// lost, so those who wait also poll.
+class listener {
+ public:
+  /// Counts the hints heard so far.
+  using mark = std::uint64_t;
+
+  explicit listener(location where) : where_(std::move(where)) {}
+
+  /// What to give the store's routines as the watcher.
+  [[nodiscard]] std::int64_t token() const { return token_; }
+
+  /// Starts listening if need be. Take a mark, look at the store, then wait from that mark.
+  mark arm();
+  /// Returns at the deadline, or earlier if there were hints after the mark.
+  void wait(mark since, clock::time_point deadline);
+  /// Whether a hint after the mark said that all of this job's tasks are done.
+  bool heard_done(std::int64_t job, mark since);
+
+  void open();
+  void close();
+
+ private:
+  struct done_job {
+    mark at;
+    std::int64_t job;
+  };
+
+  void read(std::unique_lock<std::mutex>& lock, clock::time_point deadline);
+
+  location where_;
+  std::int64_t token_ = random_token();
+  std::mutex mutex_;
+  std::condition_variable heard_;
+  std::optional<connection> link_;  // in the hands of one thread while `reading_`
+  bool reading_ = false;
+  bool open_ = false;
+  clock::time_point next_try_;
+  mark count_ = 0;
+  std::deque<done_job> recent_;
+};
+
+}  // namespace faust::store

@@ -1,0 +1,113 @@
+#include "advert/location.hpp"
+
+#include <fmt/core.h>
+#include <sys/stat.h>
+#include <sys/un.h>
+#include <unistd.h>
+
+#include <array>
+#include <faust/error.hpp>
+
+#include "advert/descriptor.hpp"
+#include "advert/process.hpp"
+
+namespace faust::store {
+namespace {
+
+namespace fs = std::filesystem;
+
+// FNV-1a. Folder names depend on it, so it cannot be std::hash, which may change.
+std::string short_hash(std::string_view text) {
+  std::uint64_t hash = 0xcbf29ce484222325;
+  for (const unsigned char c : text) hash = (hash ^ c) * 0x100000001b3;
+  return fmt::format("{:016x}", hash);
+}
+
+std::string percent_encoded(std::string_view text) {
+  std::string encoded;
+  for (const unsigned char c : text) {
+    const bool plain =
+        c < 128 && (std::isalnum(c) != 0 || c == '/' || c == '.' || c == '-' || c == '_');
+    encoded += plain ? std::string(1, static_cast<char>(c)) : fmt::format("%{:02X}", c);
+  }
+  return encoded;
+}
+
+// A socket's path is limited to about 100 bytes, and libpq takes a comma for a list of hosts.
+fs::path usable_socket_folder(const fs::path& folder) {
+  const std::size_t longest = sizeof(sockaddr_un::sun_path) - sizeof("/.s.PGSQL.5432");
+  if (folder.native().size() <= longest && folder.native().find(',') == std::string::npos) {
+    return folder;
+  }
+  const fs::path links = fmt::format("/tmp/faust-{}", ::geteuid());
+  ::mkdir(links.c_str(), 0700);
+  struct stat status {};
+  if (::lstat(links.c_str(), &status) != 0 || !S_ISDIR(status.st_mode) ||
+      status.st_uid != ::geteuid() || (status.st_mode & 077) != 0) {
+    throw store_unreachable(fmt::format(
+        "{} is too long a path for a socket, and {} is not private enough to hold a link to it; "
+        "choose a shorter FAUST_HOME",
+        folder.string(), links.string()));
+  }
+  fs::path link = links / short_hash(folder.native());
+  std::error_code exists;
+  fs::create_directory_symlink(folder, link, exists);
+  return link;
+}
+
+fs::path default_home() {
+  if (auto state = environment_variable("XDG_STATE_HOME")) return fs::path(*state) / "faust";
+  if (auto home = environment_variable("HOME")) return fs::path(*home) / ".local/state/faust";
+  throw invalid_input("neither FAUST_HOME nor HOME is set; set FAUST_HOME to a folder of yours");
+}
+
+}  // namespace
+
+location location::from_environment() {
+  const auto chosen = environment_variable("FAUST_HOME");
+  std::error_code unreadable;
+  const fs::path home = fs::absolute(chosen ? fs::path(*chosen) : default_home());
+  const fs::path resolved = fs::weakly_canonical(home, unreadable);
+  return {((unreadable ? home : resolved) / "").parent_path(), environment_variable("FAUST_STORE")};
+}
+
+std::string location::uri() const {
+  if (external) return *external;
+  const fs::path sockets = usable_socket_folder(store_folder() / "server");
+  return "postgresql://faust@/postgres?port=5432&host=" + percent_encoded(sockets.native());
+}
+
+std::string location::describe() const {
+  return external ? "the store named by FAUST_STORE" : "the store in " + store_folder().string();
+}
+
+fs::path location::agent_folder(const std::string& agent_name) const {
+  std::string name = machine_name();
+  if (external) name += "." + short_hash(*external);
+  if (!agent_name.empty()) name += "." + agent_name;
+  return home / "agents" / name;
+}
+
+bool location::is_stopped() const {
+  return ::access((agent_folder() / "stopped").c_str(), F_OK) == 0;
+}
+
+void location::set_stopped(bool stopped) const {
+  if (stopped) {
+    make_private_folder(agent_folder());
+    write_file(agent_folder() / "stopped", "");
+  } else {
+    ::unlink((agent_folder() / "stopped").c_str());
+  }
+}
+
+const std::string& machine_name() {
+  static const std::string name = [] {
+    std::array<char, 256> buffer{};
+    ::gethostname(buffer.data(), buffer.size() - 1);
+    return std::string(buffer.data());
+  }();
+  return name;
+}
+
+}  // namespace faust::store

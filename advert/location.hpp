@@ -1,0 +1,32 @@
+#pragma once
+
+#include <filesystem>
+#include <optional>
+#include <string>
+
+namespace faust::store {
+
+/// Where the store and this machine's state are.
+struct location {
+  std::filesystem::path home;
+  std::optional<std::string> external;  // a libpq URI, in place of the embedded server
+
+  /// From FAUST_HOME and FAUST_STORE.
+  static location from_environment();
+
+  [[nodiscard]] std::string uri() const;
+  /// For messages: never holds a password.
+  [[nodiscard]] std::string describe() const;
+
+  [[nodiscard]] std::filesystem::path store_folder() const { return home / "store"; }
+  /// One for each machine, store and agent name, so that a home on NFS can be shared.
+  [[nodiscard]] std::filesystem::path agent_folder(const std::string& agent_name = {}) const;
+
+  /// Set by `faust down`, so that those who were connected do not start everything again.
+  [[nodiscard]] bool is_stopped() const;
+  void set_stopped(bool stopped) const;
+};
+
+const std::string& machine_name();
+
+}  // namespace faust::store

@@ -1,0 +1,85 @@
+#include "advert/migration.hpp"
+
+#include <fmt/core.h>
+
+#include <pqxx/connection>
+#include <pqxx/except>
+#include <pqxx/result>
+#include <pqxx/transaction>
+
+#include "advert/postgres_programs.hpp"
+#include "schema/schema.hpp"
+
+namespace faust::store {
+namespace {
+
+constexpr const char* version_query = "select coalesce(max(version), 0) from faust.migration";
+
+int program_version() { return static_cast<int>(schema::migrations().size()); }
+
+void refuse_if_newer(int version) {
+  if (version > program_version()) {
+    throw store_unreachable(fmt::format(
+        "the store is newer than this program (version {}, against {}); upgrade FAUST to use it",
+        version, program_version()));
+  }
+}
+
+int stored_version(connection& open, clock::time_point deadline) {
+  try {
+    return open.execute({version_query, {}}, deadline)[0].small_integer();
+  } catch (const call_failed& failure) {
+    const bool no_such_table = failure.has_code("42P01");
+    if (no_such_table) return 0;
+    throw store_unreachable(std::string(failure.what()) +
+                            "; log in as the role that first used this store");
+  }
+}
+
+void migrate(const std::string& uri) {
+  pqxx::connection link(uri);
+  if (link.server_version() < oldest_postgres * 10000) {
+    throw store_unreachable(fmt::format("the store needs PostgreSQL {} or later, and this is {}",
+                                        oldest_postgres, link.server_version() / 10000));
+  }
+  pqxx::work work(link);
+  work.exec(
+      "set local client_min_messages = warning; set local check_function_bodies = off;"
+      "select pg_advisory_xact_lock(x'6661757374000001'::bigint);"
+      "do $$ begin if not exists (select from pg_namespace where nspname = 'faust') then "
+      "create schema faust; end if; end $$;"
+      "set local search_path = faust;"
+      "create table if not exists migration (version integer primary key, name text not null,"
+      " applied_at timestamptz not null default now())");
+  int version = work.exec(version_query)[0][0].as<int>();
+  refuse_if_newer(version);
+  if (version == program_version()) return;
+
+  for (const auto& step : schema::migrations().subspan(static_cast<std::size_t>(version))) {
+    work.exec(std::string(step.sql));
+    work.exec(fmt::format("insert into migration values ({}, {})", ++version,
+                          work.quote(std::string(step.name))));
+  }
+  for (const auto& routine : schema::routines()) work.exec(std::string(routine.sql));
+  work.exec("revoke execute on all functions in schema faust from public");
+  work.commit();
+}
+
+}  // namespace
+
+void ensure_schema(connection& open, const std::string& uri, clock::time_point deadline) {
+  const int version = stored_version(open, deadline);
+  refuse_if_newer(version);
+  if (version == program_version()) return;
+  try {
+    migrate(uri);
+  } catch (const pqxx::broken_connection& failure) {
+    throw connection_lost(failure.what());
+  } catch (const pqxx::failure& failure) {
+    throw store_unreachable(fmt::format(
+        "cannot set up the schema `faust` in the store; its role needs CREATE on the database. {}",
+        failure.what()));
+  }
+}
+
+}  // namespace faust::store

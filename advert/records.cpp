@@ -1,0 +1,58 @@
+#include "advert/records.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "advert/bytes.hpp"
+
+namespace faust::store {
+
+const std::vector<std::string_view>& cause_names() {
+  static const std::vector<std::string_view> names{"success",          "exit_code",
+                                                   "signal",           "time_limit",
+                                                   "out_of_memory",    "program_not_found",
+                                                   "not_executable",   "bad_interpreter",
+                                                   "folder_not_found", "setup_failed",
+                                                   "output_failed",    "launch_failed",
+                                                   "preempted",        "lost",
+                                                   "killed_agent",     "canceled",
+                                                   "dependency",       "max_fails"};
+  return names;
+}
+
+std::string_view name_of(cause why) { return cause_names()[static_cast<std::size_t>(why)]; }
+
+std::optional<cause> cause_named(std::string_view name) {
+  const auto& names = cause_names();
+  const auto found = std::find(names.begin(), names.end(), name);
+  if (found == names.end()) return std::nullopt;
+  return static_cast<cause>(found - names.begin());
+}
+
+std::int64_t job_record::size() const {
+  std::int64_t total = 0;
+  for (const auto& [lo, hi] : positions) total += hi - lo;
+  return total;
+}
+
+std::string output_file_name(const attempt_key& attempt, bool errors) {
+  return fmt::format("output/{}.{}.{}.{}.{}", attempt.job, attempt.at, attempt.generation,
+                     attempt.number, errors ? "err" : "out");
+}
+
+parameter_table::parameter_table(const std::vector<parameter_chunk>& chunks, std::size_t columns)
+    : first_(chunks.empty() ? 0 : chunks.front().rows.lo), columns_(columns) {
+  for (const auto& chunk : chunks) {
+    for (auto& cell : unpack(chunk.cells)) cells_.push_back(std::move(cell));
+  }
+}
+
+std::vector<std::string> parameter_table::row_at(position at) const {
+  const auto start = static_cast<std::size_t>(at - first_) * columns_;
+  std::vector<std::string> row;
+  for (std::size_t n = 0; n < columns_; ++n) row.push_back(cells_.at(start + n));
+  return row;
+}
+
+}  // namespace faust::store

@@ -1,0 +1,172 @@
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+// The store's records. schema/migrations says what each field means.
+namespace faust::store {
+
+using job_id = std::int64_t;
+/// A task's place in its job, from 0. Users see its index instead.
+using position = std::int64_t;
+
+struct run {
+  position lo = 0;
+  position hi = 0;
+  bool operator==(const run&) const = default;
+};
+
+struct task_range {
+  job_id job = 0;
+  position lo = 0;
+  position hi = 0;
+};
+
+enum class cause {
+  success,
+  exit_code,
+  signal,
+  time_limit,
+  out_of_memory,
+  program_not_found,
+  not_executable,
+  bad_interpreter,
+  folder_not_found,
+  setup_failed,
+  output_failed,
+  launch_failed,
+  preempted,
+  lost,
+  killed_agent,
+  canceled,
+  dependency,
+  max_fails
+};
+
+const std::vector<std::string_view>& cause_names();
+std::string_view name_of(cause why);
+std::optional<cause> cause_named(std::string_view name);
+
+/// What a task needs, or what a host has.
+struct amounts {
+  int cores = 1;
+  std::int64_t memory = 0;
+  int gpus = 0;
+  std::map<std::string, std::int64_t> resources;
+  bool operator==(const amounts&) const = default;
+};
+
+/// What an agent must know of a job to run its tasks. Strings are bytes; empty means unset.
+struct launch {
+  job_id id = 0;
+  job_id leader = 0;
+  std::int64_t first_index = 0;
+  std::int64_t index_step = 1;
+  bool is_array = false;
+  std::vector<std::string> command;
+  std::vector<std::string> columns;
+  std::string folder;
+  bool shell = false;
+  std::string setup;
+  std::string output;
+  std::string error_output;
+  std::string machine;
+  std::int64_t environment = 0;
+  std::int64_t added_environment = 0;
+  int umask = 0;
+  double time_limit = 0;
+  int warning_signal = 0;
+  double warning_lead = 0;
+
+  [[nodiscard]] std::int64_t index_at(position at) const { return first_index + at * index_step; }
+};
+
+struct job_record : launch {
+  std::string name;
+  std::string key;
+  int key_part = 0;
+  std::vector<run> positions{{0, 1}};
+  amounts needs;
+  int priority = 0;
+  double walltime = 0;
+  std::int64_t data_volume = 0;
+  std::int64_t throttle = 0;
+  int retries = 0;
+  std::int64_t max_fails = 0;
+  std::vector<int> requeue_exits;
+  bool no_rerun = false;
+  bool submitted_held = false;
+  double rank = 0;
+
+  // Filled in by the store. Times are seconds since 1970.
+  std::string application;
+  double submitted_at = 0;
+  double elapsed = 0;
+
+  [[nodiscard]] std::int64_t size() const;
+  [[nodiscard]] position extent() const { return positions.back().hi; }
+};
+
+enum class edge_kind { done, any, each };
+
+struct edge {
+  task_range parent;
+  job_id child = 0;
+  edge_kind kind = edge_kind::done;
+  std::int64_t shift = 0;
+};
+
+/// The parameters of neighbouring tasks, packed.
+struct parameter_chunk {
+  run rows;
+  std::string cells;
+};
+
+/// What a task wrote: the end is here, and a long stream's start is in a file on the host.
+struct stream {
+  std::int64_t size = 0;
+  std::string tail;
+  std::string file;
+  std::int64_t file_size = 0;
+};
+
+/// How an attempt went. Times are in seconds.
+struct outcome {
+  cause why = cause::success;
+  std::optional<int> exit_code;
+  int signal = 0;
+  std::string message;
+  double wall = 0;
+  double cpu = 0;
+  std::int64_t peak_memory = 0;
+};
+
+struct attempt_key {
+  job_id job = 0;
+  position at = 0;
+  int generation = 0;
+  int number = 0;
+  bool operator==(const attempt_key&) const = default;
+};
+
+/// Where, below an agent's folder, an attempt's long or unfinished output is.
+std::string output_file_name(const attempt_key& attempt, bool errors);
+
+/// The cells of the task at `at`, from chunks in order of position.
+class parameter_table {
+ public:
+  parameter_table() = default;
+  parameter_table(const std::vector<parameter_chunk>& chunks, std::size_t columns);
+  [[nodiscard]] std::vector<std::string> row_at(position at) const;
+
+ private:
+  position first_ = 0;
+  std::size_t columns_ = 0;
+  std::vector<std::string> cells_;
+};
+
+}  // namespace faust::store

@@ -1,0 +1,180 @@
+#include "advert/submission.hpp"
+
+#include <fmt/core.h>
+
+#include <set>
+
+#include "advert/bytes.hpp"
+#include "advert/json_records.hpp"
+
+namespace faust::store {
+namespace {
+
+struct job_links {
+  int unmet = 0;
+  bool elementwise = false;
+  std::optional<std::int64_t> widest_edge;
+};
+
+std::vector<job_links> summarise_edges(const submission& batch) {
+  std::vector<job_links> links(batch.jobs.size());
+  for (const auto& link : batch.edges) {
+    auto& child = links[submission::place_of(link.child)];
+    const bool each = link.kind == edge_kind::each;
+    child.elementwise = child.elementwise || each;
+    child.unmet += each ? 0 : 1;
+    if (link.parent.job > 0) continue;
+    const auto place = submission::place_of(link.parent.job);
+    const bool whole =
+        !each && link.parent.lo == 0 && link.parent.hi >= batch.jobs[place]->extent();
+    links[place].widest_edge =
+        std::max(links[place].widest_edge.value_or(0), whole ? 0 : link.parent.hi - link.parent.lo);
+  }
+  return links;
+}
+
+std::string multirange(const std::vector<run>& runs) {
+  std::string text;
+  for (const auto& [lo, hi] : runs)
+    text += fmt::format("{}[{},{})", text.empty() ? "" : ",", lo, hi);
+  return "{" + text + "}";
+}
+
+// What is unset is left out, and so is null in the store.
+json encode(const new_job& job, const job_links& links) {
+  json row{{"positions", multirange(job.positions)},
+           {"size", job.size()},
+           {"first_index", job.first_index},
+           {"index_step", job.index_step},
+           {"is_array", job.is_array},
+           {"command", to_hex(pack(job.command))},
+           {"folder", to_hex(job.folder)},
+           {"machine", machine_name()},
+           {"priority", job.priority},
+           {"rank", job.rank},
+           {"unmet", links.unmet}};
+  const auto set = [&](const char* name, const auto& value) {
+    if (value != std::decay_t<decltype(value)>{}) row[name] = value;
+  };
+  const auto set_bytes = [&](const char* name, const std::string& value) {
+    if (!value.empty()) row[name] = to_hex(value);
+  };
+  set("name", job.name);
+  set("key", job.key);
+  if (!job.key.empty()) row["key_part"] = job.key_part;
+  set_bytes("columns", pack(job.columns));
+  set("shell", job.shell);
+  set_bytes("setup", job.setup);
+  set_bytes("output", job.output);
+  set_bytes("error_output", job.error_output);
+  set("walltime", job.walltime);
+  set("data_volume", job.data_volume);
+  set("time_limit", job.time_limit);
+  set("warning_signal", job.warning_signal);
+  set("warning_lead", job.warning_lead);
+  set("throttle", job.throttle);
+  set("retries", job.retries);
+  set("max_fails", job.max_fails);
+  set("requeue_exits", job.requeue_exits);
+  set("no_rerun", job.no_rerun);
+  set("submitted_held", job.submitted_held);
+  set("elementwise", links.elementwise);
+  if (links.widest_edge) row["widest_edge"] = *links.widest_edge;
+  return row;
+}
+
+/// A JSON array written element by element, so that a million never exist as a tree.
+class array_text {
+ public:
+  void add(const json& element) { text_.append(text_.empty() ? "" : ",").append(dump(element)); }
+  [[nodiscard]] std::size_t size() const { return text_.size(); }
+  [[nodiscard]] std::string as_field(std::string_view name) const {
+    return text_.empty() ? "" : fmt::format(",\"{}\":[{}]", name, text_);
+  }
+
+ private:
+  std::string text_;
+};
+
+}  // namespace
+
+std::int64_t submitter::intern(const char* sql, const std::vector<parameter>& parameters) {
+  std::string signature = sql;
+  for (const auto& each : parameters) signature.append(1, '\0').append(*each.value);
+  const auto known = interned_.find(signature);
+  if (known != interned_.end()) return known->second;
+  if (interned_.size() >= 4096) interned_.clear();
+  return interned_[signature] = store_.query({sql, parameters})[0].integer();
+}
+
+std::int64_t submitter::intern_environment(const std::vector<std::string>& variables) {
+  return intern("select faust.intern_environment($1)", {parameter::bytes(pack(variables))});
+}
+
+std::string submitter::send(const submission& batch) {
+  const auto application = intern("select faust.intern_application($1)", {application_});
+  const auto environment = intern_environment(batch.environment);
+  const auto links = summarise_edges(batch);
+  std::set<std::int64_t> environments{environment};
+  array_text jobs;
+  array_text edges;
+  array_text chunks;
+  std::vector<std::string_view> blobs;
+  std::size_t blob_bytes = 0;
+
+  for (std::size_t n = 0; n < batch.jobs.size(); ++n) {
+    const new_job& job = *batch.jobs[n];
+    json row = encode(job, links[n]);
+    row["class"] =
+        intern("select faust.intern_class($1, $2, $3, $4)",
+               {job.needs.cores, job.needs.memory, job.needs.gpus, dump(job.needs.resources)});
+    row["leader"] = batch.leaders[n];
+    row["environment"] = environment;
+    row["umask"] = batch.umask;
+    if (!job.added_variables.empty()) {
+      row["added_environment"] =
+          *environments.insert(intern_environment(job.added_variables)).first;
+    }
+    jobs.add(row);
+    for (const auto& chunk : job.parameters) {
+      chunks.add(
+          {{"job", submission::placeholder(n)}, {"lo", chunk.rows.lo}, {"hi", chunk.rows.hi}});
+      blobs.emplace_back(chunk.cells);
+      blob_bytes += chunk.cells.size();
+    }
+  }
+  for (const auto& link : batch.edges) edges.add(encode(link));
+
+  if (jobs.size() + edges.size() + chunks.size() + blob_bytes > largest_submission) {
+    throw invalid_input(
+        fmt::format("one submission may take {} MiB, and this takes more; schedule it in several "
+                    "parts, or as arrays",
+                    largest_submission >> 20U));
+  }
+  const json watcher = batch.watched ? json(store_.notifications().token()) : json();
+  return store_.change(
+      "submit",
+      fmt::format(R"({{"application":{},"watcher":{},"environments":{}{}{}{}}})", application,
+                  watcher.dump(), json(environments).dump(), jobs.as_field("jobs"),
+                  edges.as_field("edges"), chunks.as_field("parameters")),
+      blobs);
+}
+
+std::vector<accepted_job> submitter::submit(const submission& batch) {
+  std::string reply;
+  for (int tries = 1; reply.empty(); ++tries) {
+    try {
+      reply = send(batch);
+    } catch (const call_failed& failure) {
+      const bool environment_was_purged = failure.has_code("FA003");
+      if (!environment_was_purged || tries == 5) throw;
+      interned_.clear();
+    }
+  }
+  std::vector<accepted_job> accepted;
+  for (const auto& job : json::parse(reply))
+    accepted.push_back({job[0], job[1], job[2], job[3], job[4]});
+  return accepted;
+}
+
+}  // namespace faust::store

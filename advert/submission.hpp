@@ -1,0 +1,61 @@
+#pragma once
+
+#include <map>
+#include <string>
+#include <vector>
+
+#include "advert/client.hpp"
+#include "advert/records.hpp"
+
+namespace faust::store {
+
+struct new_job : job_record {
+  std::vector<std::string> added_variables;
+  std::vector<parameter_chunk> parameters;
+};
+
+/// Jobs to add together. Within it, the n-th job's id is placeholder(n).
+struct submission {
+  static job_id placeholder(std::size_t n) { return -1 - static_cast<job_id>(n); }
+  static std::size_t place_of(job_id placeholder) {
+    return static_cast<std::size_t>(-1 - placeholder);
+  }
+
+  std::vector<new_job*> jobs;
+  std::vector<job_id> leaders;  // of each job
+  std::vector<edge> edges;      // no two alike
+  std::vector<std::string> environment;
+  int umask = 0;
+  bool watched = false;  // the client's listener is to hear of their end
+};
+
+struct accepted_job {
+  job_id id = 0;
+  job_id leader = 0;
+  std::int64_t first_index = 0;
+  bool existed = false;  // was found by its key
+  bool differs = false;  // and has another command or folder
+};
+
+inline constexpr std::size_t largest_submission = std::size_t{768} << 20U;
+
+/// Submits for one application, remembering what the store has already. For one thread at a time.
+class submitter {
+ public:
+  submitter(client& store, std::string application)
+      : store_(store), application_(std::move(application)) {}
+
+  /// All are committed on return, or none.
+  std::vector<accepted_job> submit(const submission& batch);
+
+ private:
+  std::string send(const submission& batch);
+  std::int64_t intern(const char* sql, const std::vector<parameter>& parameters);
+  std::int64_t intern_environment(const std::vector<std::string>& variables);
+
+  client& store_;
+  std::string application_;
+  std::map<std::string, std::int64_t> interned_;
+};
+
+}  // namespace faust::store

@@ -1,0 +1,223 @@
+#include "agents/agent.hpp"
+
+#include <fmt/core.h>
+
+#include "advert/process.hpp"
+#include "agents/execute/program.hpp"
+#include "agents/log.hpp"
+#include "agents/output_files.hpp"
+
+namespace faust::agent {
+namespace {
+
+using namespace std::chrono_literals;
+
+// How long news may wait for company while the cores have prefetched work to go on with.
+constexpr auto longest_delay = 25ms;
+constexpr auto spool_after = 200ms;
+constexpr auto leave_after = 3s;
+constexpr std::size_t most_environments = 32;
+constexpr std::size_t most_results = 256;  // with full streams, 64 MiB of JSON
+
+}  // namespace
+
+agent::agent(const enrolment& self, const nursery& shepherds)
+    : self_(self),
+      link_(loop_, self.where, self.id),
+      crew_(loop_, shepherds,
+            [this](const active_attempt& attempt, completion done) {
+              complete(attempt, std::move(done));
+            }),
+      outbox_(self.folder / "spool", self.id),
+      place_{self.host, self.folder, std::nullopt, 0},
+      own_environment_(
+          std::make_shared<const std::vector<std::string>>(store::current_environment())) {
+  apply_settings();
+  loop_.on_termination([this] { set_mode(mode::terminating); });
+}
+
+void agent::start_task(const backlog::entry& tasks, clock::time_point now) {
+  const auto& given = tasks.given;
+  active_attempt attempt{{given.of->job.id, given.tasks.lo, given.generation, given.number},
+                         given.of,
+                         ledger_.take(given.of->needs),
+                         now,
+                         given.suspect};
+  if (!given.reserved) attempt.declared_in = tasks.sequence;
+  suspects_ += given.suspect ? 1 : 0;
+  place_.gpus = ledger_.total().gpus > 0 ? std::optional(attempt.gpus) : std::nullopt;
+  try {
+    auto work = prepare(*given.of, attempt.key, place_, *tasks.inherited, *tasks.added);
+    crew_.start(std::move(attempt), std::move(work));
+  } catch (const invalid_input& problem) {
+    complete(attempt, {failure(store::cause::launch_failed, problem.what()), {}, {}, false});
+  }
+  // The store is to learn of a reserved task's start, and to flush its record of any other's.
+  news_.flush = true;
+  exchange_by(now + (given.reserved ? longest_delay : 10ms));
+}
+
+void agent::start_tasks(clock::time_point now) {
+  for (const backlog::entry* next = nullptr;
+       (next = backlog_.front()) != nullptr && ledger_.fits(next->given.of->needs);) {
+    start_task(*next, now);
+    backlog_.pop_task();
+  }
+}
+
+void agent::complete(const active_attempt& attempt, completion done) {
+  const auto now = clock::now();
+  ledger_.give_back(attempt.of->needs, attempt.gpus);
+  suspects_ -= attempt.suspect ? 1 : 0;
+  backlog_.note_completion(attempt.of->class_id, done.result.wall, now);
+  if (done.result.why != store::cause::success) {
+    const auto& job = attempt.of->job;
+    log::info(fmt::format("task {}.{}, attempt {}: {} {}", job.leader, job.index_at(attempt.key.at),
+                          attempt.key.number, store::name_of(done.result.why),
+                          done.result.message));
+  }
+  const bool can_wait = backlog_.is_well_stocked() && news_.ended.size() < most_results / 2;
+  news_.ended.push_back({attempt.key, attempt.started, std::move(done.result), std::move(done.out),
+                         std::move(done.err)});
+  exchange_by(can_wait ? now + longest_delay : now);
+  if (news_.ended.size() == most_results) seal();
+}
+
+void agent::give_back(clock::time_point stale_at) {
+  for (const auto& tasks : backlog_.take_stale(stale_at)) {
+    news_.returned.push_back(tasks);
+    exchange_by({});
+  }
+}
+
+void agent::seal() {
+  crew_.for_each([this](active_attempt& attempt) {
+    if (attempt.declared_in == active_attempt::undeclared) {
+      attempt.declared_in = outbox_.next_sequence();
+      news_.started.push_back({attempt.key, attempt.started});
+    }
+    return std::nullopt;
+  });
+  outbox_.seal(std::exchange(news_, {}));
+  exchange_at_ = clock::now() + heartbeat_;
+}
+
+std::optional<store::room> agent::room(clock::time_point now) {
+  // Until the store has heard everything, it might hand out a task that has in fact been run.
+  if (mode_ != mode::up || outbox_.size() > 1 || !news_.ended.empty() || news_.resync)
+    return std::nullopt;
+  store::room space{ledger_.free(), suspects_ == 0, 0, 0, {}};
+  backlog_.complete(space, now);
+  if (space.free.cores == 0 && space.reserve == 0) return std::nullopt;
+  for (const auto& [id, variables] : environments_) space.known_environments.push_back(id);
+  return space;
+}
+
+void agent::talk(clock::time_point now) {
+  if (outbox_.size() == 0 && errands_.empty() && now >= exchange_at_) seal();
+  if (outbox_.size() > 0) {
+    const auto on_reply = [this](const store::rows& result) {
+      const auto sequence = outbox_.front().sequence;
+      outbox_.acknowledge_front();
+      hear(store::decode_exchange(result), sequence);
+    };
+    link_.send(outbox_.front().as_call(room(now)), on_reply, [this](auto) { exchange_by({}); });
+  } else if (!errands_.empty()) {
+    const auto on_failure = [this](store_link::failure kind) {
+      if (kind == store_link::failure::refused) errands_.pop_front();
+    };
+    link_.send(
+        errands_.front(), [this](const auto&) { errands_.pop_front(); }, on_failure);
+  } else if (mode_ == mode::terminating && crew_.size() == 0) {
+    link_.send(
+        store::retire_call(self_.id), [this](const auto&) { finished_ = true; }, [](auto) {});
+  }
+}
+
+void agent::accept(store::exchange_reply& reply, std::int64_t sequence) {
+  const auto now = clock::now();
+  for (auto& [id, variables] : reply.environments)
+    environments_[id] = std::make_shared<const std::vector<std::string>>(std::move(variables));
+  const auto environment = [&](std::int64_t id) {
+    const auto found = environments_.find(id);
+    return found == environments_.end() ? std::make_shared<const std::vector<std::string>>()
+                                        : found->second;
+  };
+  for (auto& given : reply.work) {
+    const auto& job = given.of->job;
+    auto inherited =
+        job.machine == store::machine_name() ? environment(job.environment) : own_environment_;
+    auto added = environment(job.added_environment);
+    backlog_.add({std::move(given), std::move(inherited), std::move(added), sequence, now});
+  }
+  if (environments_.size() > most_environments) environments_.clear();
+  if (mode_ != mode::up) give_back(clock::time_point::max());
+  start_tasks(now);
+
+  // A submission that crossed with this exchange found no hungry agent to wake, so ask again soon.
+  poll_pause_ = reply.work.empty() ? std::min(heartbeat_, 4 * poll_pause_ + 1ms) : 0ms;
+  if (mode_ == mode::up && ledger_.free().cores > 0) {
+    if (!reply.contended) backlog_.note_hunger();
+    exchange_by(now + poll_pause_ + (reply.contended ? 0ms : 20ms));
+  }
+}
+
+void agent::hear(store::exchange_reply reply, std::int64_t sequence) {
+  remove_outputs(self_.folder, reply.dropped_files);
+  switch (reply.status) {
+    case store::agent_status::ok:
+      if (reply.ordered) obey(*reply.ordered, sequence);
+      accept(reply, sequence);
+      break;
+    case store::agent_status::resync:
+      log::warn("the store had lost track of this agent; declaring its tasks again");
+      give_back(clock::time_point::max());
+      crew_.for_each([](active_attempt& attempt) {
+        attempt.declared_in = active_attempt::undeclared;
+        return std::nullopt;
+      });
+      news_.resync = true;
+      post_at_ = {};
+      exchange_by({});
+      break;
+    default:
+      log::warn("another agent has taken this host's name, or this is no longer the same store");
+      finished_ = true;
+  }
+}
+
+void agent::ride_out_outage(clock::time_point now) {
+  const auto since = link_.silent_since();
+  if (!since || now < *since + spool_after) return;
+  if (!news_.ended.empty() || !news_.returned.empty()) seal();
+  outbox_.spool();
+  if (mode_ == mode::terminating && crew_.size() == 0 && now > *since + leave_after)
+    finished_ = true;
+}
+
+agent::clock::time_point agent::next_deadline(clock::time_point now) const {
+  auto deadline = std::min({beat_at_, backlog_.next_stale(), link_.next_tick(now)});
+  if (link_.can_send(now)) deadline = std::min(deadline, exchange_at_);
+  if (link_.silent_since()) deadline = std::min(deadline, now + spool_after);
+  return deadline;
+}
+
+void agent::run() {
+  while (!finished_) {
+    const auto now = clock::now();
+    give_back(now);
+    start_tasks(now);
+    if (link_.take_hint()) {
+      poll_pause_ = {};
+      exchange_by(now);
+    }
+    if (now >= beat_at_) beat(now);
+    ride_out_outage(now);
+    link_.tick(now);
+    if (link_.can_send(now)) talk(now);
+    if (!finished_) loop_.run_until(next_deadline(now));
+  }
+  if (crew_.size() == 0) self_.mark_clean_exit();
+}
+
+}  // namespace faust::agent

@@ -1,0 +1,74 @@
+#pragma once
+
+#include <deque>
+#include <map>
+
+#include "agents/backlog.hpp"
+#include "agents/enrolment.hpp"
+#include "agents/execute/crew.hpp"
+#include "agents/execute/ledger.hpp"
+#include "agents/execute/preparation.hpp"
+#include "agents/outbox.hpp"
+#include "agents/store_link.hpp"
+
+namespace faust::agent {
+
+/// The agent's loop: start what fits, and exchange results for work.
+class agent {
+ public:
+  agent(const enrolment& self, const nursery& shepherds);
+
+  /// Returns when told to terminate, or when the store no longer knows this agent.
+  void run();
+
+ private:
+  using clock = store::clock;
+  enum class mode { up, draining, terminating };
+
+  // agent.cpp: tasks and exchanges
+  void start_tasks(clock::time_point now);
+  void start_task(const backlog::entry& tasks, clock::time_point now);
+  void complete(const active_attempt& attempt, completion done);
+  void give_back(clock::time_point stale_at);
+  void exchange_by(clock::time_point moment) { exchange_at_ = std::min(exchange_at_, moment); }
+  void seal();
+  std::optional<store::room> room(clock::time_point now);
+  void talk(clock::time_point now);
+  void hear(store::exchange_reply reply, std::int64_t sequence);
+  void accept(store::exchange_reply& reply, std::int64_t sequence);
+  void ride_out_outage(clock::time_point now);
+  [[nodiscard]] clock::time_point next_deadline(clock::time_point now) const;
+
+  // orders.cpp: what the store asks for, and what the agent tells it besides
+  void obey(const store::orders& ordered, std::int64_t sequence);
+  std::string carry_out(const std::string& command);
+  void apply_settings();
+  void set_mode(mode next);
+  void post_state(clock::time_point now);
+  void beat(clock::time_point now);
+
+  const enrolment& self_;
+  event_loop loop_;
+  store_link link_;
+  crew crew_;
+  ledger ledger_;
+  backlog backlog_;
+  outbox outbox_;
+  placement place_;
+  backlog::environment own_environment_;
+  std::map<std::int64_t, backlog::environment> environments_;
+
+  store::report news_;
+  std::deque<store::call> errands_;  // other calls, each safe to repeat
+  mode mode_ = mode::up;
+  int suspects_ = 0;
+  bool finished_ = false;
+  clock::duration heartbeat_{};
+  clock::duration poll_pause_{};
+  clock::time_point exchange_at_;
+  clock::time_point beat_at_;
+  clock::time_point post_at_;
+  std::map<std::string, std::string> posted_;
+};
+
+}  // namespace faust::agent

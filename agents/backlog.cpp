@@ -1,0 +1,78 @@
+#include "agents/backlog.hpp"
+
+#include <algorithm>
+
+#include "agents/execute/ledger.hpp"
+
+namespace faust::agent {
+namespace {
+
+using namespace std::chrono_literals;
+
+// The reserve is what the agent gets through in this long.
+constexpr auto horizon = 100ms;
+constexpr auto longest_wait = 250ms;
+constexpr double short_task = 0.2;
+// Prefetching blurs the order of priority, so it starts only in a long run of short tasks.
+constexpr std::int64_t shortest_streak = 16;
+constexpr std::int64_t largest_reserve = 512;
+
+std::int64_t size_of(const backlog::entry& tasks) {
+  return tasks.given.tasks.hi - tasks.given.tasks.lo;
+}
+
+}  // namespace
+
+void backlog::add(entry tasks) {
+  tasks_ += size_of(tasks);
+  const auto is_reserved = [](const entry& other) { return other.given.reserved; };
+  const auto place = is_reserved(tasks)
+                         ? entries_.end()
+                         : std::find_if(entries_.begin(), entries_.end(), is_reserved);
+  entries_.insert(place, std::move(tasks));
+}
+
+void backlog::pop_task() {
+  --tasks_;
+  ++entries_.front().given.tasks.lo;
+  if (size_of(entries_.front()) == 0) entries_.pop_front();
+}
+
+backlog::time_point backlog::next_stale() const {
+  return entries_.empty() ? time_point::max() : entries_.front().received + longest_wait;
+}
+
+std::vector<store::task_range> backlog::take_stale(time_point now) {
+  std::vector<store::task_range> taken;
+  if (now < next_stale()) return taken;
+  for (const auto& tasks : entries_)
+    taken.push_back({tasks.given.of->job.id, tasks.given.tasks.lo, tasks.given.tasks.hi});
+  entries_.clear();
+  tasks_ = 0;
+  streak_ = 0;
+  return taken;
+}
+
+void backlog::note_completion(int class_id, double seconds, time_point now) {
+  streak_ = seconds > short_task ? 0 : class_id == streak_class_ ? streak_ + 1 : 1;
+  streak_class_ = class_id;
+  recent_completions_.push_back(now);
+  if (std::ssize(recent_completions_) > largest_reserve) recent_completions_.pop_front();
+}
+
+void backlog::complete(store::room& space, time_point now) {
+  while (!recent_completions_.empty() && recent_completions_.front() + horizon < now)
+    recent_completions_.pop_front();
+  wanted_ = streak_ < shortest_streak
+                ? 0
+                : std::min<std::int64_t>(std::ssize(recent_completions_), streak_);
+  space.reserve = static_cast<int>(std::max<std::int64_t>(wanted_ - tasks_, 0));
+  space.reserve_class = streak_class_;
+  for (const auto& tasks : entries_) {
+    if (tasks.given.reserved) break;
+    subtract(space.free, tasks.given.of->needs, size_of(tasks));
+    space.takes_suspect = space.takes_suspect && !tasks.given.suspect;
+  }
+}
+
+}  // namespace faust::agent

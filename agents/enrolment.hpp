@@ -1,0 +1,35 @@
+#pragma once
+
+#include <filesystem>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "advert/descriptor.hpp"
+#include "advert/exchange.hpp"
+#include "advert/location.hpp"
+#include "agents/monitor/machine.hpp"
+
+namespace faust::agent {
+
+/// Who an agent is. It lasts as long as the process.
+struct enrolment {
+  store::location where;
+  std::filesystem::path folder;
+  store::descriptor lock;
+  std::string chosen_name;
+  std::vector<std::pair<std::string, std::string>> flags;  // they override the settings file
+  store::agent_id id = store::random_token();
+  std::string host;
+
+  [[nodiscard]] deploy::agent_settings read_settings() const;
+  [[nodiscard]] store::call registration(const deploy::agent_settings& settings) const;
+
+  /// Clears up after the agent before, delivers what that left on disk, and registers.
+  void enrol();
+  /// No task is left, so the next agent need not look for any.
+  void mark_clean_exit() const;
+  [[nodiscard]] bool folder_was_removed() const;
+};
+
+}  // namespace faust::agent

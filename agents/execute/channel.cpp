@@ -1,0 +1,130 @@
+#include "agents/execute/channel.hpp"
+
+#include <sys/socket.h>
+
+#include <array>
+#include <cerrno>
+#include <cstring>
+
+namespace faust::agent {
+namespace {
+
+struct writer {
+  template <class... Field>
+  void operator()(Field&... fields) {
+    (put(fields), ...);
+  }
+
+  template <class T>
+  requires std::is_trivially_copyable_v<T>
+  void put(const T& value) { bytes.append(reinterpret_cast<const char*>(&value), sizeof value); }
+  void put(const std::string& text) {
+    put(text.size());
+    bytes += text;
+  }
+  void put(const std::vector<std::string>& list) {
+    put(list.size());
+    for (const auto& text : list) put(text);
+  }
+
+  std::string bytes;
+};
+
+struct reader {
+  template <class... Field>
+  void operator()(Field&... fields) {
+    (get(fields), ...);
+  }
+
+  template <class T>
+  requires std::is_trivially_copyable_v<T>
+  void get(T& value) {
+    std::memcpy(&value, bytes.data(), sizeof value);
+    bytes.remove_prefix(sizeof value);
+  }
+  void get(std::string& text) {
+    const std::size_t size = get_size();
+    text = bytes.substr(0, size);
+    bytes.remove_prefix(text.size());
+  }
+  void get(std::vector<std::string>& list) {
+    list.resize(get_size());
+    for (auto& text : list) get(text);
+  }
+  std::size_t get_size() {
+    std::size_t size = 0;
+    get(size);
+    return size;
+  }
+
+  std::string_view bytes;
+};
+
+void visit(auto& archive, assignment& a) {
+  archive(a.arguments, a.environment, a.folder, a.umask, a.has_setup, a.program, a.output,
+          a.error_output, a.output_spill, a.error_spill, a.memory_limit, a.time_limit,
+          a.warning_signal, a.warning_lead, a.grace);
+}
+
+void visit(auto& archive, completion& c) {
+  auto& r = c.result;
+  archive(r.why, r.exit_code, r.signal, r.message, r.wall, r.cpu, r.peak_memory,
+          c.shepherd_is_spent);
+  for (auto* s : {&c.out, &c.err}) archive(s->size, s->tail, s->file, s->file_size);
+}
+
+template <class T>
+std::string encoded(T& value) {
+  writer out;
+  visit(out, value);
+  return std::move(out.bytes);
+}
+
+template <class T>
+T decoded(std::string_view body) {
+  T value;
+  reader in{body};
+  visit(in, value);
+  return value;
+}
+
+}  // namespace
+
+std::string encode(assignment work) { return encoded(work); }
+std::string encode(completion done) { return encoded(done); }
+assignment decode_assignment(std::string_view body) { return decoded<assignment>(body); }
+completion decode_completion(std::string_view body) { return decoded<completion>(body); }
+
+void channel::send(message_kind kind, std::string_view body) const {
+  writer frame;
+  frame.put(kind);
+  frame.put(body.size());
+  frame.bytes += body;
+  for (std::string_view rest = frame.bytes; !rest.empty();) {
+    const ssize_t sent = ::send(fd(), rest.data(), rest.size(), MSG_NOSIGNAL);
+    if (sent < 0 && errno != EINTR) return;
+    rest.remove_prefix(sent < 0 ? 0 : static_cast<std::size_t>(sent));
+  }
+}
+
+bool channel::fill(bool wait) {
+  std::array<char, 32768> buffer;
+  const ssize_t got = ::recv(fd(), buffer.data(), buffer.size(), wait ? 0 : MSG_DONTWAIT);
+  if (got > 0) received_.append(buffer.data(), static_cast<std::size_t>(got));
+  return got > 0 || (got < 0 && (errno == EAGAIN || errno == EINTR));
+}
+
+std::optional<message> channel::take() {
+  constexpr std::size_t header = sizeof(message_kind) + sizeof(std::size_t);
+  if (received_.size() < header) return std::nullopt;
+  reader frame{received_};
+  message next{};
+  frame.get(next.kind);
+  const std::size_t size = frame.get_size();
+  if (frame.bytes.size() < size) return std::nullopt;
+  next.body = frame.bytes.substr(0, size);
+  received_.erase(0, header + size);
+  return next;
+}
+
+}  // namespace faust::agent

@@ -1,0 +1,68 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "advert/descriptor.hpp"
+#include "advert/records.hpp"
+
+namespace faust::agent {
+
+/// One attempt, as a shepherd needs it. Times are in seconds, and zero is none.
+struct assignment {
+  std::vector<std::string> arguments;
+  std::string environment;  // NAME=VALUE, each ended by NUL
+  std::string folder;
+  int umask = 0;
+  bool has_setup = false;  // the arguments are a shell that runs it first
+  std::string program;     // the user's own
+  std::string output;      // the user's files, if any
+  std::string error_output;
+  std::string output_spill;
+  std::string error_spill;
+  std::int64_t memory_limit = 0;
+  double time_limit = 0;
+  int warning_signal = 0;
+  double warning_lead = 0;
+  double grace = 0;
+};
+
+struct completion {
+  store::outcome result;
+  store::stream out;
+  store::stream err;
+  bool shepherd_is_spent = false;
+};
+
+enum class message_kind : char { run, cancel, preempt, suspend, resume, completed };
+
+struct message {
+  message_kind kind;
+  std::string body;
+};
+
+std::string encode(assignment work);
+std::string encode(completion done);
+assignment decode_assignment(std::string_view body);
+completion decode_completion(std::string_view body);
+
+/// Messages between the agent and a shepherd. Both are one program, so values go as they are in
+/// memory.
+class channel {
+ public:
+  explicit channel(store::descriptor socket) : socket_(std::move(socket)) {}
+
+  [[nodiscard]] int fd() const { return socket_.get(); }
+  /// If the other side is gone, fill() will say so.
+  void send(message_kind kind, std::string_view body = {}) const;
+  /// Reads what has come, or waits for something. False once the other side is gone.
+  bool fill(bool wait);
+  std::optional<message> take();
+
+ private:
+  store::descriptor socket_;
+  std::string received_;
+};
+
+}  // namespace faust::agent

@@ -1,0 +1,60 @@
+#pragma once
+
+#include <functional>
+#include <list>
+
+#include "advert/exchange.hpp"
+#include "agents/event_loop.hpp"
+#include "agents/execute/nursery.hpp"
+
+namespace faust::agent {
+
+/// An attempt that is under way.
+struct active_attempt {
+  static constexpr std::int64_t undeclared = INT64_MAX;
+
+  store::attempt_key key;
+  std::shared_ptr<const store::granted_job> of;
+  std::vector<std::string> gpus;
+  store::clock::time_point started;
+  bool suspect = false;
+  /// The exchange by which the store knows of it.
+  std::int64_t declared_in = undeclared;
+};
+
+/// The agent's shepherds, and the attempts that they run.
+class crew {
+ public:
+  using completion_handler = std::function<void(const active_attempt&, completion)>;
+
+  crew(event_loop& loop, const nursery& source, completion_handler on_completion);
+
+  /// The handler is called once for each attempt, also if its shepherd dies.
+  void start(active_attempt attempt, assignment work);
+  /// `visit` may return an order for the attempt's shepherd.
+  void for_each(const std::function<std::optional<message_kind>(active_attempt&)>& visit);
+  [[nodiscard]] std::size_t size() const { return busy_.size(); }
+
+  /// Lets go of the shepherds that have long had nothing to do, but for one.
+  void trim(store::clock::time_point now);
+
+ private:
+  struct member {
+    channel link;
+    std::optional<active_attempt> attempt;
+    store::clock::time_point idle_since;
+  };
+  using place = std::list<member>::iterator;
+
+  void hire();
+  void listen(place who);
+  void hear(place who);
+
+  event_loop& loop_;
+  const nursery& source_;
+  completion_handler on_completion_;
+  std::list<member> idle_;  // the most recently busy first, while its memory is in the caches
+  std::list<member> busy_;
+};
+
+}  // namespace faust::agent

@@ -1,0 +1,139 @@
+#include "agents/execute/nursery.hpp"
+
+#include <fcntl.h>
+#include <poll.h>
+#include <sys/prctl.h>
+#include <sys/signalfd.h>
+#include <sys/socket.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <array>
+#include <csignal>
+#include <cstring>
+#include <faust/error.hpp>
+
+#include "agents/execute/process_tree.hpp"
+#include "agents/execute/shepherd.hpp"
+
+namespace faust::agent {
+namespace {
+
+using store::descriptor;
+
+std::pair<descriptor, descriptor> socket_pair() {
+  std::array<int, 2> ends{};
+  if (::socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends.data()) != 0)
+    throw error("cannot make a socket: " + store::system_message());
+  return {descriptor(ends[0]), descriptor(ends[1])};
+}
+
+/// A message of one byte that carries one descriptor.
+struct envelope {
+  envelope() {
+    header.msg_iov = &body;
+    header.msg_iovlen = 1;
+    header.msg_control = control.data();
+    header.msg_controllen = control.size();
+  }
+
+  char byte = 0;
+  iovec body{&byte, 1};
+  alignas(cmsghdr) std::array<char, CMSG_SPACE(sizeof(int))> control{};
+  msghdr header{};
+};
+
+descriptor receive_descriptor(int socket) {
+  envelope received;
+  int fd = -1;
+  if (::recvmsg(socket, &received.header, MSG_CMSG_CLOEXEC) <= 0) return {};
+  if (const cmsghdr* rights = CMSG_FIRSTHDR(&received.header))
+    std::memcpy(&fd, CMSG_DATA(rights), sizeof fd);
+  return descriptor(fd);
+}
+
+void take_own_name(char** argv) {
+  char* end = argv[0];
+  for (char** argument = argv; *argument != nullptr; ++argument)
+    end = *argument + std::strlen(*argument);
+  std::strncpy(argv[0], "faust-shepherd", static_cast<std::size_t>(end - argv[0]));
+  ::prctl(PR_SET_NAME, "faust-nursery");
+}
+
+void reap(std::set<pid_t>& shepherds) {
+  bool strays = false;
+  int status = 0;
+  for (pid_t pid = 0; (pid = ::waitpid(-1, &status, WNOHANG)) > 0;)
+    strays = shepherds.erase(pid) == 0 || status != 0 || strays;
+  if (!strays) return;
+  for (const auto& stray : process_tree::scan(shepherds)) ::kill(stray.pid, SIGKILL);
+}
+
+[[noreturn]] void be_nursery(int agent_socket) {
+  ::setsid();
+  ::prctl(PR_SET_CHILD_SUBREAPER, 1);
+  // Descriptor 3 is taken too, so that nothing which a task's streams are copied from can be there.
+  constexpr int kept = 4;
+  const int moved = ::fcntl(agent_socket, F_DUPFD, kept + 1);
+  const int null = ::fcntl(::open("/dev/null", O_RDWR), F_DUPFD, kept + 1);
+  for (int fd = 0; fd < kept; ++fd) ::dup3(null, fd, fd > STDERR_FILENO ? O_CLOEXEC : 0);
+  ::dup3(moved, kept, O_CLOEXEC);
+  ::closefrom(kept + 1);
+  descriptor agent(kept);
+
+  for (int number = 1; number < SIGRTMIN; ++number) ::signal(number, SIG_DFL);
+  sigset_t all;
+  sigfillset(&all);
+  ::sigprocmask(SIG_SETMASK, &all, nullptr);
+  descriptor signals(::signalfd(-1, &all, SFD_CLOEXEC));
+
+  std::set<pid_t> shepherds;
+  while (agent || !shepherds.empty() || ::waitpid(-1, nullptr, WNOHANG) >= 0) {
+    std::array<pollfd, 2> wanted{{{agent.get(), POLLIN, 0}, {signals.get(), POLLIN, 0}}};
+    // Something that cannot be killed is not waited for.
+    if (::poll(wanted.data(), wanted.size(), agent || !shepherds.empty() ? -1 : 1000) == 0) break;
+    signalfd_siginfo received{};
+    if (wanted[1].revents != 0 && ::read(signals.get(), &received, sizeof received) > 0)
+      reap(shepherds);
+    if (wanted[0].revents == 0) continue;
+    auto socket = receive_descriptor(agent.get());
+    if (!socket) agent.close();
+    const pid_t shepherd = socket ? ::fork() : -1;
+    if (shepherd > 0) shepherds.insert(shepherd);
+    if (shepherd != 0) continue;
+    agent.close();
+    signals.close();
+    be_shepherd(std::move(socket));
+  }
+  ::_exit(0);
+}
+
+}  // namespace
+
+nursery::nursery(char** argv) {
+  auto [ours, theirs] = socket_pair();
+  const pid_t pid = ::fork();
+  if (pid < 0) throw error("cannot fork: " + store::system_message());
+  if (pid == 0) {
+    take_own_name(argv);
+    be_nursery(theirs.get());
+  }
+  socket_ = std::move(ours);
+}
+
+channel nursery::new_shepherd() const {
+  auto [ours, theirs] = socket_pair();
+  envelope sent;
+  cmsghdr* rights = CMSG_FIRSTHDR(&sent.header);
+  rights->cmsg_level = SOL_SOCKET;
+  rights->cmsg_type = SCM_RIGHTS;
+  rights->cmsg_len = CMSG_LEN(sizeof(int));
+  const int fd = theirs.get();
+  std::memcpy(CMSG_DATA(rights), &fd, sizeof fd);
+  if (TEMP_FAILURE_RETRY(::sendmsg(socket_.get(), &sent.header, MSG_NOSIGNAL)) < 0) {
+    throw error("the process that starts tasks is gone: " + store::system_message());
+  }
+  return channel(std::move(ours));
+}
+
+}  // namespace faust::agent

@@ -1,0 +1,27 @@
+#pragma once
+
+#include <filesystem>
+
+#include "advert/exchange.hpp"
+#include "agents/execute/channel.hpp"
+
+namespace faust::agent {
+
+/// What the agent adds to a job's own description.
+struct placement {
+  std::string host;
+  std::filesystem::path agent_folder;
+  std::optional<std::vector<std::string>> gpus;  // none on a host that has no GPUs
+  double grace = 0;
+};
+
+/// Turns one task into a command and its environment. `inherited` is the environment that it starts
+/// from and `added` is the job's own. Throws invalid_input if a value cannot be placed safely.
+assignment prepare(const store::granted_job& granted, const store::attempt_key& attempt,
+                   const placement& place, const std::vector<std::string>& inherited,
+                   const std::vector<std::string>& added);
+
+/// What a job's setup writes to descriptor 3 once it has succeeded, before the program's path.
+inline constexpr std::string_view setup_succeeded = "+";
+
+}  // namespace faust::agent

@@ -1,0 +1,114 @@
+#include <fcntl.h>
+#include <fmt/core.h>
+#include <sys/resource.h>
+#include <unistd.h>
+
+#include <CLI/CLI.hpp>
+#include <csignal>
+
+#include "advert/process.hpp"
+#include "agents/agent.hpp"
+#include "agents/log.hpp"
+#include "framework/deploy/local_agent.hpp"
+#include "framework/formats/text.hpp"
+
+namespace {
+
+using namespace faust;
+
+void allow_a_socket_per_core() {
+  rlimit files{};
+  ::getrlimit(RLIMIT_NOFILE, &files);
+  files.rlim_cur = files.rlim_max;
+  ::setrlimit(RLIMIT_NOFILE, &files);
+}
+
+void serve(agent::enrolment& self, const agent::nursery& shepherds, store::descriptor& starter) {
+  const auto announce = [&](std::string_view news) {
+    static_cast<void>(starter.write(news));
+    starter.close();
+  };
+  const auto& name = self.chosen_name;
+  if (name.size() > 64 || formats::printable(name) != name ||
+      name.find_first_of("/ ") != std::string::npos || name.starts_with('.')) {
+    throw invalid_input("--name: use up to 64 bytes of plain text, with no slash or space");
+  }
+  self.where = store::location::from_environment();
+  self.folder = self.where.agent_folder(name);
+  static_cast<void>(self.read_settings());
+  self.lock = deploy::lock_agent_folder(self.folder);
+  if (!self.lock && starter) return announce(deploy::agent_is_running);
+  if (!self.lock)
+    throw invalid_input(
+        "this machine's agent is already running; stop it with `faust down`, or give this one "
+        "another --name");
+
+  agent::log::open(self.folder / "agent.log", !starter);
+  agent::log::info(fmt::format("faust-agent {} starts, as process {}", FAUST_VERSION, ::getpid()));
+  self.enrol();
+  agent::agent loop(self, shepherds);
+  announce(deploy::agent_is_ready);
+  loop.run();
+  agent::log::info("the agent has ended");
+}
+
+int run(int argc, char** argv) {
+  const agent::nursery shepherds(argv);
+  ::signal(SIGPIPE, SIG_IGN);
+  ::signal(SIGHUP, SIG_IGN);
+  allow_a_socket_per_core();
+
+  agent::enrolment self;
+  bool announces = false;
+  CLI::App app(
+      "Runs tasks from the store that FAUST_HOME or FAUST_STORE names. `faust` starts one by "
+      "itself.",
+      "faust-agent");
+  app.set_version_flag("--version", FAUST_VERSION);
+  app.add_option("--name", self.chosen_name, "The host's name in the store [this machine's]")
+      ->type_name("NAME");
+  for (const auto& option : deploy::agent_settings::options()) {
+    const auto add = [&self, option](const std::vector<std::string>& values) {
+      for (const auto& value : values) self.flags.emplace_back(option.name, value);
+    };
+    app.add_option_function<std::vector<std::string>>(std::string("--") + option.name, add,
+                                                      option.help)
+        ->type_name(option.placeholder)
+        ->allow_extra_args(false);
+  }
+  app.add_flag("--announce", announces)->group("");
+  try {
+    app.parse(argc, argv);
+  } catch (const CLI::ParseError& problem) {
+    return app.exit(problem) == 0 ? 0 : 2;
+  }
+
+  store::descriptor starter(announces ? store::passed_descriptor : -1);
+  try {
+    serve(self, shepherds, starter);
+    return 0;
+  } catch (const std::exception& problem) {
+    static_cast<void>(starter.write(problem.what()));
+    if (self.lock) agent::log::warn(problem.what());
+    throw;
+  }
+}
+
+int fail(const std::exception& problem, int code) {
+  std::fprintf(stderr, "faust-agent: %s\n", problem.what());
+  return code;
+}
+
+}  // namespace
+
+int main(int argc, char** argv) {
+  try {
+    return run(argc, argv);
+  } catch (const invalid_input& problem) {
+    return fail(problem, 2);
+  } catch (const store_unreachable& problem) {
+    return fail(problem, 4);
+  } catch (const std::exception& problem) {
+    return fail(problem, 1);
+  }
+}

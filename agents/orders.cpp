@@ -1,0 +1,116 @@
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "agents/agent.hpp"
+#include "agents/log.hpp"
+#include "agents/output_files.hpp"
+#include "framework/formats/text.hpp"
+#include "framework/formats/units.hpp"
+
+namespace faust::agent {
+
+using namespace std::chrono_literals;
+
+void agent::obey(const store::orders& ordered, std::int64_t sequence) {
+  // Some of what waits here may have been canceled, held or edited. The store hands out the rest
+  // again.
+  give_back(clock::time_point::max());
+
+  std::multimap<store::job_id, store::holding> holdings;
+  for (const auto& held : ordered.holdings) holdings.emplace(held.tasks.job, held);
+  crew_.for_each([&](active_attempt& attempt) -> std::optional<message_kind> {
+    if (attempt.declared_in > sequence) return std::nullopt;
+    const auto [first, last] = holdings.equal_range(attempt.key.job);
+    const auto found = std::find_if(first, last, [&](const auto& entry) {
+      const auto& held = entry.second;
+      return held.tasks.lo <= attempt.key.at && attempt.key.at < held.tasks.hi &&
+             held.generation == attempt.key.generation;
+    });
+    if (found == last || found->second.state == store::standing::canceled)
+      return message_kind::cancel;
+    if (found->second.state == store::standing::racing)
+      attempt.declared_in = active_attempt::undeclared;
+    return found->second.state == store::standing::suspended ? message_kind::suspend
+                                                             : message_kind::resume;
+  });
+
+  for (const auto& command : ordered.commands) {
+    const auto reply = carry_out(command.name);
+    errands_.push_back(store::answer_call(command, reply));
+  }
+  for (const auto& request : ordered.parcels) errands_.push_back(fill_parcel(request));
+  remove_outputs_of(self_.folder, ordered.purged);
+}
+
+std::string agent::carry_out(const std::string& command) {
+  if (command == "ping") return "pong";
+  log::info("command: " + formats::in_quotes(command));
+  if (command == "drain") {
+    set_mode(mode::draining);
+  } else if (command == "resume") {
+    set_mode(mode::up);
+  } else if (command == "terminate") {
+    set_mode(mode::terminating);
+  } else if (command == "reload") {
+    try {
+      apply_settings();
+      errands_.push_back(self_.registration(self_.read_settings()));
+      exchange_by({});
+    } catch (const invalid_input& problem) {
+      return formats::printable(problem.what());
+    }
+  } else {
+    return "unknown command " + formats::in_quotes(command) +
+           "; there are ping, drain, resume, reload and terminate";
+  }
+  return "ok";
+}
+
+void agent::apply_settings() {
+  const auto settings = self_.read_settings();
+  ledger_.set_capacity(capacity_of(settings));
+  place_.grace = settings.grace;
+  heartbeat_ = std::chrono::ceil<clock::duration>(
+      std::chrono::duration<double>(std::min(settings.lease / 6, 2.0)));
+  beat_at_ = std::min(beat_at_, clock::now() + heartbeat_);
+  const auto& total = ledger_.total();
+  log::info(fmt::format("{} offers {}, {} and {}", self_.host,
+                        formats::counted(total.cores, "core"), formats::format_size(total.memory),
+                        formats::counted(total.gpus, "GPU")));
+}
+
+void agent::set_mode(mode next) {
+  if (mode_ == mode::terminating) return;
+  mode_ = next;
+  give_back(clock::time_point::max());
+  if (next == mode::terminating)
+    crew_.for_each([](const active_attempt&) { return message_kind::preempt; });
+  post_state(clock::now());
+  exchange_by({});
+}
+
+void agent::post_state(clock::time_point now) {
+  const auto free = ledger_.free();
+  std::map<std::string, std::string> state{{"state", mode_ == mode::up ? "up" : "draining"},
+                                           {"running", std::to_string(crew_.size())},
+                                           {"free_cores", std::to_string(free.cores)},
+                                           {"free_memory", std::to_string(free.memory)},
+                                           {"free_gpus", std::to_string(free.gpus)}};
+  if (state == posted_ && now < post_at_) return;
+  posted_ = state;
+  post_at_ = now + 30s;
+  state.merge(measure_machine());
+  errands_.push_back(store::post_state_call(self_.id, state));
+}
+
+void agent::beat(clock::time_point now) {
+  beat_at_ = now + heartbeat_;
+  crew_.trim(now);
+  if (self_.folder_was_removed()) set_mode(mode::terminating);
+  if (!errands_.empty()) return;
+  errands_.push_back(store::tend_call());
+  post_state(now);
+}
+
+}  // namespace faust::agent

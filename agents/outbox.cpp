@@ -1,0 +1,89 @@
+#include "agents/outbox.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <ctime>
+#include <sstream>
+
+#include "advert/descriptor.hpp"
+#include "agents/log.hpp"
+
+namespace faust::agent {
+namespace {
+
+namespace fs = std::filesystem;
+
+constexpr std::string_view format_mark = "faust-spool-1";
+
+double uptime() {
+  timespec now{};
+  ::clock_gettime(CLOCK_BOOTTIME, &now);
+  return static_cast<double>(now.tv_sec) + static_cast<double>(now.tv_nsec) / 1e9;
+}
+
+std::string boot_id() {
+  return store::read_file("/proc/sys/kernel/random/boot_id").value_or("unknown").substr(0, 36);
+}
+
+}  // namespace
+
+store::call sealed_report::as_call(const std::optional<store::room>& space) const {
+  return store::exchange_call(agent, sequence, std::chrono::duration<double>(uptime() - sealed_at),
+                              content, space);
+}
+
+std::int64_t outbox::seal(store::report news) {
+  reports_.push_back(
+      {agent_, ++sequence_, store::encode(std::move(news), store::clock::now()), uptime(), {}});
+  return sequence_;
+}
+
+void outbox::acknowledge_front() {
+  std::error_code harmless;
+  if (!front().file.empty()) fs::remove(front().file, harmless);
+  reports_.pop_front();
+}
+
+void outbox::spool() {
+  try {
+    for (auto& report : reports_) {
+      if (!report.file.empty() || report.content.empty()) continue;
+      const auto file = folder_ / fmt::format("{}-{}.report", report.agent, report.sequence);
+      store::write_file(
+          file, fmt::format("{} {} {} {} {}\n{}", format_mark, report.agent, report.sequence,
+                            boot_id(), report.sealed_at, report.content));
+      report.file = file;
+    }
+    spool_fails_ = false;
+  } catch (const error& problem) {
+    if (!std::exchange(spool_fails_, true))
+      log::warn(fmt::format("results stay in memory only: {}", problem.what()));
+  }
+}
+
+std::vector<sealed_report> outbox::recover(const fs::path& spool_folder) {
+  std::vector<sealed_report> reports;
+  for (const auto& entry : fs::directory_iterator(spool_folder)) {
+    if (entry.path().extension() != ".report") continue;
+    std::istringstream content(store::read_file(entry).value_or(""));
+    sealed_report report;
+    std::string mark;
+    std::string boot;
+    content >> mark >> report.agent >> report.sequence >> boot >> report.sealed_at >> std::ws;
+    if (!std::getline(content, report.content) || mark != format_mark) {
+      log::warn(entry.path().string() +
+                " is not a report that this version can read; it stays where it is");
+      continue;
+    }
+    if (boot != boot_id()) report.sealed_at = 0;
+    report.file = entry;
+    reports.push_back(std::move(report));
+  }
+  std::sort(reports.begin(), reports.end(), [](const auto& a, const auto& b) {
+    return std::tie(a.agent, a.sequence) < std::tie(b.agent, b.sequence);
+  });
+  return reports;
+}
+
+}  // namespace faust::agent

@@ -1,0 +1,37 @@
+#include "cli/command.hpp"
+
+#include <faust/error.hpp>
+
+#include "framework/formats/units.hpp"
+
+namespace faust::cli {
+
+std::optional<std::string> invocation::value(const std::string& name) const {
+  return has(name) ? std::optional(options.at(name).back()) : std::nullopt;
+}
+
+std::vector<std::string> invocation::values(const std::string& name) const {
+  return has(name) ? options.at(name) : std::vector<std::string>{};
+}
+
+std::optional<double> invocation::duration(const std::string& name) const {
+  return parsed(name, [](const std::string& text) {
+    return formats::parse_duration(text, formats::bare_number::refused);
+  });
+}
+
+std::optional<std::int64_t> invocation::integer(const std::string& name, std::int64_t least,
+                                                std::int64_t most) const {
+  return parsed(name,
+                [=](const std::string& text) { return formats::parse_integer(text, least, most); });
+}
+
+void invocation::blame(const std::string& name, const std::function<void()>& action) {
+  try {
+    action();
+  } catch (const invalid_input& problem) {
+    throw invalid_input(name + ": " + problem.what());
+  }
+}
+
+}  // namespace faust::cli

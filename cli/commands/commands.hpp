@@ -1,0 +1,27 @@
+#pragma once
+
+#include "cli/command.hpp"
+
+namespace faust::cli {
+
+command up_command();
+command down_command();
+command doctor_command();
+command uri_command();
+command submit_command();
+command run_command();
+command ls_command();
+command show_command();
+command wait_command();
+command watch_command();
+command why_command();
+command failures_command();
+command logs_command();
+command export_command();
+/// cancel, hold, release, suspend, resume and purge.
+std::vector<command> control_commands();
+command edit_command();
+command retry_command();
+std::vector<command> advert_commands();
+
+}  // namespace faust::cli

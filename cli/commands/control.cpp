@@ -1,0 +1,66 @@
+#include "advert/control.hpp"
+
+#include <fmt/core.h>
+
+#include "cli/commands/commands.hpp"
+#include "cli/target.hpp"
+#include "cli/terminal.hpp"
+#include "cli/wording.hpp"
+#include "framework/formats/text.hpp"
+
+namespace faust::cli {
+namespace {
+
+using store::action;
+
+// With --all or --app, the user means what can be purged.
+void keep_ended_jobs(target& chosen) {
+  const auto jobs = job::by_job(chosen.tasks);
+  const auto counts = job::count_each(chosen.store, jobs);
+  chosen.tasks.clear();
+  for (std::size_t n = 0; n < jobs.size(); ++n) {
+    if (job::has_ended(job::summary_of(counts[n])))
+      chosen.tasks.insert(chosen.tasks.end(), jobs[n].begin(), jobs[n].end());
+  }
+}
+
+exit_code control(const invocation& line, action what, const std::string& past_tense) {
+  target chosen(line, target::fallback::nothing);
+  if (what == action::purge && line.operands.empty()) keep_ended_jobs(chosen);
+  if (what == action::release || what == action::resume) chosen.start_agent();
+  const auto changed = store::control(chosen.store, what, job::ranges_of(chosen.tasks));
+  const bool some_stayed = what != action::purge && changed < job::size_of(chosen.tasks);
+  print_line(fmt::format(
+      "{} {}{}", past_tense, formats::counted(changed, "task"),
+      some_stayed ? "; now " + counts_text(job::count(chosen.store, chosen.tasks)) : ""));
+  return exit_code::success;
+}
+
+command control_command(action what, const std::string& name, const std::string& past_tense,
+                        const std::string& summary) {
+  return {name,
+          summary,
+          "[OPTIONS] SEL...",
+          command::operand_kind::words,
+          {{"--all", "", "All jobs"}, app_option},
+          fmt::format("  faust {0} 12{1}\n  faust {0} --app mosaic", name,
+                      what == action::purge ? "" : " 13.5-9"),
+          [=](const invocation& line) { return control(line, what, past_tense); }};
+}
+
+}  // namespace
+
+std::vector<command> control_commands() {
+  return {control_command(action::cancel, "cancel", "canceled",
+                          "End tasks with all their processes, and what depends on them"),
+          control_command(action::hold, "hold", "held",
+                          "Keep waiting tasks from starting; running ones go on"),
+          control_command(action::release, "release", "released", "Let held tasks start"),
+          control_command(action::suspend, "suspend", "suspended",
+                          "Freeze running tasks, and keep the others from starting"),
+          control_command(action::resume, "resume", "resumed", "Let suspended tasks go on"),
+          control_command(action::purge, "purge", "purged",
+                          "Remove ended jobs for good, with their output and keys")};
+}
+
+}  // namespace faust::cli

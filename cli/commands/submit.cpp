@@ -1,0 +1,175 @@
+#include <fmt/core.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <faust/attribute.hpp>
+
+#include "cli/attending.hpp"
+#include "cli/commands/commands.hpp"
+#include "cli/job_options.hpp"
+#include "cli/terminal.hpp"
+#include "framework/formats/placeholders.hpp"
+#include "framework/formats/shell_words.hpp"
+#include "framework/formats/text.hpp"
+#include "framework/job/draft.hpp"
+#include "framework/job/session.hpp"
+
+namespace faust::cli {
+namespace {
+
+job::description describe_job(const invocation& line) {
+  auto what = describe_options(line);
+  auto words = line.after_dashes;
+  if (!words.empty() && !line.operands.empty() && line.operands[0] != ":::") {
+    throw invalid_input("unexpected " + formats::in_quotes(line.operands[0]) +
+                        " before --; options come first, then -- and the command");
+  }
+  words.insert(words.end(), line.operands.begin(), line.operands.end());
+  const auto values = std::find(words.begin(), words.end(), ":::");
+  if (values == words.begin())
+    throw invalid_input(
+        "there is no command to run; write it after --, as in `faust run -- echo hello`");
+  what.set_attribute(attribute::executable, words[0]);
+  what.set_attribute(attribute::arguments, std::vector(words.begin() + 1, values));
+  if (values != words.end())
+    what.set_attribute(attribute::values, std::vector(values + 1, words.end()));
+  return what;
+}
+
+void print_commands(const store::new_job& row) {
+  constexpr std::int64_t most = 1000;
+  const store::parameter_table parameters(row.parameters, row.columns.size());
+  std::int64_t shown = 0;
+  for (const auto& run : row.positions) {
+    for (auto at = run.lo; at < run.hi && shown < most; ++at, ++shown) {
+      const formats::bindings values{row.index_at(at), row.columns, parameters.row_at(at)};
+      const auto command =
+          formats::expand_command(row.command, row.shell, row.is_array ? &values : nullptr);
+      std::string text;
+      for (const auto& variable : command.variables) {
+        const auto value = variable.find('=') + 1;
+        text += variable.substr(0, value) + formats::quote_words({variable.substr(value)}) +
+                (row.shell ? "; " : " ");
+      }
+      text += row.shell ? command.arguments[0] : formats::quote_words(command.arguments);
+      print_line(terminal_width(STDOUT_FILENO) > 0 ? formats::printable(text) : text);
+    }
+  }
+  tell(fmt::format(
+      "dry run: {}{}; nothing was submitted", formats::counted(row.size(), "task"),
+      shown < row.size() ? fmt::format(", of which these are the first {}", most) : ""));
+}
+
+struct submitted {
+  std::shared_ptr<job::session> session;
+  job::selection tasks;
+};
+
+// Null after a dry run.
+std::optional<submitted> submit_job(const invocation& line) {
+  const auto what = describe_job(line);
+  std::vector<std::string> notes;
+  std::vector<store::new_job> rows;
+  rows.push_back(job::draft(what, notes));
+  for (const auto& note : notes) tell(note);
+  const bool dry = line.has("--dry-run");
+  if (dry && !line.has("--after") && !line.has("--after-any") && !line.has("--after-each")) {
+    print_commands(rows[0]);
+    return std::nullopt;
+  }
+
+  const auto session =
+      std::make_shared<job::session>(line.value("--app").value_or(job::default_application));
+  const auto made = session->create(std::move(rows), {what}, {}, {});
+  if (dry) {
+    print_commands(*made->rows[0]);
+    return std::nullopt;
+  }
+  session->schedule();
+  const auto& accepted = made->accepted[0];
+  if (accepted.existed) {
+    tell(fmt::format("job {} has this key already{}, so nothing new runs", accepted.leader,
+                     accepted.differs ? ", with another command or folder" : ""));
+  }
+  return submitted{session, job::whole_of(*made)};
+}
+
+exit_code submit(const invocation& line) {
+  if (const auto made = submit_job(line)) print_line(std::to_string(made->tasks[0].row->leader));
+  return exit_code::success;
+}
+
+std::optional<job::state> attend_array(store::client& store, const job::selection& tasks,
+                                       store::clock::time_point deadline) {
+  constexpr std::int64_t most_on_terminal = 100;
+  const auto result = show_progress(store, tasks, deadline, STDERR_FILENO, std::chrono::seconds(5));
+  if (!result) return result;
+  if (terminal_width(STDOUT_FILENO) > 0 && job::size_of(tasks) > most_on_terminal) {
+    tell(fmt::format("`faust logs {0}` has the output, and `faust export {0}` a table of it",
+                     tasks[0].row->leader));
+    return result;
+  }
+  for (const bool errors : {false, true}) {
+    if (!(errors ? tasks[0].row->error_output : tasks[0].row->output).empty()) continue;
+    for (const auto& gap :
+         job::copy_output(store, tasks, {errors, std::nullopt}, errors ? print_error : print))
+      tell(gap);
+  }
+  return result;
+}
+
+exit_code run(const invocation& line) {
+  const auto deadline = deadline_of(line);
+  const auto made = submit_job(line);
+  if (!made) return exit_code::success;
+  auto& store = made->session->store();
+  const auto& row = *made->tasks[0].row;
+  if (row.size() > 1)
+    return conclude(store, made->tasks, attend_array(store, made->tasks, deadline));
+  std::vector<followed_stream> streams;
+  if (row.output.empty()) streams.push_back({false, print});
+  if (row.error_output.empty()) streams.push_back({true, print_error});
+  return conclude(store, made->tasks, follow(store, made->tasks[0], deadline, streams));
+}
+
+std::vector<option> submit_options() {
+  auto options = job_options();
+  options.push_back(
+      {"--app", "NAME", "The application that the job belongs to [default]", "Other"});
+  options.push_back({"--dry-run", "", "Print the tasks' commands, and submit nothing", "Other"});
+  return options;
+}
+
+constexpr const char* usage = "[OPTIONS] -- COMMAND... [::: VALUE...]";
+
+}  // namespace
+
+command submit_command() {
+  return {"submit",
+          "Submit a job, and print its id",
+          usage,
+          command::operand_kind::command_line,
+          submit_options(),
+          "  faust submit -c 4 --mem 8GB -t 2h -- ./simulate input.dat\n"
+          "  faust submit -J tiles --array 0-8 -- ./filter tile-{}.png\n"
+          "  faust submit --after tiles -- ./compose\n"
+          "  faust submit --csv runs.csv --retries 2 -- ./fit --rate {rate} --seed {seed}\n"
+          "  faust submit --gpus 1 --setup 'module load cuda' -- ./train {} ::: small large",
+          submit};
+}
+
+command run_command() {
+  auto options = submit_options();
+  options.push_back(timeout_option);
+  return {"run",
+          "Submit a job, show its output or progress, and wait; Ctrl-C only detaches",
+          usage,
+          command::operand_kind::command_line,
+          options,
+          "  faust run -- echo hello\n"
+          "  faust run -- gzip -k {} ::: *.txt\n"
+          "  ls *.fa | faust run --each-line - --shell -- 'grep -c \">\" {}'",
+          run};
+}
+
+}  // namespace faust::cli

@@ -1,0 +1,62 @@
+#include "cli/json_output.hpp"
+
+#include "cli/terminal.hpp"
+#include "cli/wording.hpp"
+
+namespace faust::cli {
+namespace {
+
+json unless_empty(const std::string& text) { return text.empty() ? json() : json(text); }
+
+}  // namespace
+
+void print_json(const json& value) {
+  print_line(value.dump(-1, ' ', false, json::error_handler_t::replace));
+}
+
+json job_json(const job::selection& tasks, const job::counts& counts) {
+  const auto& row = *tasks.front().row;
+  json by_state = json::object();
+  for (const auto& [state, count] : counts) by_state[job::to_string(state)] = count;
+  const auto unless_zero = [](auto value) { return value == 0 ? json() : json(value); };
+  return {{"id", row.leader},
+          {"name", unless_empty(row.name)},
+          {"state", job::to_string(job::summary_of(counts))},
+          {"counts", by_state},
+          {"tasks", job::size_of(tasks)},
+          {"app", row.application},
+          {"key", unless_empty(row.key)},
+          {"command", row.command},
+          {"cwd", row.folder},
+          {"cores", row.needs.cores},
+          {"memory", unless_zero(row.needs.memory)},
+          {"gpus", row.needs.gpus},
+          {"resources", row.needs.resources},
+          {"priority", row.priority},
+          {"estimate_s", unless_zero(row.walltime)},
+          {"time_limit_s", unless_zero(row.time_limit)},
+          {"retries", row.retries},
+          {"submitted_at", universal_time(row.submitted_at)}};
+}
+
+json task_json(const store::job_record& row, const store::task_record& task,
+               const std::vector<std::string>& parameters) {
+  json named = json::object();
+  for (std::size_t n = 0; n < parameters.size(); ++n) named[row.columns[n]] = parameters[n];
+  return {{"id", row.leader},
+          {"index", row.index_at(task.at)},
+          {"state", task.state},
+          {"exit_code", or_null(task.exit_code)},
+          {"host", unless_empty(task.host)},
+          {"attempts", task.attempts},
+          {"cause", task.why ? json(store::name_of(*task.why)) : json()},
+          {"reason", unless_empty(cause_text(task))},
+          {"signal", task.signal == 0 ? json() : json(task.signal)},
+          {"started_at", task.started_at ? json(universal_time(*task.started_at)) : json()},
+          {"wall_s", or_null(task.wall)},
+          {"cpu_s", or_null(task.cpu)},
+          {"peak_memory", or_null(task.peak_memory)},
+          {"parameters", named}};
+}
+
+}  // namespace faust::cli

@@ -1,0 +1,25 @@
+#pragma once
+
+#include <nlohmann/json.hpp>
+
+#include "advert/reader.hpp"
+#include "framework/job/progress.hpp"
+
+namespace faust::cli {
+
+using json = nlohmann::ordered_json;
+
+/// One line. Bytes that are not UTF-8 become U+FFFD.
+void print_json(const json& value);
+
+template <class T>
+json or_null(const std::optional<T>& maybe) {
+  return maybe ? json(*maybe) : json();
+}
+
+/// The selection is of one job.
+json job_json(const job::selection& tasks, const job::counts& counts);
+json task_json(const store::job_record& row, const store::task_record& task,
+               const std::vector<std::string>& parameters);
+
+}  // namespace faust::cli

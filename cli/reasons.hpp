@@ -1,0 +1,26 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "advert/reader.hpp"
+#include "framework/job/selector.hpp"
+
+namespace faust::cli {
+
+/// Why some tasks are in their state.
+struct reason {
+  std::string state;
+  std::string code;  // for programs
+  std::string text;
+  std::int64_t tasks = 0;
+  bool needs_user = false;  // waiting alone will not end it
+};
+
+/// The selection is of one job.
+std::vector<reason> reasons_for(store::client& store, const job::selection& tasks);
+
+/// Tells the user of tasks that would be waited for in vain.
+void warn_if_stuck(store::client& store, const job::selection& tasks);
+
+}  // namespace faust::cli

@@ -1,0 +1,27 @@
+#pragma once
+
+#include <string>
+
+#include "advert/reader.hpp"
+#include "framework/job/progress.hpp"
+
+// How jobs and tasks are put to people. All results are printable.
+namespace faust::cli {
+
+/// "12" for a whole job, "12.5-9" for some of it. The selection is of one job.
+std::string selector_of(const job::selection& tasks);
+std::string command_of(const store::job_record& row, std::size_t most);
+/// "3 running, 90 done".
+std::string counts_text(const job::counts& tasks);
+std::string needs_text(const store::amounts& needs);
+/// Why an ended task or attempt ended as it did.
+std::string cause_text(store::cause why, std::optional<int> exit_code, const std::string& message,
+                       std::optional<store::job_id> failed_parent);
+std::string cause_text(const store::task_record& task);
+std::string last_line_of(std::string_view output);
+
+std::string local_time(double since_1970);
+/// ISO 8601, in UTC.
+std::string universal_time(double since_1970);
+
+}  // namespace faust::cli

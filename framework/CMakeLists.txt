@@ -1,0 +1,26 @@
+faust_part(faust_formats
+  formats/csv_reader.cpp formats/csv_writer.cpp formats/indices.cpp formats/placeholders.cpp
+  formats/shell_context.cpp formats/shell_words.cpp formats/table.cpp formats/text.cpp
+  formats/text_file.cpp formats/units.cpp)
+
+faust_part(faust_scheduler scheduler/ranks.cpp)
+
+faust_part(faust_deploy deploy/agent_settings.cpp deploy/local_agent.cpp)
+target_link_libraries(faust_deploy PUBLIC faust_advert faust_formats ${CMAKE_DL_LIBS})
+
+faust_part(faust_framework
+  job/attributes.cpp job/batch.cpp job/dependencies.cpp job/description.cpp job/draft.cpp
+  job/handle.cpp job/output.cpp job/progress.cpp job/selector.cpp job/service.cpp job/session.cpp
+  tree/advert.cpp)
+target_link_libraries(faust_framework PUBLIC faust_deploy faust_scheduler)
+
+# What applications link. It is shared, so that they need none of its dependencies' headers or
+# flags, and so that it can find faust-agent from its own place.
+add_library(faust SHARED library.cpp)
+add_library(faust::faust ALIAS faust)
+target_link_libraries(faust PRIVATE -Wl,--whole-archive faust_framework -Wl,--no-whole-archive)
+target_compile_features(faust PUBLIC cxx_std_20)
+target_include_directories(faust PUBLIC
+  "$<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}/include>"
+  "$<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/advert/include>")
+set_target_properties(faust PROPERTIES VERSION ${PROJECT_VERSION} SOVERSION ${PROJECT_VERSION_MAJOR})

@@ -1,0 +1,46 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+// `{}` and `{column}`. `{{name}}` is a literal `{name}`, and `${name}` is left to the shell.
+namespace faust::formats {
+
+/// What the placeholders stand for in one task.
+struct bindings {
+  std::int64_t index = 0;
+  const std::vector<std::string>& columns;
+  std::vector<std::string> row;
+
+  /// `{}` is the only column's cell, or else the index.
+  [[nodiscard]] std::optional<std::string> find(std::string_view name) const;
+};
+
+/// By exact name, or else ignoring case, blanks, hyphens and underscores.
+std::optional<std::size_t> find_named_column(const std::vector<std::string>& columns,
+                                             std::string_view name);
+
+/// All that stands in braces and could be a placeholder; the empty name is `{}`.
+std::vector<std::string> placeholder_names(std::string_view text);
+
+/// Braces that name nothing stay as they are.
+std::string expand(std::string_view text, const bindings& values);
+
+/// Text that expand() turns into this text, whatever the values.
+std::string escape_placeholders(std::string_view text);
+
+struct expanded_command {
+  std::vector<std::string> arguments;
+  std::vector<std::string> variables;  // NAME=VALUE, which shell code among the arguments refers to
+};
+
+/// Expands each argument. In shell code (all of it if `shell`, else what follows `sh -c`), a value
+/// is never pasted in: the code gets a reference to a variable, quoted to suit its place.
+/// With `shell` the result is one argument. With no values, as in a job of one task, braces stay.
+expanded_command expand_command(const std::vector<std::string>& command, bool shell,
+                                const bindings* values);
+
+}  // namespace faust::formats

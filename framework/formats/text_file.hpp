@@ -1,0 +1,18 @@
+#pragma once
+
+#include <cstddef>
+#include <string>
+#include <string_view>
+
+namespace faust::formats {
+
+inline constexpr std::size_t largest_text_file = std::size_t{256} << 20U;
+
+/// Drops a byte-order mark, turns UTF-16 and UTF-32 into UTF-8, and line ends into LF. All other
+/// bytes stay as they are. `name` is for messages.
+std::string normalised_text(std::string bytes, const std::string& name);
+
+/// Reads and normalises a file, or standard input for `-`.
+std::string read_text_file(const std::string& path);
+
+}  // namespace faust::formats

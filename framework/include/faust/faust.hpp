@@ -1,0 +1,16 @@
+#pragma once
+
+#include <faust/advert.hpp>
+#include <faust/attribute.hpp>
+#include <faust/error.hpp>
+#include <faust/job/description.hpp>
+#include <faust/job/job.hpp>
+#include <faust/job/service.hpp>
+#include <string_view>
+
+namespace faust {
+
+/// Of the library that the program is running with.
+std::string_view version();
+
+}  // namespace faust

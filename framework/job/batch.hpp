@@ -1,0 +1,30 @@
+#pragma once
+
+#include "framework/job/session.hpp"
+
+namespace faust::job {
+
+/// New jobs on their way to the store together. Each comes after its new parents.
+class batch {
+ public:
+  explicit batch(std::vector<std::shared_ptr<creation>> jobs);
+
+  [[nodiscard]] std::size_t rows() const { return rows_.size(); }
+  /// On return the jobs are scheduled and have their ids. If it throws, they are as they were.
+  void submit(store::submitter& store, bool watched);
+
+ private:
+  void add_rows(const creation& job);
+  void add_edges(const creation& job);
+  void rank();
+  [[nodiscard]] store::job_id id_in_batch(store::job_id id) const;
+
+  std::vector<std::shared_ptr<creation>> jobs_;
+  std::vector<store::new_job*> rows_;
+  std::vector<store::job_id> leaders_;
+  std::vector<store::edge> edges_;
+  std::map<store::job_id, std::size_t> places_;
+  std::map<std::pair<std::string, int>, std::size_t> keyed_;
+};
+
+}  // namespace faust::job

@@ -1,0 +1,14 @@
+#pragma once
+
+#include <vector>
+
+#include "framework/job/selector.hpp"
+
+namespace faust::job {
+
+/// The edges by which the rows of `child` wait for `parents`. For edge_kind::each, tasks are paired
+/// by index if the parent has all the child's indices, else in order if they are equally many.
+std::vector<store::edge> edges_between(const selection& parents, const selection& child,
+                                       store::edge_kind kind);
+
+}  // namespace faust::job

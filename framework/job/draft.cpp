@@ -1,0 +1,176 @@
+#include "framework/job/draft.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <faust/attribute.hpp>
+#include <filesystem>
+
+#include "framework/formats/csv_reader.hpp"
+#include "framework/formats/placeholders.hpp"
+#include "framework/formats/text.hpp"
+#include "framework/formats/text_file.hpp"
+#include "framework/job/attributes.hpp"
+
+namespace faust::job {
+namespace {
+
+namespace fs = std::filesystem;
+using formats::in_quotes;
+
+// An agent gets whole chunks with its tasks, so they are small.
+constexpr std::size_t rows_per_chunk = 64;
+constexpr std::size_t bytes_per_chunk = 1500;
+
+std::vector<std::string> names_used(const store::new_job& job) {
+  std::vector<std::string> texts = job.command;
+  texts.insert(texts.end(), job.added_variables.begin(), job.added_variables.end());
+  texts.insert(texts.end(), {job.folder, job.output, job.error_output});
+  std::vector<std::string> names;
+  for (const auto& text : texts) {
+    for (auto& name : formats::placeholder_names(text)) names.push_back(std::move(name));
+  }
+  return names;
+}
+
+int count_sources(const description& what) {
+  const auto sources = {attribute::array_indices, attribute::each_line, attribute::csv,
+                        attribute::values};
+  return static_cast<int>(std::count_if(
+      sources.begin(), sources.end(), [&](const char* name) { return what.has_attribute(name); }));
+}
+
+formats::table read_csv(const std::string& path, const std::vector<std::string>& names) {
+  auto rows = formats::table_of_csv(formats::read_text_file(path), formats::printable(path), names);
+  for (const auto& name : names) {
+    if (!formats::is_identifier(name) || formats::find_named_column(rows.columns, name)) continue;
+    const auto hint = formats::spelling_hint(name, {rows.columns.begin(), rows.columns.end()});
+    throw invalid_input(fmt::format(
+        "{}: there is no column {}{} The columns are {}. For literal braces, write {{{{{}}}}}",
+        formats::printable(path), in_quotes(name), hint.empty() ? "." : hint,
+        formats::printable(formats::joined(rows.columns, ", "), 300), name));
+  }
+  return rows;
+}
+
+std::optional<formats::table> read_parameters(const description& what,
+                                              const std::vector<std::string>& names) {
+  if (what.has_attribute(attribute::csv))
+    return read_csv(what.get_attribute(attribute::csv), names);
+  if (what.has_attribute(attribute::values))
+    return formats::table_of_values(what.get_vector_attribute(attribute::values));
+  if (!what.has_attribute(attribute::each_line)) return std::nullopt;
+  const auto path = what.get_attribute(attribute::each_line);
+  return formats::table_of_lines(formats::read_text_file(path), formats::printable(path));
+}
+
+std::vector<store::parameter_chunk> chunks_of(const formats::table& rows) {
+  std::vector<store::parameter_chunk> chunks;
+  std::size_t start = 0;
+  for (store::position row = 0; row < static_cast<store::position>(rows.rows); ++row) {
+    if (chunks.empty() || chunks.back().cells.size() >= bytes_per_chunk ||
+        row - chunks.back().rows.lo == rows_per_chunk) {
+      chunks.push_back({{row, row}, {}});
+    }
+    std::size_t end = start;
+    for (std::size_t column = 0; column < rows.columns.size(); ++column)
+      end = rows.cells.find('\0', end) + 1;
+    chunks.back().cells.append(rows.cells, start, end - start);
+    chunks.back().rows.hi = row + 1;
+    start = end;
+  }
+  return chunks;
+}
+
+bool has_placeholder(const std::vector<std::string>& names,
+                     const std::vector<std::string>& columns) {
+  return std::any_of(names.begin(), names.end(), [&](const auto& name) {
+    return name.empty() || formats::find_named_column(columns, name);
+  });
+}
+
+void check_whole(const store::new_job& job) {
+  if (job.warning_signal != 0 && job.time_limit == 0) {
+    throw invalid_input(
+        "a warning signal comes ahead of the time limit, and there is none; add one (-t)");
+  }
+  if (job.warning_signal != 0 && job.warning_lead >= job.time_limit) {
+    throw invalid_input(
+        "the warning signal would come before the task starts; make its lead shorter than the time "
+        "limit");
+  }
+  for (const auto& file : {job.output, job.error_output}) {
+    const bool shared = !file.empty() && !file.starts_with("/dev/") &&
+                        !has_placeholder(formats::placeholder_names(file), job.columns) &&
+                        (file.starts_with('/') ||
+                         !has_placeholder(formats::placeholder_names(job.folder), job.columns));
+    if (shared && job.size() > 1) {
+      throw invalid_input(
+          fmt::format("all {} tasks would overwrite {}; put {{}} in the name, like out-{{}}.txt",
+                      job.size(), in_quotes(file)));
+    }
+  }
+}
+
+store::new_job apply_attributes(const description& what) {
+  if (what.get_attribute(attribute::executable).empty())
+    throw invalid_input("the job has no executable; say what to run");
+  store::new_job job;
+  for (const auto& rule : attribute_rules()) {
+    if (what.has_attribute(rule.name)) rule.apply(what.get_vector_attribute(rule.name), job);
+  }
+  return job;
+}
+
+// Braces in the submitter's own folder are part of its name.
+void anchor_folder(store::new_job& job) {
+  if (job.folder.starts_with('/')) return;
+  std::error_code gone;
+  std::string here = fs::current_path(gone);
+  if (gone)
+    throw invalid_input(
+        "the current folder no longer exists; change to one that does, or give --cwd in full");
+  if (job.is_array) here = formats::escape_placeholders(here);
+  job.folder = job.folder.empty() ? here : (fs::path(here) / job.folder).string();
+}
+
+}  // namespace
+
+store::new_job draft(const description& what, std::vector<std::string>& notes) {
+  if (count_sources(what) > 1) {
+    throw invalid_input(
+        "give only one of --array, --each-line, --csv and :::; to limit how many tasks run at "
+        "once, use --max-running");
+  }
+  auto job = apply_attributes(what);
+  const auto names = names_used(job);
+  if (auto rows = read_parameters(what, names)) {
+    job.is_array = true;
+    job.positions = {{0, static_cast<store::position>(rows->rows)}};
+    job.parameters = chunks_of(*rows);
+    job.columns = std::move(rows->columns);
+    notes.insert(notes.end(), rows->notes.begin(), rows->notes.end());
+    // As with xargs, values that the command does not place go at its end.
+    if (!has_placeholder(names, job.columns) && !what.has_attribute(attribute::csv)) {
+      for (const auto& column : job.columns) job.command.push_back("{" + column + "}");
+    }
+  }
+  check_whole(job);
+  anchor_folder(job);
+  return job;
+}
+
+store::new_job draft_members(const description& what, std::int64_t first, std::int64_t count) {
+  if (count_sources(what) > 0)
+    throw invalid_input(
+        "a group's member is one task, so it cannot be an array; use create_job for the array");
+  auto job = apply_attributes(what);
+  job.is_array = true;
+  job.first_index = first;
+  job.positions = {{0, count}};
+  check_whole(job);
+  anchor_folder(job);
+  return job;
+}
+
+}  // namespace faust::job

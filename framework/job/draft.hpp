@@ -1,0 +1,18 @@
+#pragma once
+
+#include <faust/job/description.hpp>
+#include <string>
+#include <vector>
+
+#include "advert/submission.hpp"
+
+namespace faust::job {
+
+/// Checks a description as a whole, reads the files that it names, and makes the store's record.
+/// It needs no store, so parents are left out. Adds to `notes` what the user may want to know.
+store::new_job draft(const description& what, std::vector<std::string>& notes);
+
+/// The same for `count` alike members of a group, the first of which is number `first`.
+store::new_job draft_members(const description& what, std::int64_t first, std::int64_t count);
+
+}  // namespace faust::job

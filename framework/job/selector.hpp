@@ -1,0 +1,40 @@
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "advert/client.hpp"
+#include "advert/records.hpp"
+
+namespace faust::job {
+
+/// Some tasks of one row in the store.
+struct selected {
+  std::shared_ptr<const store::job_record> row;
+  store::run tasks;
+
+  [[nodiscard]] store::task_range range() const { return {row->id, tasks.lo, tasks.hi}; }
+  [[nodiscard]] std::int64_t size() const;
+  [[nodiscard]] bool is_whole() const { return size() == row->size(); }
+};
+
+/// In order of job, then of index, with no task twice.
+using selection = std::vector<selected>;
+
+/// `12`, `12.5`, `12.5-9,20`, a name (all jobs that have it), or `last`; the last two take indices
+/// too. With an application, only its jobs are found. Throws not_found.
+selection select(store::client& store, const std::optional<std::string>& application,
+                 const std::vector<std::string>& selectors);
+selection select_whole(std::vector<store::job_record> rows);
+
+std::vector<store::task_range> ranges_of(const selection& tasks);
+std::int64_t size_of(const selection& tasks);
+/// A selection for each job that users see.
+std::vector<selection> by_job(const selection& tasks);
+
+/// "12", or "12.5" for a task of many.
+std::string task_id(const store::job_record& row, store::position at);
+
+}  // namespace faust::job

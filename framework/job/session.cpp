@@ -1,0 +1,178 @@
+#include "framework/job/session.hpp"
+
+#include <algorithm>
+#include <faust/attribute.hpp>
+#include <utility>
+
+#include "framework/job/attributes.hpp"
+#include "framework/job/batch.hpp"
+#include "framework/job/dependencies.hpp"
+
+namespace faust::job {
+namespace {
+
+using stage = creation::stage;
+
+std::string checked_application(std::string name) {
+  check_name("an application's name", name);
+  return name;
+}
+
+// Ids are unique in the store, but a name or `last` means this application's own.
+selection select_parents(store::client& store, const std::string& application,
+                         const std::vector<std::string>& selectors) {
+  selection parents;
+  for (const auto& selector : selectors) {
+    const bool anywhere = application == default_application ||
+                          std::isdigit(static_cast<unsigned char>(selector[0])) != 0;
+    const auto found =
+        select(store, anywhere ? std::nullopt : std::optional(application), {selector});
+    parents.insert(parents.end(), found.begin(), found.end());
+  }
+  return parents;
+}
+
+}  // namespace
+
+selection whole_of(const creation& job) {
+  selection tasks;
+  for (const auto& row : job.rows) tasks.push_back({row, {0, row->extent()}});
+  return tasks;
+}
+
+session::session(std::string application)
+    : application_(checked_application(std::move(application))),
+      store_(store::location::from_environment()),
+      agent_(store_.where()),
+      submitter_(store_, application_) {}
+
+// Or a long chain that was never scheduled would be destroyed by recursion.
+session::~session() {
+  for (const auto& [number, job] : waiting_) job->parents.clear();
+}
+
+void session::start_agent() {
+  if (agent_.pid()) return;
+  store_.where().set_stopped(false);
+  agent_.ensure_running();
+}
+
+std::shared_ptr<creation> session::create(std::vector<store::new_job> rows,
+                                          std::vector<description> descriptions,
+                                          const std::vector<handle>& parents,
+                                          store::edge_kind kind) {
+  auto job = std::make_shared<creation>();
+  for (const auto& [name, named_kind] : {std::pair{attribute::after, store::edge_kind::done},
+                                         {attribute::after_any, store::edge_kind::any},
+                                         {attribute::after_each, store::edge_kind::each}}) {
+    std::vector<std::string> selectors;
+    for (const auto& what : descriptions) {
+      if (!what.has_attribute(name)) continue;
+      if (!selectors.empty() && selectors != what.get_vector_attribute(name)) {
+        throw invalid_input(
+            std::string(name) +
+            ": a group's members must have the same parents; create them as jobs instead");
+      }
+      selectors = what.get_vector_attribute(name);
+    }
+    if (!selectors.empty())
+      job->parents.push_back(
+          {nullptr, select_parents(store_, application_, selectors), named_kind});
+  }
+  for (const auto& parent : parents) {
+    const auto& held = parent.checked();
+    if (held.owner.get() != this && held.origin && held.origin->reached != stage::scheduled) {
+      throw invalid_input("the parent is a new job of another service; schedule it there first");
+    }
+    job->parents.push_back({held.origin, held.tasks, kind});
+  }
+  job->descriptions = std::move(descriptions);
+
+  const std::lock_guard lock(mutex_);
+  const store::job_id leader = last_placeholder_ - 1;
+  for (auto& row : rows) {
+    row.id = --last_placeholder_;
+    row.leader = leader;
+    job->rows.push_back(std::make_shared<store::new_job>(std::move(row)));
+  }
+  // Tasks that cannot be paired are refused here, where the caller can tell which job it was.
+  for (const auto& parent : job->parents) {
+    if (parent.kind == store::edge_kind::each && !job->rows.empty())
+      edges_between(parent.tasks, whole_of(*job), parent.kind);
+  }
+  job->number = ++created_;
+  waiting_.emplace(job->number, job);
+  return job;
+}
+
+std::vector<std::shared_ptr<creation>> session::due(const std::shared_ptr<creation>& only) {
+  std::map<std::uint64_t, std::shared_ptr<creation>> chosen;
+  for (std::vector unvisited{only}; only && !unvisited.empty();) {
+    const auto job = std::move(unvisited.back());
+    unvisited.pop_back();
+    if (!job || job->reached != stage::created || !chosen.emplace(job->number, job).second)
+      continue;
+    for (const auto& parent : job->parents) unvisited.push_back(parent.origin);
+  }
+
+  std::vector<std::shared_ptr<creation>> jobs;
+  std::vector<std::uint64_t> orphans;
+  for (const auto& [number, job] : only ? chosen : waiting_) {
+    const auto is_withdrawn = [](const creation::parent& parent) {
+      return parent.origin && parent.origin->reached == stage::withdrawn;
+    };
+    std::erase_if(job->parents, [&](const auto& parent) {
+      return parent.kind == store::edge_kind::any && is_withdrawn(parent);
+    });
+    if (std::any_of(job->parents.begin(), job->parents.end(), is_withdrawn)) {
+      job->reached = stage::withdrawn;
+      job->parents.clear();
+      orphans.push_back(number);
+    } else {
+      jobs.push_back(job);
+    }
+  }
+  for (const auto number : orphans) waiting_.erase(number);
+  return jobs;
+}
+
+void session::schedule(const std::shared_ptr<creation>& only) {
+  const std::lock_guard lock(mutex_);
+  const auto jobs = due(only);
+  if (jobs.empty()) return;
+  store_.expect_connected();
+  start_agent();
+
+  batch next(jobs);
+  const bool watched = std::exchange(waited_last_, false) && next.rows() == 1;
+  const auto mark = watched ? store_.notifications().arm() : 0;
+  next.submit(submitter_, watched);
+  for (const auto& job : jobs) waiting_.erase(job->number);
+  watched_.reset();
+  if (watched && !jobs[0]->rows.empty() && !jobs[0]->accepted[0].existed)
+    watched_.emplace(jobs[0]->rows[0]->id, mark);
+}
+
+bool session::withdraw(creation& job) {
+  const std::lock_guard lock(mutex_);
+  if (job.reached == stage::scheduled) return false;
+  job.reached = stage::withdrawn;
+  job.parents.clear();
+  waiting_.erase(job.number);
+  return true;
+}
+
+std::optional<store::listener::mark> session::begin_wait(const selection& tasks) {
+  const std::lock_guard lock(mutex_);
+  waited_last_ = true;
+  const auto watched = std::exchange(watched_, std::nullopt);
+  if (!watched || tasks.size() != 1 || tasks[0].row->id != watched->first) return std::nullopt;
+  return watched->second;
+}
+
+void session::forget_watch() {
+  const std::lock_guard lock(mutex_);
+  watched_.reset();
+}
+
+}  // namespace faust::job

@@ -1,0 +1,98 @@
+#pragma once
+
+#include <atomic>
+#include <faust/job/job.hpp>
+#include <map>
+#include <memory>
+#include <mutex>
+#include <optional>
+
+#include "advert/submission.hpp"
+#include "framework/deploy/local_agent.hpp"
+#include "framework/job/selector.hpp"
+
+namespace faust::job {
+
+inline constexpr const char* default_application = "default";
+
+/// What one create_job or create_job_group made. Until it is scheduled, its rows' ids are negative,
+/// and it is guarded by its session's lock.
+struct creation {
+  struct parent {
+    std::shared_ptr<creation> origin;  // null if it was in the store already
+    selection tasks;
+    store::edge_kind kind;
+  };
+  enum class stage { created, scheduled, withdrawn };
+
+  std::atomic<stage> reached = stage::created;
+  std::vector<std::shared_ptr<store::new_job>> rows;
+  std::vector<description> descriptions;  // one for each row
+  std::vector<parent> parents;
+  std::vector<store::accepted_job> accepted;
+  std::uint64_t number = 0;
+};
+
+struct handle::contents {
+  std::shared_ptr<session> owner;
+  std::shared_ptr<creation> origin;  // null if it was found in the store
+  selection tasks;
+  bool whole = true;                         // all the tasks of its job
+  std::vector<std::int64_t> members_before;  // for each of `tasks`, and then the total
+};
+
+/// What a service and its handles share.
+class session : public std::enable_shared_from_this<session> {
+ public:
+  explicit session(std::string application);
+  session(const session&) = delete;
+  session& operator=(const session&) = delete;
+  session(session&&) = delete;
+  session& operator=(session&&) = delete;
+  ~session();
+
+  store::client& store() { return store_; }
+  [[nodiscard]] const std::string& application() const { return application_; }
+  void start_agent();
+
+  /// Keeps the job until it is scheduled. Its descriptions may name more parents.
+  std::shared_ptr<creation> create(std::vector<store::new_job> rows,
+                                   std::vector<description> descriptions,
+                                   const std::vector<handle>& parents, store::edge_kind kind);
+  /// Everything new, or only one creation and its ancestors.
+  void schedule(const std::shared_ptr<creation>& only = nullptr);
+  /// Returns whether the job was still new.
+  bool withdraw(creation& job);
+
+  /// A program that submits one job and waits, again and again, is saved a call each time.
+  std::optional<store::listener::mark> begin_wait(const selection& tasks);
+  void forget_watch();
+
+  template <class Handle>
+  Handle handle_to(std::shared_ptr<creation> origin, selection tasks, bool whole) {
+    std::vector<std::int64_t> before{0};
+    for (const auto& some : tasks) before.push_back(before.back() + some.size());
+    Handle made;
+    made.contents_ = std::make_shared<const handle::contents>(handle::contents{
+        shared_from_this(), std::move(origin), std::move(tasks), whole, std::move(before)});
+    return made;
+  }
+
+ private:
+  std::vector<std::shared_ptr<creation>> due(const std::shared_ptr<creation>& only);
+
+  std::string application_;
+  store::client store_;
+  deploy::local_agent agent_;
+  store::submitter submitter_;
+  std::mutex mutex_;
+  std::map<std::uint64_t, std::shared_ptr<creation>> waiting_;
+  std::uint64_t created_ = 0;
+  store::job_id last_placeholder_ = 0;
+  bool waited_last_ = false;
+  std::optional<std::pair<store::job_id, store::listener::mark>> watched_;
+};
+
+selection whole_of(const creation& job);
+
+}  // namespace faust::job

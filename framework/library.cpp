@@ -1,0 +1,3 @@
+#include <faust/faust.hpp>
+
+std::string_view faust::version() { return FAUST_VERSION; }

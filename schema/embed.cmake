@@ -1,0 +1,13 @@
+# Writes OUTPUT, a C++ file that holds the SQL files under SOURCE.
+set(code "#include \"schema/schema.hpp\"\n\nnamespace faust::schema {\n")
+foreach(kind IN ITEMS migrations routines)
+  file(GLOB files "${SOURCE}/${kind}/*.sql")
+  string(APPEND code "std::span<const script> ${kind}() {\n  static constexpr script all[] = {\n")
+  foreach(file IN LISTS files)
+    cmake_path(GET file FILENAME name)
+    file(READ "${file}" sql)
+    string(APPEND code "{\"${name}\", R\"faust_sql(${sql})faust_sql\"},\n")
+  endforeach()
+  string(APPEND code "  };\n  return all;\n}\n")
+endforeach()
+file(WRITE "${OUTPUT}" "${code}}\n")

@@ -1,0 +1,115 @@
+-- An agent's life: registering, leases, housekeeping and leaving.
+
+create or replace function retire(agent_id bigint) returns void
+language plpgsql security definer set search_path = faust, pg_temp as $$
+declare
+  me agent;
+begin
+  update agent set ended_at = clock_timestamp(), hungry = false, reply = '{"status":"replaced"}'
+  where id = agent_id and ended_at is null returning * into me;
+  if found then
+    perform take_all(agent_id);
+    perform advert_put('/resources/' || me.host || '/monitor', '{"state": "down"}', null);
+  end if;
+end $$;
+
+-- Returns the host's name. A name that the user did not choose is numbered if it is taken.
+-- Registering again under the same id only updates the description.
+create or replace function register(agent_id bigint, offer jsonb) returns text
+language plpgsql security definer set search_path = faust, pg_temp as $$
+declare
+  h host := jsonb_populate_record(null::host, offer);
+  wanted text := h.name;
+  term interval := make_interval(secs => (offer ->> 'lease')::float8);
+  holder host;
+  n integer := 1;
+begin
+  lock table host in share row exclusive mode;
+  h.owner := session_user;
+  loop
+    select * into holder from host where name = h.name;
+    exit when not found or (holder.owner, holder.machine, holder.folder) = (h.owner, h.machine, h.folder);
+    if (offer ->> 'chosen_name')::boolean then
+      exit when holder.owner = h.owner and not exists (
+        select from agent where host = h.name and ended_at is null and lease_until > clock_timestamp());
+      perform refuse(format('the host name "%s" is in use on %s; choose another with --name',
+                            h.name, holder.machine));
+    end if;
+    n := n + 1;
+    h.name := wanted || '-' || n;
+  end loop;
+
+  insert into host select (h).* on conflict (name) do update
+  set machine = h.machine, folder = h.folder, cores = h.cores, memory = h.memory, gpus = h.gpus,
+      resources = h.resources;
+  update agent set lease = term where id = agent_id;
+  if not found then
+    perform retire(id) from agent where host = h.name and ended_at is null;
+    insert into agent (id, host, lease, lease_until)
+    values (agent_id, h.name, term, clock_timestamp() + term);
+    perform answer(path, version, 'not run: it was meant for an earlier agent') from advert
+    where is_under(path, '/resources/' || h.name || '/commands') and not attributes ? 'reply';
+  end if;
+  perform advert_put('/resources/' || h.name || '/description', jsonb_build_object(
+    'machine', h.machine, 'cores', h.cores::text, 'memory', h.memory::text, 'gpus', h.gpus::text,
+    'pid', offer ->> 'pid', 'version', offer ->> 'version') || (
+    select coalesce(jsonb_object_agg('resource.' || key, value), '{}')
+    from jsonb_each_text(h.resources)), null);
+  return h.name;
+end $$;
+
+create or replace function answer(command_path text, command_version bigint, reply text)
+returns void language plpgsql security definer set search_path = faust, pg_temp as $$
+begin
+  perform advert_put(path, attributes || jsonb_build_object('reply', reply), expires_at)
+  from advert where path = command_path and version = command_version;
+end $$;
+
+create or replace function post_state(agent_id bigint, monitor jsonb) returns void
+language plpgsql security definer set search_path = faust, pg_temp as $$
+declare
+  me agent;
+begin
+  update agent set draining = monitor ->> 'state' <> 'up' where id = agent_id and ended_at is null
+  returning * into me;
+  if found then
+    perform advert_put('/resources/' || me.host || '/monitor', monitor, null);
+  end if;
+end $$;
+
+-- Housekeeping, which every agent offers with its heartbeat and one at a time does.
+create or replace function tend() returns void language plpgsql security definer
+set search_path = faust, pg_temp set enable_seqscan = off set jit = off as $$
+declare
+  moment timestamptz := clock_timestamp();
+  last pulse;
+  silent agent;
+begin
+  select * into last from pulse where at not between moment - interval '100ms' and moment
+  for update skip locked;
+  if not found then
+    return;
+  end if;
+  update pulse set at = moment, server_started_at = pg_postmaster_start_time();
+
+  -- While the store was away no agent could renew its lease, so each gets a full term again.
+  update agent set lease_until = moment + lease where id = any (array(
+    select id from agent where ended_at is null and not lapsed
+      and (moment - last.at > lease / 2 or last.server_started_at <> pg_postmaster_start_time())
+    for update skip locked));
+
+  for silent in
+    select * from agent where ended_at is null and lease_until < moment
+      and (not lapsed or exists (select from span where span.agent = agent.id))
+    for update skip locked
+  loop
+    update agent set lapsed = true, hungry = false where id = silent.id;
+    perform take_all(silent.id);
+    perform advert_put('/resources/' || silent.host || '/monitor', '{"state": "lost"}', null);
+  end loop;
+
+  perform propagate_ranks(20000);
+  perform advert_expire();
+  delete from receipt where at < moment - interval '1 day';
+  delete from parcel where asked_at < moment - interval '10 minutes';
+end $$;

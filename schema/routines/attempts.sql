@@ -1,0 +1,207 @@
+-- What becomes of a task when an attempt starts, ends or is lost. The caller holds the job's lock.
+
+-- From this many lost attempts on, an agent runs one such task at a time, to tell them apart.
+create or replace function suspect_losses() returns integer language sql immutable as 'select 2';
+create or replace function guilty_losses() returns integer language sql immutable as 'select 5';
+
+-- An attempt that was given up for lost has turned up after all.
+create or replace function forgive_loss(
+  agent_id bigint, job_id bigint, at bigint, of_generation integer, of_number integer)
+returns void language plpgsql as $$
+begin
+  delete from attempt where job = job_id and hi = at + 1 and agent = agent_id and cause = 'lost'
+    and generation = of_generation and number = of_number;
+  if found then
+    update span set losses = greatest(losses - 1, 0)
+    where job = job_id and hi = at + 1 and generation = of_generation;
+  end if;
+end $$;
+
+-- Decides a single task's fate from an attempt that counts.
+create or replace function decide(r attempt) returns ending[] language plpgsql as $$
+declare
+  j job;
+  s span;
+  again boolean;
+begin
+  select * into j from job where id = r.job;
+  select * into s from span where job = r.job and hi = r.hi;
+  if r.cause = 'success' then
+    again := false;
+  elsif r.cause = 'lost' then
+    s.losses := s.losses + 1;
+    again := j.no_rerun is not true and s.losses < guilty_losses();
+    r.cause := case when s.losses < guilty_losses() then r.cause else 'killed_agent' end;
+  elsif r.cause in ('preempted', 'canceled') then
+    s.preemptions := s.preemptions + 1;
+    again := j.no_rerun is not true;
+  elsif r.cause = 'exit_code' and r.exit_code = any (j.requeue_exits) then
+    s.preemptions := s.preemptions + 1;
+    again := true;
+  else
+    s.failures := s.failures + 1;
+    again := s.failures <= coalesce(j.retries, 0);
+  end if;
+
+  update span set
+    state = case when again and state in ('reserved', 'running') then 'ready'
+                 when again then state when r.cause = 'success' then 'done' else 'failed' end,
+    cause = case when not again then r.cause end,
+    agent = null, last_attempt = r.id, attempts = greatest(attempts, r.number),
+    failures = s.failures, losses = s.losses, preemptions = s.preemptions,
+    cautious = cautious or r.cause = 'lost'
+  where job = r.job and hi = r.hi;
+  return case when not again then tally(
+    r.job, r.lo, r.hi, (r.cause = 'success')::integer, (r.cause <> 'success')::integer, 0) end;
+end $$;
+
+-- The fence. An attempt counts if its task has not ended since, nor been retried; a late one that
+-- failed also gives way to a newer attempt.
+create or replace function record_single(r attempt, out endings ending[], out dropped bytea[])
+language plpgsql as $$
+declare
+  s span;
+  j job;
+begin
+  perform isolate(r.job, r.lo, r.hi);
+  select * into s from span where job = r.job and hi = r.hi;
+  if not found then
+    r.stale := true;
+  elsif s.agent = r.agent and s.generation = r.generation then
+    if s.state = 'canceled' then
+      update span set agent = null, last_attempt = r.id where job = r.job and hi = r.hi;
+      select * into j from job where id = r.job;
+      if j.watchers is not null then
+        perform tell_watchers(j);
+      end if;
+    else
+      endings := decide(r);
+    end if;
+  else
+    perform forgive_loss(r.agent, r.job, r.lo, r.generation, r.number);
+    r.stale := s.generation <> r.generation or r.cause = 'canceled'
+      or (s.state >= 'done' and (s.cause <> 'lost' or r.cause in ('lost', 'preempted')))
+      or (r.cause <> 'success' and (s.agent is not null or s.attempts > r.number));
+    if not r.stale then
+      if s.state = 'failed' then
+        perform revive(r.job, r.lo, r.hi, '{lost}');
+      end if;
+      perform nudge_holders(r.job, r.lo, r.hi);
+      endings := decide(r);
+    end if;
+  end if;
+
+  if r.stale then
+    dropped := array_remove(array[(r.stdout).file, (r.stderr).file], null);
+    r.stdout := null;
+    r.stderr := null;
+  end if;
+  if s.job is not null then
+    insert into attempt select (r).*;
+  end if;
+end $$;
+
+create or replace function record_attempt(r attempt, out endings ending[], out dropped bytea[])
+language plpgsql as $$
+declare
+  one attempt;
+  result record;
+begin
+  r.id := nextval('attempt_id');
+  r.stale := false;
+  if r.cause = 'success' then
+    update span set state = 'done', cause = 'success', agent = null, last_attempt = r.id,
+                    attempts = greatest(attempts, r.number)
+    where job = r.job and hi = r.hi and lo = r.lo and agent is not distinct from r.agent
+      and generation = r.generation and state < 'done';
+    if not found then
+      perform cut(r.job, r.lo), cut(r.job, r.hi);
+      update span set state = 'done', cause = 'success', agent = null, last_attempt = r.id,
+                      attempts = greatest(attempts, r.number)
+      where job = r.job and hi > r.lo and hi <= r.hi and r.hi - r.lo = (
+        select sum(hi - lo) from span
+        where job = r.job and hi > r.lo and hi <= r.hi and agent is not distinct from r.agent
+          and generation = r.generation and state < 'done');
+    end if;
+    if found then
+      insert into attempt select (r).*;
+      endings := tally(r.job, r.lo, r.hi, r.hi - r.lo, 0, 0);
+      return;
+    end if;
+  end if;
+
+  for n in 1..r.hi - r.lo loop
+    one := r;
+    one.lo := r.lo + n - 1;
+    one.hi := r.lo + n;
+    one.started_ago := r.started_ago[n:n];
+    one.wall := r.wall[n:n];
+    one.cpu := r.cpu[n:n];
+    one.peak_memory := r.peak_memory[n:n];
+    result := record_single(one);
+    endings := endings || result.endings;
+    dropped := dropped || result.dropped;
+  end loop;
+end $$;
+
+-- An agent says that it runs a task which it had prefetched, or which the store took from it while
+-- it was out of touch. Returns the task's state if the agent now holds it, 'racing' if another
+-- agent does and the first to finish wins, or null if the attempt must stop.
+create or replace function record_start(agent_id bigint, t start, reported_at timestamptz)
+returns text language plpgsql as $$
+declare
+  s span;
+begin
+  perform isolate(t.job, t.position, t.position + 1);
+  select * into s from span where job = t.job and hi = t.position + 1 and generation = t.generation;
+  if not found or s.state >= 'done' and s.cause <> 'lost' then
+    return null;
+  elsif s.agent <> agent_id or s.state = 'failed' then
+    return 'racing';
+  elsif s.agent is null then
+    perform forgive_loss(agent_id, t.job, t.position, t.generation, t.number);
+  end if;
+  update span set state = case when state = 'suspended' then state else 'running' end,
+                  agent = agent_id, attempts = greatest(attempts, t.number),
+                  started_at = reported_at - make_interval(secs => t.started_ago)
+  where job = t.job and hi = t.position + 1 returning * into s;
+  return s.state;
+end $$;
+
+-- An agent gives back tasks that it never started.
+create or replace function take_back(agent_id bigint, t tasks) returns void language plpgsql as $$
+begin
+  perform cut(t.job, t.lo), cut(t.job, t.hi);
+  update span set agent = null, attempts = attempts - (state <> 'reserved')::integer,
+                  state = case when state in ('reserved', 'running') then 'ready' else state end
+  where job = t.job and hi > t.lo and hi <= t.hi and agent is not distinct from agent_id;
+end $$;
+
+-- Takes all tasks from an agent that is gone or silent.
+create or replace function take_all(agent_id bigint) returns void language plpgsql as $$
+declare
+  s span;
+  r attempt;
+  endings ending[];
+begin
+  perform from job where id = any (array(select job from span where agent = agent_id))
+  order by id for update;
+  update span set state = 'ready', agent = null, cautious = true
+  where agent = agent_id and state = 'reserved';
+
+  r.agent := agent_id;
+  r.cause := 'lost';
+  r.reported_at := clock_timestamp();
+  for s in select * from span where agent = agent_id loop
+    r.job := s.job;
+    r.lo := s.lo;
+    r.hi := s.hi;
+    r.generation := s.generation;
+    r.number := s.attempts;
+    r.started_ago := array_fill(extract(epoch from r.reported_at - s.started_at)::float8,
+                                array[(s.hi - s.lo)::integer]);
+    endings := endings || (record_attempt(r)).endings;
+  end loop;
+  perform settle(endings);
+  perform wake_agents(agent_id);
+end $$;

@@ -1,0 +1,57 @@
+-- What must be true of the store between any two transactions. Returns a line for each breach.
+create or replace function check_store() returns setof text
+language sql stable security definer set search_path = faust, pg_temp set jit = off as $$
+  with tallies as (
+    select job, range_agg(int8range(lo, hi)) as positions, sum(hi - lo) as size,
+           coalesce(sum(hi - lo) filter (where state = 'done'), 0) as done,
+           coalesce(sum(hi - lo) filter (where state = 'failed'), 0) as failed,
+           coalesce(sum(hi - lo) filter (where state = 'canceled'), 0) as canceled,
+           coalesce(sum(hi - lo) filter (where state = 'throttled'), 0) as throttled,
+           coalesce(sum(hi - lo) filter (
+             where state in ('ready', 'reserved', 'running')
+                or state = 'suspended' and agent is not null), 0) as admitted,
+           bool_or(state = 'blocked') as blocked,
+           bool_or(state in ('throttled', 'ready', 'reserved', 'running')) as let_go,
+           min(hi - lo) as narrowest
+    from span group by job),
+  waits as (
+    select child, count(*) filter (where state <> 'met') as unmet,
+           count(*) filter (where state = 'broken') as broken
+    from edge where kind <> 'each' group by child)
+  select format('job %s: %s', coalesce(j.id, t.job), problem)
+  from job j full join tallies t on t.job = j.id left join waits w on w.child = j.id,
+  lateral (values
+    ('its spans do not cover its tasks exactly once',
+     (t.positions, t.size) is distinct from (j.positions, j.size) or t.narrowest < 1),
+    ('its tallies differ from its spans', (t.done, t.failed, t.canceled) <> (j.done, j.failed, j.canceled)),
+    ('its count of unmet parents differs from its edges',
+     (coalesce(w.unmet, 0), coalesce(w.broken, 0)) <> (j.unmet, j.broken)),
+    ('it is blocked by nothing', t.blocked and j.unmet = 0 and j.elementwise is not true),
+    ('it was let go before its parents ended', t.let_go and j.unmet > 0),
+    ('it outlives a failed parent', j.broken > 0 and j.ended_at is null),
+    ('it is throttled below its limit', t.throttled > 0 and t.admitted < coalesce(j.throttle, j.size)),
+    ('its environment is missing', j.id is not null and j.environment not in (select id from environment))
+  ) checks(problem, holds) where holds
+  union all
+  select format('job %s: its edge to job %s is %s, but should be %s', parent, child, state, verdict(edge))
+  from edge where kind <> 'each' and state <> 'met' and state <> verdict(edge)
+  union all
+  select format('an edge joins job %s to job %s, and one is missing', parent, child) from edge
+  where not exists (select from job where id = parent) or not exists (select from job where id = child)
+  union all
+  select format('job %s: position %s is blocked, though its parents'' tasks are done', s.job, s.lo)
+  from span s join job j on j.id = s.job
+  where s.state = 'blocked' and j.unmet = 0 and j.elementwise and not exists (
+    select from edge e where e.child = j.id and e.kind = 'each'
+      and any_in(e.parent, s.lo - e.shift, s.lo - e.shift + 1, unended_states()))
+  union all
+  select format('job %s: position %s is %s, and its agent is %s', job, lo, state, coalesce(agent::text, 'none'))
+  from span left join agent a on a.id = span.agent and a.ended_at is null
+  where case when state in ('reserved', 'running') then a.id is null
+             when state in ('suspended', 'canceled') then a.id is distinct from span.agent
+             else span.agent is not null end
+  union all
+  select format('job %s: position %s is done, but no attempt succeeded', job, lo) from span s
+  where state = 'done'
+    and not exists (select from last_attempt_of(s) t where t.cause = 'success' and not t.stale)
+$$;

@@ -1,0 +1,239 @@
+-- What users do to tasks that are in the store.
+
+-- Returns how many tasks moved. A reservation is simply withdrawn: if the agent has started the
+-- task meanwhile, it says so and gets it back.
+create or replace function move_tasks(t tasks, from_states task_state[], to_state task_state)
+returns bigint language plpgsql as $$
+declare
+  n bigint;
+begin
+  perform isolate(t.job, t.lo, t.hi);
+  perform nudge_holders(t.job, t.lo, t.hi);
+  with moved as (
+    update span set agent = case when state <> 'reserved' then agent end,
+      state = case when state = 'suspended' and agent is not null then 'running' else to_state end
+    where job = t.job and hi > t.lo and hi <= t.hi and state = any (from_states)
+    returning hi - lo as size)
+  select coalesce(sum(size), 0) into n from moved;
+  return n;
+end $$;
+
+-- Replies with the number of tasks that the action changed.
+create or replace function control(request jsonb) returns text language plpgsql as $$
+declare
+  action text := request ->> 'action';
+  selection tasks[] := array(
+    select s from jsonb_populate_recordset(null::tasks, request -> 'tasks') s order by job, lo);
+  causes cause[] := array(select jsonb_array_elements_text(request -> 'causes')::cause);
+  t tasks;
+  j job;
+  endings ending[];
+  total bigint := 0;
+begin
+  perform from job where id = any (array(select job from unnest(selection))) order by id for update;
+  if action = 'purge' then
+    return purge(selection);
+  elsif cardinality(causes) = 0 then
+    causes := array_remove(enum_range(null::cause), 'success');
+  end if;
+
+  foreach t in array selection loop
+    select * into j from job where id = t.job;
+    continue when not found;
+    case action
+      when 'cancel' then
+        endings := endings || cancel_tasks(t.job, t.lo, t.hi, 'canceled');
+        total := total + (select canceled from job where id = t.job) - j.canceled;
+      when 'retry' then
+        total := total + revive(t.job, t.lo, t.hi, causes);
+      when 'hold' then
+        total := total + move_tasks(t, '{blocked,throttled,ready,reserved}', 'held');
+      when 'release' then
+        total := total + move_tasks(t, '{held}', 'blocked');
+      when 'suspend' then
+        total := total + move_tasks(t, '{blocked,throttled,ready,reserved,running}', 'suspended');
+      when 'resume' then
+        total := total + move_tasks(t, '{suspended}', 'blocked');
+      when 'edit' then
+        total := total + edit(j, t, request -> 'changes');
+    end case;
+    if action not in ('cancel', 'retry') then
+      select * into j from job where id = t.job;
+      endings := endings || advance(j, t.lo, t.hi);
+    end if;
+  end loop;
+  perform settle(endings);
+  perform wake_agents();
+  return total;
+end $$;
+
+create or replace function edited_class(class_id integer, changes jsonb) returns integer
+language sql as $$
+  select intern_class(
+    coalesce((changes ->> 'cores')::integer, cores), coalesce((changes ->> 'memory')::bigint, memory),
+    coalesce((changes ->> 'gpus')::integer, gpus),
+    jsonb_strip_nulls(resources || coalesce(changes -> 'resources', '{}')))
+  from class where id = class_id
+$$;
+
+-- Needs and priority belong to tasks, the rest to the whole job. Attempts under way are left alone.
+create or replace function edit(j job, t tasks, changes jsonb) returns bigint language plpgsql as $$
+declare
+  edited job := jsonb_populate_record(j, changes);
+  class_id integer;
+  e edge;
+begin
+  if t.lo <= lower(j.positions) and t.hi >= upper(j.positions) then
+    edited.rank := greatest(j.rank - coalesce(j.walltime, 0), 0) + coalesce(edited.walltime, 0);
+    update job set
+      class = edited_class(j.class, changes), priority = edited.priority, name = edited.name,
+      walltime = edited.walltime, rank = edited.rank, time_limit = edited.time_limit,
+      retries = edited.retries, max_fails = edited.max_fails, throttle = edited.throttle
+    where id = j.id;
+    if edited.rank > j.rank then
+      insert into rank_change values (j.id) on conflict do nothing;
+    end if;
+  elsif changes - '{cores,memory,gpus,resources,priority}'::text[] <> '{}' then
+    perform refuse(format(
+      'only needs and priority can differ within a job; select all of job %s to change the rest',
+      j.leader));
+  end if;
+
+  -- Reserved tasks carry the old description, and a new limit or parent applies to ready ones.
+  perform move_tasks(t, '{reserved,ready,throttled}', 'blocked');
+  for class_id in select distinct class from span where job = j.id and hi > t.lo and hi <= t.hi loop
+    update span set class = (select edited_class(class_id, changes)), rank = edited.rank,
+                    priority = coalesce((changes ->> 'priority')::integer, priority)
+    where job = j.id and hi > t.lo and hi <= t.hi and class = class_id;
+  end loop;
+
+  for e in select * from jsonb_populate_recordset(null::edge, changes -> 'parents') loop
+    e.child := j.id;
+    e.state := 'waiting';
+    perform add_parent(j, e);
+  end loop;
+  perform propagate_ranks(64);
+  return (select coalesce(sum(hi - lo), 0) from span where job = j.id and hi > t.lo and hi <= t.hi);
+end $$;
+
+-- The ids from `ancestor` down to `descendant`, or null if no edges lead there.
+create or replace function path_between(ancestor bigint, descendant bigint) returns bigint[]
+language plpgsql as $$
+declare
+  below bigint[] := array(
+    with recursive reached(id) as (
+      select ancestor union select child from reached join edge on parent = reached.id)
+    select id from reached);
+begin
+  if descendant <> all (below) then
+    return null;
+  end if;
+  return array(
+    with recursive way as materialized (
+      select child, min(parent) as parent from edge join unnest(below) id on parent = id
+      group by child),
+    climb(id, step) as (
+      select descendant, 0
+      union all
+      select way.parent, step + 1 from climb join way on way.child = climb.id
+      where climb.id <> ancestor and step < 1000)
+    select id from climb order by step desc);
+end $$;
+
+create or replace function add_parent(j job, e edge) returns void language plpgsql as $$
+declare
+  cycle bigint[];
+begin
+  -- One at a time, or two edits could each add half of a cycle.
+  perform pg_advisory_xact_lock(x'6661757374000003'::bigint);
+  cycle := path_between(e.child, e.parent);
+  if cycle is not null then
+    perform refuse(format(
+      'job %s cannot wait for job %s: that makes a cycle, %s; drop one of these dependencies',
+      j.leader, (select leader from job where id = e.parent),
+      (select string_agg((select leader::text from job where id = step.id), ' -> ' order by n)
+       from unnest(cycle || e.child) with ordinality step(id, n))));
+  elsif j.done > 0 or exists (select from span where job = j.id and agent is not null) then
+    perform refuse(format('job %s has started, so it is too late for it to wait for another', j.leader));
+  end if;
+  insert into edge select (e).* on conflict do nothing;
+  if found then
+    update job set unmet = unmet + 1 where id = j.id;
+    perform attach(e);
+  end if;
+end $$;
+
+-- Removes ended jobs with all their records. Replies with the number of tasks removed.
+create or replace function purge(selection tasks[]) returns text language plpgsql as $$
+declare
+  ids bigint[] := array(select distinct job from unnest(selection));
+  problem text;
+  e edge;
+  total bigint;
+begin
+  select case
+    when j.ended_at is null then format('job %s has not ended; cancel it first', j.leader)
+    else format('only whole jobs can be purged; select all of job %s', j.leader) end
+  into problem from unnest(selection) t join job j on j.id = t.job
+  where j.ended_at is null or t.lo > lower(j.positions) or t.hi < upper(j.positions) limit 1;
+  if problem is null then
+    select format('job %s still waits for tasks of job %s; purge it later', c.leader, link.parent)
+    into problem from edge link join job c on c.id = link.child
+    where link.parent = any (ids) and link.kind = 'each' and c.ended_at is null limit 1;
+  end if;
+  if problem is not null then
+    perform refuse(problem);
+  end if;
+
+  for e in
+    select * from edge where parent = any (ids) and kind <> 'each' and state <> 'met'
+      and child not in (select unnest(ids))
+  loop
+    perform set_edge(e, 'met');
+  end loop;
+  perform nudge_host(host, job) from (
+    select distinct a.job, agent.host from attempt a join agent on agent.id = a.agent
+    where a.job = any (ids)
+      and (a.cause = 'lost' or (a.stdout).file is not null or (a.stderr).file is not null)) litter;
+
+  delete from edge where parent = any (ids);
+  delete from edge where child = any (ids);
+  delete from attempt where job = any (ids);
+  delete from parameter where job = any (ids);
+  delete from span where job = any (ids);
+  with removed as (delete from job where id = any (ids) returning size)
+  select coalesce(sum(size), 0) into total from removed;
+
+  if pg_try_advisory_xact_lock(environment_lock()) then
+    delete from environment where id in (
+      select id from environment
+      except select unnest(array[environment, added_environment]) from job);
+  end if;
+  return total;
+end $$;
+
+-- Every change that an application makes comes through here, under a token of its choosing.
+-- If the first try committed, a second finds the receipt, or collides with it and is undone.
+create or replace function change_v1(
+  call_token uuid, repeated boolean, operation text, request json, blobs bytea[])
+returns text language plpgsql security definer
+set search_path = faust, pg_temp set enable_seqscan = off set enable_bitmapscan = off
+set plan_cache_mode = force_generic_plan set jit = off as $$
+declare
+  answer text;
+begin
+  if repeated then
+    select reply into answer from receipt where token = call_token;
+    if found then
+      return answer;
+    end if;
+  end if;
+  case operation
+    when 'submit' then answer := submit(json_populate_record(null::submission, request), blobs);
+    when 'control' then answer := control(request::jsonb);
+    when 'advert_set' then answer := advert_set(request::jsonb);
+    when 'advert_remove' then answer := advert_remove(request::jsonb);
+  end case;
+  insert into receipt values (call_token, now(), answer);
+  return answer;
+end $$;

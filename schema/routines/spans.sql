@@ -1,0 +1,167 @@
+-- Steps that every change of tasks is made of. The caller holds the job's lock.
+
+create or replace function refuse(message text) returns void language plpgsql as $$
+begin
+  raise exception using errcode = 'FA001', message = message;
+end $$;
+
+-- Makes `at` a border between spans.
+create or replace function cut(job_id bigint, at bigint) returns void language plpgsql as $$
+declare
+  s span;
+begin
+  -- Locking waits for an agent that is taking the front of this span, which may move the border.
+  loop
+    select * into s from span where job = job_id and hi > at order by hi limit 1;
+    if not found or s.lo >= at then
+      return;
+    end if;
+    update span set lo = at where job = job_id and hi = s.hi and lo = s.lo and state = s.state;
+    exit when found;
+  end loop;
+  s.hi := at;
+  insert into span select (s).*;
+end $$;
+
+-- Gives [a, b) spans of its own and keeps agents from claiming them.
+create or replace function isolate(job_id bigint, a bigint, b bigint) returns void
+language plpgsql as $$
+begin
+  perform cut(job_id, a), cut(job_id, b);
+  perform from span where job = job_id and state = 'ready' and hi > a and hi <= b for update;
+end $$;
+
+-- The positions in [a, b) whose state is among those given, which may not include 'done'.
+create or replace function positions_in(job_id bigint, a bigint, b bigint, states task_state[])
+returns int8multirange language plpgsql as $$
+declare
+  last_hi bigint := coalesce((select min(hi) from span where job = job_id and hi >= b), b);
+begin
+  return coalesce((
+    select range_agg(int8range(s.lo, s.hi)) from unnest(states) wanted, lateral (
+      select lo, hi from span
+      where job = job_id and state = wanted and state <> 'done' and hi > a and hi <= last_hi
+      offset 0) s
+  ), '{}') * int8multirange(int8range(a, b));
+end $$;
+
+create or replace function any_in(job_id bigint, a bigint, b bigint, states task_state[])
+returns boolean language plpgsql as $$
+begin
+  return exists (
+    select from unnest(states) wanted, lateral (
+      select lo from span where job = job_id and state = wanted and state <> 'done' and hi > a
+      order by hi limit 1) s
+    where s.lo < b);
+end $$;
+
+create or replace function unended_states() returns task_state[] language sql immutable as $$
+  select '{blocked,throttled,ready,reserved,running,held,suspended}'::task_state[]
+$$;
+
+create or replace function ended_state(failed bigint, canceled bigint) returns task_state
+language sql immutable as $$
+  select case when failed > 0 then 'failed'::task_state
+              when canceled > 0 then 'canceled'::task_state else 'done'::task_state end
+$$;
+
+create or replace function wake_agents(except_agent bigint default 0) returns void
+language plpgsql as $$
+begin
+  perform pg_notify('faust_' || id, '') from agent
+  where ended_at is null and hungry and id <> except_agent;
+end $$;
+
+create or replace function nudge_host(host_name text, purged bigint default null) returns void
+language plpgsql as $$
+begin
+  insert into nudge values (host_name, purged);
+  perform pg_notify('faust_' || id, '') from agent where host = host_name and ended_at is null;
+end $$;
+
+create or replace function nudge_holders(job_id bigint, a bigint, b bigint) returns void
+language plpgsql as $$
+begin
+  perform nudge_host(host) from agent where id = any (array(
+    select s.agent from span s
+    where s.job = job_id and s.state in ('reserved', 'running', 'suspended') and s.state <> 'done'
+      and s.hi > a and s.hi <= b and s.agent is not null));
+end $$;
+
+-- A plain success needs no second look, so the notification says so. Anything else is a hint.
+create or replace function tell_watchers(j job) returns void language plpgsql as $$
+declare
+  watcher bigint;
+  told text;
+begin
+  foreach watcher in array j.watchers loop
+    told := pg_notify('faust_' || watcher, case when j.done = j.size then j.id::text else '' end);
+  end loop;
+end $$;
+
+-- Lets throttled tasks become ready, as far as the array's limit allows.
+create or replace function admit(j job) returns void language plpgsql as $$
+declare
+  free bigint := coalesce(j.throttle, j.size) - (
+    select coalesce(sum(hi - lo), 0) from span
+    where job = j.id and state in ('ready', 'reserved', 'running', 'suspended') and state <> 'done'
+      and (state <> 'suspended' or agent is not null));
+  s span;
+begin
+  while free > 0 loop
+    select * into s from span where job = j.id and state = 'throttled' order by hi limit 1;
+    exit when not found;
+    s.hi := least(s.hi, s.lo + free);
+    perform cut(j.id, s.hi);
+    update span set state = 'ready' where job = j.id and hi = s.hi;
+    free := free - (s.hi - s.lo);
+  end loop;
+end $$;
+
+-- Counts tasks in [a, b) that ended, or that were revived if the numbers are negative.
+-- Returns what the job's children must be told, for settle().
+create or replace function tally(
+  job_id bigint, a bigint, b bigint, more_done bigint, more_failed bigint, more_canceled bigint)
+returns ending[] language plpgsql as $$
+declare
+  j job;
+begin
+  update job set
+    done = done + more_done, failed = failed + more_failed, canceled = canceled + more_canceled,
+    ended_at = case when done + failed + canceled + more_done + more_failed + more_canceled = size
+                    then clock_timestamp() end
+  where id = job_id returning * into j;
+
+  if j.ended_at is not null then
+    if j.watchers is not null then
+      perform tell_watchers(j);
+    end if;
+  elsif more_failed > 0 and j.failed >= j.max_fails then
+    return cancel_tasks(job_id, 0, upper(j.positions), 'max_fails');
+  elsif j.throttle is not null then
+    perform admit(j);
+  end if;
+
+  if j.widest_edge is null or (j.ended_at is null and j.widest_edge = 0) then
+    return null;
+  end if;
+  return array[(job_id, a, b, j.widest_edge,
+                case when j.ended_at is not null then ended_state(j.failed, j.canceled) end)::ending];
+end $$;
+
+create or replace function cancel_tasks(
+  job_id bigint, a bigint, b bigint, why cause, parent_id bigint default null)
+returns ending[] language plpgsql as $$
+declare
+  n bigint;
+begin
+  perform isolate(job_id, a, b);
+  perform nudge_holders(job_id, a, b);
+  with canceled as (
+    update span set state = 'canceled', cause = why, failed_parent = parent_id,
+                    agent = case when state <> 'reserved' then agent end
+    where job = job_id and hi > a and hi <= b and state < 'done'
+    returning hi - lo as size)
+  select sum(size) into n from canceled;
+  return case when n > 0 then tally(job_id, a, b, 0, 0, n) end;
+end $$;

@@ -1,0 +1,148 @@
+create or replace function intern_application(application_name text) returns integer
+language plpgsql security definer set search_path = faust, pg_temp as $$
+begin
+  insert into application (name) select application_name
+  where not exists (select from application where owner = session_user and name = application_name)
+  on conflict do nothing;
+  return (select id from application where owner = session_user and name = application_name);
+end $$;
+
+create or replace function intern_environment(content bytea) returns bigint
+language plpgsql security definer set search_path = faust, pg_temp as $$
+declare
+  content_digest bytea := sha256(content);
+begin
+  insert into environment (digest, variables) values (content_digest, content) on conflict do nothing;
+  return (select id from environment where owner = session_user and digest = content_digest);
+end $$;
+
+create or replace function intern_class(
+  core_count integer, memory_bytes bigint, gpu_count integer, named jsonb) returns integer
+language plpgsql security definer set search_path = faust, pg_temp as $$
+declare
+  class_id integer;
+begin
+  loop
+    select id into class_id from class where owner = session_user and cores = core_count
+      and memory = memory_bytes and gpus = gpu_count and resources = named;
+    exit when found;
+    insert into class (cores, memory, gpus, resources)
+    values (core_count, memory_bytes, gpu_count, named) on conflict do nothing;
+  end loop;
+  return class_id;
+end $$;
+
+-- Shared by submissions; purge() takes it alone while it removes unused environments.
+create or replace function environment_lock() returns bigint language sql immutable as $$
+  select x'6661757374000002'::bigint
+$$;
+
+-- Adds jobs, all or none. Within the request, a job is known as minus its place, from -1.
+-- Replies with [id, leader, first index, found by key, differs from the one found] for each.
+create or replace function submit(request submission, blobs bytea[]) returns text
+language plpgsql as $$
+declare
+  jobs job[] := request.jobs;
+  fresh job[];
+  ids bigint[];
+  leaders bigint[];
+  is_new boolean[];
+  replies text[];
+  j job;
+  known job;
+  locked text := pg_advisory_xact_lock_shared(environment_lock());
+begin
+  if (select count(*) from environment where id = any (request.environments))
+     < cardinality(request.environments) then
+    raise exception using errcode = 'FA003', message = 'an environment was purged; send it again';
+  end if;
+
+  for n in 1..cardinality(jobs) loop
+    j := jobs[n];
+    known := null;
+    if j.key is not null then
+      select * into known from job
+      where application = request.application and key = j.key and key_part = j.key_part;
+      if known.positions <> j.positions then
+        perform refuse(format(
+          'key "%s" belongs to job %s, which has other tasks (%s, not %s); use a new key, or purge that job',
+          j.key, known.leader, known.size, j.size));
+      end if;
+    end if;
+    is_new[n] := known.id is null;
+    if known.id is null then
+      j.id := nextval('job_id');
+      j.leader := coalesce(leaders[-j.leader], j.id);
+      j.application := request.application;
+      j.submitted_at := now();
+      j.broken := 0;
+      j.done := 0;
+      j.failed := 0;
+      j.canceled := 0;
+      j.watchers := case when request.watcher is not null then array[request.watcher] end;
+      fresh := fresh || j;
+      replies[n] := format('[%s,%s,%s,false,false]', j.id, j.leader, j.first_index);
+    else
+      replies[n] := format('[%s,%s,%s,true,%s]', known.id, known.leader, known.first_index,
+                           ((known.command, known.folder) <> (j.command, j.folder))::text);
+      j := known;
+    end if;
+    ids[n] := j.id;
+    leaders[n] := j.leader;
+  end loop;
+
+  insert into job select * from unnest(fresh);
+  insert into span (job, lo, hi, rank, class, priority, state)
+  select f.id, lower(r), upper(r), f.rank, f.class, f.priority, case
+    when f.submitted_held then 'held'::task_state
+    when f.unmet > 0 or f.elementwise then 'blocked'
+    when f.throttle is not null then 'throttled' else 'ready' end
+  from unnest(fresh) f, unnest(f.positions) r;
+
+  if request.parameters is not null then
+    insert into parameter select ids[-p.job], p.lo, p.hi, p.cells
+    from rows from (unnest(request.parameters), unnest(blobs)) p(job, lo, hi, cells)
+    where is_new[-p.job];
+  end if;
+
+  if request.edges is not null then
+    perform link(request.edges, ids, is_new);
+  end if;
+
+  foreach j in array coalesce(fresh, '{}') loop
+    if j.throttle is not null then
+      perform admit(j);
+    end if;
+  end loop;
+  perform wake_agents();
+  return '[' || array_to_string(replies, ',') || ']';
+end $$;
+
+create or replace function link(edges edge[], ids bigint[], is_new boolean[]) returns void
+language plpgsql as $$
+declare
+  e edge;
+  to_old edge[];
+  child_id bigint;
+  j job;
+begin
+  insert into edge
+  select coalesce(ids[-n.parent], n.parent), ids[-n.child], n.lo, n.hi, n.shift, n.kind, 'waiting'
+  from unnest(edges) n where is_new[-n.child];
+
+  for e in
+    select coalesce(ids[-n.parent], n.parent), ids[-n.child], n.lo, n.hi, n.shift, n.kind, 'waiting'
+    from unnest(edges) n where is_new[-n.child] and is_new[-n.parent] is not true order by 1
+  loop
+    perform attach(e);
+    to_old := to_old || e;
+  end loop;
+
+  if to_old is not null then
+    for child_id in select distinct child from unnest(to_old) order by child loop
+      select * into j from job where id = child_id;
+      perform settle(advance(j, 0, upper(j.positions)));
+    end loop;
+    perform propagate_ranks(64);
+  end if;
+end $$;
