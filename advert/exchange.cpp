@@ -109,7 +109,7 @@ void add_grants(const json& work, std::vector<grant>& grants) {
   of->needs = {needs[1], needs[2], needs[3], needs[4]};
   of->parameters = {chunks_in(work["parameters"]), of->job.columns.size()};
   for (const auto& g : work["grants"])
-    grants.push_back({of, {g[0], g[1]}, g[2], g[3], g[4] == "reserved", g[5]});
+    grants.push_back({of, {g[0], g[1]}, g[2], g[3], g[4] == "reserved", g[5], work["after"]});
 }
 
 }  // namespace
@@ -144,6 +144,7 @@ call exchange_call(agent_id agent, std::int64_t sequence, std::chrono::duration<
     fields["suspects"] = space->takes_suspect ? 1 : 0;
     fields["reserve"] = space->reserve;
     fields["reserve_class"] = space->reserve_class;
+    if (!space->tails.empty()) fields["tails"] = space->tails;
     fields["environments"] = space->known_environments;
     offered = fields.dump();
   }
@@ -161,6 +162,7 @@ exchange_reply decode_exchange(const rows& result) {
   for (const auto& work : fields["work"]) add_grants(work, reply.work);
   for (const auto& e : fields["environments"]) reply.environments[e[0]] = unpack(bytes_in(e[1]));
   for (const auto& file : fields["dropped"]) reply.dropped_files.push_back(bytes_in(file));
+  reply.hungry = fields.contains("hungry");
   reply.contended = fields.contains("contended");
   return reply;
 }

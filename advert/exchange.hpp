@@ -42,6 +42,7 @@ struct room {
   bool takes_suspect = true;
   int reserve = 0;  // so many more tasks may be prefetched
   int reserve_class = 0;
+  std::vector<job_id> tails;  // held here, so their chains of children may be prefetched
   std::vector<std::int64_t> known_environments;
 };
 
@@ -62,6 +63,7 @@ struct grant {
   int number = 0;
   bool reserved = false;
   bool suspect = false;
+  job_id after = 0;  // a job that the agent holds too, and that must succeed first
 };
 
 enum class standing { reserved, running, suspended, canceled, racing };
@@ -99,6 +101,7 @@ struct exchange_reply {
   std::vector<grant> work;
   std::map<std::int64_t, std::vector<std::string>> environments;
   std::vector<std::string> dropped_files;  // of attempts that came too late to count
+  bool hungry = false;  // the store had too little to fill the room
   bool contended = false;                  // there is work, but another agent was taking from it
 };
 

@@ -58,19 +58,18 @@ void agent::start_task(const backlog::entry& tasks, clock::time_point now) {
 }
 
 void agent::start_tasks(clock::time_point now) {
-  for (const backlog::entry* next = nullptr;
-       (next = backlog_.front()) != nullptr && ledger_.fits(next->given.of->needs);) {
-    start_task(*next, now);
-    backlog_.pop_task();
-  }
+  const auto fits = [this](const store::amounts& needs) { return ledger_.fits(needs); };
+  while (const auto task = backlog_.take_next(fits)) start_task(*task, now);
 }
 
 void agent::complete(const active_attempt& attempt, completion done) {
   const auto now = clock::now();
   ledger_.give_back(attempt.of->needs, attempt.gpus);
   suspects_ -= attempt.suspect ? 1 : 0;
-  backlog_.note_completion(attempt.of->class_id, done.result.wall, now);
+  backlog_.note_completion(*attempt.of, done.result.wall, now);
   if (done.result.why != store::cause::success) {
+    chains_broken_in_ = outbox_.next_sequence();
+    if (backlog_.has_chains()) give_back(clock::time_point::max());
     const auto& job = attempt.of->job;
     log::info(fmt::format("task {}.{}, attempt {}: {} {}", job.leader, job.index_at(attempt.key.at),
                           attempt.key.number, store::name_of(done.result.why),
@@ -86,6 +85,7 @@ void agent::complete(const active_attempt& attempt, completion done) {
 void agent::give_back(clock::time_point stale_at) {
   for (const auto& tasks : backlog_.take_stale(stale_at)) {
     news_.returned.push_back(tasks);
+    chains_broken_in_ = outbox_.next_sequence();
     exchange_by({});
   }
 }
@@ -104,9 +104,8 @@ void agent::seal() {
 
 std::optional<store::room> agent::room(clock::time_point now) {
   // Until the store has heard everything, it might hand out a task that has in fact been run.
-  if (mode_ != mode::up || outbox_.size() > 1 || !news_.ended.empty() || news_.resync)
-    return std::nullopt;
-  store::room space{ledger_.free(), suspects_ == 0, 0, 0, {}};
+  if (mode_ != mode::up || outbox_.size() > 1 || !news_.ended.empty() || !news_.returned.empty() || news_.resync) return std::nullopt;
+  store::room space{ledger_.free(), suspects_ == 0, 0, 0, {}, {}};
   backlog_.complete(space, now);
   if (space.free.cores == 0 && space.reserve == 0) return std::nullopt;
   for (const auto& [id, variables] : environments_) space.known_environments.push_back(id);
@@ -151,13 +150,14 @@ void agent::accept(store::exchange_reply& reply, std::int64_t sequence) {
     backlog_.add({std::move(given), std::move(inherited), std::move(added), sequence, now});
   }
   if (environments_.size() > most_environments) environments_.clear();
-  if (mode_ != mode::up) give_back(clock::time_point::max());
+  // A chain in this reply may hang from a task that has since failed, or been given back.
+  if (mode_ != mode::up || (backlog_.has_chains() && chains_broken_in_ > sequence)) give_back(clock::time_point::max());
   start_tasks(now);
 
   // A submission that crossed with this exchange found no hungry agent to wake, so ask again soon.
   poll_pause_ = reply.work.empty() ? std::min(heartbeat_, 4 * poll_pause_ + 1ms) : 0ms;
-  if (mode_ == mode::up && ledger_.free().cores > 0) {
-    if (!reply.contended) backlog_.note_hunger();
+  if (reply.hungry) {
+    if (!reply.contended && reply.work.empty()) backlog_.note_hunger();
     exchange_by(now + poll_pause_ + (reply.contended ? 0ms : 20ms));
   }
 }

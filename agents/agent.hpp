@@ -62,6 +62,7 @@ class agent {
   std::deque<store::call> errands_;  // other calls, each safe to repeat
   mode mode_ = mode::up;
   int suspects_ = 0;
+  std::int64_t chains_broken_in_ = 0;  // the exchange that tells of the last failure or return
   bool finished_ = false;
   clock::duration heartbeat_{};
   clock::duration poll_pause_{};

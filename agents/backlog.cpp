@@ -25,6 +25,7 @@ std::int64_t size_of(const backlog::entry& tasks) {
 
 void backlog::add(entry tasks) {
   tasks_ += size_of(tasks);
+  held_[tasks.given.of->job.id] += size_of(tasks);
   const auto is_reserved = [](const entry& other) { return other.given.reserved; };
   const auto place = is_reserved(tasks)
                          ? entries_.end()
@@ -32,10 +33,30 @@ void backlog::add(entry tasks) {
   entries_.insert(place, std::move(tasks));
 }
 
-void backlog::pop_task() {
+std::optional<backlog::entry> backlog::take_next(const std::function<bool(const store::amounts&)>& fits) {
+  const auto next = std::find_if(entries_.begin(), entries_.end(), [&](const entry& tasks) { return !held_.contains(tasks.given.after); });
+  if (next == entries_.end() || !fits(next->given.of->needs)) return std::nullopt;
+  entry task = *next;
+  task.given.tasks.hi = ++next->given.tasks.lo;
   --tasks_;
-  ++entries_.front().given.tasks.lo;
-  if (size_of(entries_.front()) == 0) entries_.pop_front();
+  if (size_of(*next) == 0) entries_.erase(next);
+  return task;
+}
+
+bool backlog::has_chains() const {
+  return std::any_of(entries_.begin(), entries_.end(), [](const entry& tasks) { return tasks.given.after != 0; });
+}
+
+void backlog::release(store::job_id job, std::int64_t tasks) {
+  if ((held_[job] -= tasks) == 0) held_.erase(job);
+}
+
+std::vector<store::job_id> backlog::tails() const {
+  auto unfollowed = held_;
+  for (const auto& tasks : entries_) unfollowed.erase(tasks.given.after);
+  std::vector<store::job_id> jobs;
+  for (const auto& [job, tasks] : unfollowed) jobs.push_back(job);
+  return jobs;
 }
 
 backlog::time_point backlog::next_stale() const {
@@ -47,15 +68,17 @@ std::vector<store::task_range> backlog::take_stale(time_point now) {
   if (now < next_stale()) return taken;
   for (const auto& tasks : entries_)
     taken.push_back({tasks.given.of->job.id, tasks.given.tasks.lo, tasks.given.tasks.hi});
+  for (const auto& [job, lo, hi] : taken) release(job, hi - lo);
   entries_.clear();
   tasks_ = 0;
   streak_ = 0;
   return taken;
 }
 
-void backlog::note_completion(int class_id, double seconds, time_point now) {
-  streak_ = seconds > short_task ? 0 : class_id == streak_class_ ? streak_ + 1 : 1;
-  streak_class_ = class_id;
+void backlog::note_completion(const store::granted_job& of, double seconds, time_point now) {
+  release(of.job.id, 1);
+  streak_ = seconds > short_task ? 0 : of.class_id == streak_class_ ? streak_ + 1 : 1;
+  streak_class_ = of.class_id;
   recent_completions_.push_back(now);
   if (std::ssize(recent_completions_) > largest_reserve) recent_completions_.pop_front();
 }
@@ -68,6 +91,7 @@ void backlog::complete(store::room& space, time_point now) {
                 : std::min<std::int64_t>(std::ssize(recent_completions_), streak_);
   space.reserve = static_cast<int>(std::max<std::int64_t>(wanted_ - tasks_, 0));
   space.reserve_class = streak_class_;
+  if (space.reserve > 0 && has_chains()) space.tails = tails();
   for (const auto& tasks : entries_) {
     if (tasks.given.reserved) break;
     subtract(space.free, tasks.given.of->needs, size_of(tasks));

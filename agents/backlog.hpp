@@ -1,6 +1,7 @@
 #pragma once
 
 #include <deque>
+#include <functional>
 
 #include "advert/exchange.hpp"
 
@@ -23,19 +24,19 @@ class backlog {
 
   /// Tasks that the store counts as running go ahead of reserved ones.
   void add(entry tasks);
-  [[nodiscard]] const entry* front() const {
-    return entries_.empty() ? nullptr : &entries_.front();
-  }
-  void pop_task();
+  /// The first task that waits for no other, if it fits. It is held until note_completion().
+  std::optional<entry> take_next(const std::function<bool(const store::amounts&)>& fits);
+  /// Whether any task here waits for another, which then must not fail unnoticed.
+  [[nodiscard]] bool has_chains() const;
 
   /// Takes out what has waited so long that another agent may well be idle; or all, for
   /// time_point::max().
   std::vector<store::task_range> take_stale(time_point now);
   [[nodiscard]] time_point next_stale() const;
 
-  void note_completion(int class_id, double seconds, time_point now);
-  /// The store had too little to fill the cores.
-  void note_hunger() { streak_ = 0; }
+  void note_completion(const store::granted_job& of, double seconds, time_point now);
+  /// The store had nothing for the free cores.
+  void note_hunger() { streak_ = has_chains() ? streak_ : 0; }
 
   /// Sets the reserve to ask for, and keeps room for tasks that the store already counts as
   /// running.
@@ -44,7 +45,11 @@ class backlog {
   [[nodiscard]] bool is_well_stocked() const { return tasks_ > 0 && 2 * tasks_ >= wanted_; }
 
  private:
+  void release(store::job_id job, std::int64_t tasks);
+  [[nodiscard]] std::vector<store::job_id> tails() const;
+
   std::deque<entry> entries_;
+  std::map<store::job_id, std::int64_t> held_;  // tasks here or running, by job
   std::int64_t tasks_ = 0;
   std::int64_t wanted_ = 0;
   std::deque<time_point> recent_completions_;

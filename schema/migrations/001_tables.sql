@@ -7,7 +7,7 @@ create type task_state as enum (
   'blocked',    -- waits for a parent
   'throttled',  -- waits for its array's limit on tasks at once
   'ready',
-  'reserved',   -- prefetched by an agent; losing it costs no attempt
+  'reserved',   -- prefetched by an agent, perhaps with its parent; losing it costs no attempt
   'running',
   'held',
   'suspended',
@@ -302,5 +302,5 @@ create type report as (
 );
 create type room as (
   cores integer, memory bigint, gpus integer, resources jsonb, suspects integer,
-  reserve integer, reserve_class integer, environments bigint[]
+  reserve integer, reserve_class integer, tails bigint[], environments bigint[]
 );

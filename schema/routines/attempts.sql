@@ -168,12 +168,19 @@ begin
   return s.state;
 end $$;
 
+create or replace function state_when_returned(job_id bigint) returns task_state
+language plpgsql as $$
+begin
+  return (select case when unmet > 0 then 'blocked' else 'ready' end from job where id = job_id);
+end $$;
+
 -- An agent gives back tasks that it never started.
 create or replace function take_back(agent_id bigint, t tasks) returns void language plpgsql as $$
 begin
   perform cut(t.job, t.lo), cut(t.job, t.hi);
   update span set agent = null, attempts = attempts - (state <> 'reserved')::integer,
-                  state = case when state in ('reserved', 'running') then 'ready' else state end
+                  state = case when state in ('reserved', 'running') then state_when_returned(job)
+                               else state end
   where job = t.job and hi > t.lo and hi <= t.hi and agent is not distinct from agent_id;
 end $$;
 
@@ -186,7 +193,7 @@ declare
 begin
   perform from job where id = any (array(select job from span where agent = agent_id))
   order by id for update;
-  update span set state = 'ready', agent = null, cautious = true
+  update span set state = state_when_returned(job), agent = null, cautious = true
   where agent = agent_id and state = 'reserved';
 
   r.agent := agent_id;

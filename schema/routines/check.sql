@@ -11,7 +11,7 @@ language sql stable security definer set search_path = faust, pg_temp set jit = 
              where state in ('ready', 'reserved', 'running')
                 or state = 'suspended' and agent is not null), 0) as admitted,
            bool_or(state = 'blocked') as blocked,
-           bool_or(state in ('throttled', 'ready', 'reserved', 'running')) as let_go,
+           bool_or(state in ('throttled', 'ready', 'running')) as let_go,
            min(hi - lo) as narrowest
     from span group by job),
   waits as (

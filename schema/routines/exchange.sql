@@ -1,146 +1,5 @@
 -- An agent's one call: here is what happened, here is my room.
 
-create or replace function how_many_fit(c class, r room) returns bigint language plpgsql as $$
-declare
-  n bigint := least(r.cores / c.cores, r.memory / nullif(c.memory, 0), r.gpus / nullif(c.gpus, 0));
-begin
-  if c.resources <> '{}' then
-    n := least(n, (select min(coalesce((r.resources ->> key)::bigint, 0) / value::bigint)
-                   from jsonb_each_text(c.resources)));
-  end if;
-  return n;
-end $$;
-
--- Hands the first n tasks of a locked, ready span to an agent. Returns them as the agent reads them.
-create or replace function grant_tasks(agent_id bigint, s span, n bigint, new_state task_state)
-returns text language plpgsql as $$
-declare
-  whole boolean := s.lo + n = s.hi;
-  number integer := s.attempts + 1;
-begin
-  s.attempts := s.attempts + (new_state = 'running')::integer;
-  if whole then
-    update span set state = new_state, agent = agent_id, attempts = s.attempts,
-                    started_at = clock_timestamp()
-    where job = s.job and hi = s.hi;
-  else
-    update span set lo = lo + n where job = s.job and hi = s.hi;
-    s.hi := s.lo + n;
-    s.state := new_state;
-    s.agent := agent_id;
-    s.started_at := clock_timestamp();
-    insert into span select (s).*;
-  end if;
-  return format('[%s,%s,%s,%s,"%s",%s]', s.lo, s.hi, s.generation, number, new_state,
-                (s.losses >= suspect_losses())::text);
-end $$;
-
--- Fills the room with ready tasks, by priority, then rank, then age. Looks at the head of each
--- class that has any, so tasks that do not fit cost nothing however many they are.
-create or replace function claim(
-  me agent, r room, out work text[], out environments bigint[], out hungry boolean,
-  out contended boolean, out must_flush boolean)
-language plpgsql as $$
-declare
-  c class;
-  classes class[];
-  candidate record;
-  s span;
-  j job;
-  n bigint;
-  grants text;
-  first_lo bigint;
-begin
-  c.id := 0;
-  loop
-    select * into c from class
-    where id = (select class from span where state = 'ready' and class > c.id order by class limit 1);
-    exit when not found;
-    if c.owner = me.owner and (how_many_fit(c, r) > 0 or r.reserve > 0 and c.id = r.reserve_class) then
-      classes := classes || c;
-    end if;
-  end loop;
-
-  if classes is not null then
-    for candidate in
-      select head.s, k as c from unnest(classes) k left join lateral (
-        select span as s from span
-        where state = 'ready' and class = k.id and (r.suspects > 0 or losses < suspect_losses())
-        order by priority desc, rank desc, job, hi limit r.cores + r.reserve
-        for update skip locked) head on true
-      order by (head.s).priority desc, (head.s).rank desc, (head.s).job, (head.s).hi
-    loop
-      s := candidate.s;
-      c := candidate.c;
-      if s.job is null then
-        contended := r.suspects > 0;
-        continue;
-      end if;
-      n := least(how_many_fit(c, r), s.hi - s.lo,
-                 case when s.losses >= suspect_losses() then r.suspects end);
-      continue when n = 0 and (r.reserve = 0 or c.id <> r.reserve_class);
-      select * into j from job where id = s.job;
-      first_lo := s.lo;
-      grants := null;
-
-      if n > 0 then
-        grants := grant_tasks(me.id, s, n, 'running');
-        s.lo := s.lo + n;
-        r.cores := r.cores - n * c.cores;
-        r.memory := r.memory - n * c.memory;
-        r.gpus := r.gpus - n * c.gpus;
-        r.suspects := r.suspects - (s.losses >= suspect_losses())::integer;
-        must_flush := must_flush or s.cautious or j.no_rerun;
-        if c.resources <> '{}' then
-          r.resources := r.resources || (
-            select jsonb_object_agg(key, (r.resources ->> key)::bigint - n * value::bigint)
-            from jsonb_each_text(c.resources));
-        end if;
-      end if;
-
-      if r.reserve > 0 and s.lo < s.hi then
-        if c.id = r.reserve_class and not s.cautious and j.no_rerun is not true
-           and coalesce(j.walltime, 0) < 1 then
-          n := least(r.reserve, s.hi - s.lo);
-          grants := concat_ws(',', grants, grant_tasks(me.id, s, n, 'reserved'));
-          s.lo := s.lo + n;
-          r.reserve := r.reserve - n;
-        else
-          r.reserve := 0;  -- nothing is prefetched past a task that should run first
-        end if;
-      end if;
-
-      if grants is not null then
-        work := work || format(
-          '{"grants":[%s],"class":%s,"job":%s,"parameters":%s}', grants,
-          format('[%s,%s,%s,%s,%s]', c.id, c.cores, c.memory, c.gpus, c.resources), launch_of(j),
-          case when j.columns is null then 'null' else parameters_of(j.id, first_lo, s.lo) end);
-        if j.environment <> all (r.environments) or j.added_environment <> all (r.environments) then
-          environments := environments || array[j.environment, j.added_environment];
-        end if;
-      end if;
-      exit when r.cores = 0 and r.reserve = 0;
-    end loop;
-  end if;
-  hungry := r.cores > 0;
-end $$;
-
-create or replace function launch_of(j job) returns json language sql stable as $$
-  select json_build_array(
-    j.id, j.leader, j.first_index, j.index_step, j.is_array, j.command, j.columns, j.folder, j.shell,
-    j.setup, j.output, j.error_output, j.machine, j.environment, j.added_environment, j.umask,
-    j.time_limit, j.warning_signal, j.warning_lead)
-$$;
-
-create or replace function parameters_of(job_id bigint, a bigint, b bigint) returns text
-language plpgsql security definer set search_path = faust, pg_temp as $$
-begin
-  return (
-    select json_agg(json_build_array(lo, hi, cells) order by hi) from parameter
-    where job = job_id and hi > a
-      and hi <= coalesce((select min(hi) from parameter where job = job_id and hi >= b), b));
-end $$;
-
 -- All that the store wants of an agent. The agent stops whatever it runs that is not listed.
 create or replace function orders_for(me agent, racing start[], purged bigint[]) returns json
 language plpgsql as $$
@@ -219,6 +78,8 @@ begin
     more_work := settle(endings) or more_work;
   end if;
   if news.resync then
+    perform from job where id = any (array(select job from span where agent = agent_id))
+    order by id for update;
     perform take_back(agent_id, (job, lo, hi)::tasks) from span
     where agent = agent_id and state = 'reserved';
   end if;
@@ -247,7 +108,8 @@ begin
       me.hungry := result.hungry;
       must_flush := must_flush or result.must_flush;
       answer := concat(answer, ',"work":[', array_to_string(result.work, ','), ']',
-                       case when result.contended then ',"contended":true' end);
+                       case when result.contended then ',"contended":true' end,
+                       case when result.hungry then ',"hungry":true' end);
       if result.environments is not null then
         answer := answer || ',"environments":' || (
           select json_agg(json_build_array(id, variables)) from environment
