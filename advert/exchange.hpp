@@ -101,7 +101,7 @@ struct exchange_reply {
   std::vector<grant> work;
   std::map<std::int64_t, std::vector<std::string>> environments;
   std::vector<std::string> dropped_files;  // of attempts that came too late to count
-  bool hungry = false;  // the store had too little to fill the room
+  bool hungry = false;                     // the store had too little to fill the room
   bool contended = false;                  // there is work, but another agent was taking from it
 };
 

@@ -30,6 +30,11 @@ std::optional<cause> cause_named(std::string_view name) {
   return static_cast<cause>(found - names.begin());
 }
 
+std::string launch::folder_below(const std::string& path) const {
+  if (path.starts_with('/')) return path;
+  return path.empty() ? folder : folder + (folder.ends_with('/') ? "" : "/") + path;
+}
+
 std::int64_t job_record::size() const {
   std::int64_t total = 0;
   for (const auto& [lo, hi] : positions) total += hi - lo;

@@ -70,6 +70,7 @@ struct launch {
   std::vector<std::string> command;
   std::vector<std::string> columns;
   std::string folder;
+  std::string subfolder;
   bool shell = false;
   std::string setup;
   std::string output;
@@ -82,6 +83,9 @@ struct launch {
   int warning_signal = 0;
   double warning_lead = 0;
 
+  /// With its placeholders, if it has any.
+  [[nodiscard]] std::string working_folder() const { return folder_below(subfolder); }
+  [[nodiscard]] std::string folder_below(const std::string& path) const;
   [[nodiscard]] std::int64_t index_at(position at) const { return first_index + at * index_step; }
 };
 

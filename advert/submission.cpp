@@ -63,6 +63,7 @@ json encode(const new_job& job, const job_links& links) {
   set("key", job.key);
   if (!job.key.empty()) row["key_part"] = job.key_part;
   set_bytes("columns", pack(job.columns));
+  set_bytes("subfolder", job.subfolder);
   set("shell", job.shell);
   set_bytes("setup", job.setup);
   set_bytes("output", job.output);

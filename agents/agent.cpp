@@ -104,7 +104,9 @@ void agent::seal() {
 
 std::optional<store::room> agent::room(clock::time_point now) {
   // Until the store has heard everything, it might hand out a task that has in fact been run.
-  if (mode_ != mode::up || outbox_.size() > 1 || !news_.ended.empty() || !news_.returned.empty() || news_.resync) return std::nullopt;
+  if (mode_ != mode::up || outbox_.size() > 1 || !news_.ended.empty() || !news_.returned.empty() ||
+      news_.resync)
+    return std::nullopt;
   store::room space{ledger_.free(), suspects_ == 0, 0, 0, {}, {}};
   backlog_.complete(space, now);
   if (space.free.cores == 0 && space.reserve == 0) return std::nullopt;
@@ -151,7 +153,8 @@ void agent::accept(store::exchange_reply& reply, std::int64_t sequence) {
   }
   if (environments_.size() > most_environments) environments_.clear();
   // A chain in this reply may hang from a task that has since failed, or been given back.
-  if (mode_ != mode::up || (backlog_.has_chains() && chains_broken_in_ > sequence)) give_back(clock::time_point::max());
+  if (mode_ != mode::up || (backlog_.has_chains() && chains_broken_in_ > sequence))
+    give_back(clock::time_point::max());
   start_tasks(now);
 
   // A submission that crossed with this exchange found no hungry agent to wake, so ask again soon.

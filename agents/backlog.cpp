@@ -33,8 +33,11 @@ void backlog::add(entry tasks) {
   entries_.insert(place, std::move(tasks));
 }
 
-std::optional<backlog::entry> backlog::take_next(const std::function<bool(const store::amounts&)>& fits) {
-  const auto next = std::find_if(entries_.begin(), entries_.end(), [&](const entry& tasks) { return !held_.contains(tasks.given.after); });
+std::optional<backlog::entry> backlog::take_next(
+    const std::function<bool(const store::amounts&)>& fits) {
+  const auto next = std::find_if(entries_.begin(), entries_.end(), [&](const entry& tasks) {
+    return !held_.contains(tasks.given.after);
+  });
   if (next == entries_.end() || !fits(next->given.of->needs)) return std::nullopt;
   entry task = *next;
   task.given.tasks.hi = ++next->given.tasks.lo;
@@ -44,7 +47,8 @@ std::optional<backlog::entry> backlog::take_next(const std::function<bool(const 
 }
 
 bool backlog::has_chains() const {
-  return std::any_of(entries_.begin(), entries_.end(), [](const entry& tasks) { return tasks.given.after != 0; });
+  return std::any_of(entries_.begin(), entries_.end(),
+                     [](const entry& tasks) { return tasks.given.after != 0; });
 }
 
 void backlog::release(store::job_id job, std::int64_t tasks) {

@@ -27,7 +27,7 @@ json job_json(const job::selection& tasks, const job::counts& counts) {
           {"app", row.application},
           {"key", unless_empty(row.key)},
           {"command", row.command},
-          {"cwd", row.folder},
+          {"cwd", row.working_folder()},
           {"cores", row.needs.cores},
           {"memory", unless_zero(row.needs.memory)},
           {"gpus", row.needs.gpus},

@@ -81,7 +81,7 @@ void reap(std::set<pid_t>& shepherds) {
   ::closefrom(kept + 1);
   descriptor agent(kept);
 
-  for (int number = 1; number < SIGRTMIN; ++number) ::signal(number, SIG_DFL);
+  for (int number = 1; number <= SIGRTMAX; ++number) ::signal(number, SIG_DFL);
   sigset_t all;
   sigfillset(&all);
   ::sigprocmask(SIG_SETMASK, &all, nullptr);

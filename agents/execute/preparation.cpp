@@ -87,7 +87,7 @@ assignment prepare(const store::granted_job& granted, const store::attempt_key& 
   work.has_setup = !formats::trimmed(job.setup).empty();
   if (work.has_setup)
     work.arguments = {shell_program(), "-c", with_setup(job.setup, work.arguments)};
-  work.folder = expanded(job.folder);
+  work.folder = job.folder_below(expanded(job.subfolder));
 
   auto variables = default_variables(granted, place);
   variables.push_back("PWD=" + work.folder);

@@ -77,7 +77,7 @@ void print_job(store::client& store, const job::selection& tasks) {
   add("command", command_of(row, 2000) +
                      (tasks.back().row->command == row.command ? "" : "  (the first member's)"));
   add("setup", printable(row.setup));
-  add("folder", printable(row.folder));
+  add("folder", printable(row.working_folder()));
   add("output", printable(row.output));
   add("needs", needs_text(row.needs));
   add("estimate", format_duration(row.walltime), row.walltime > 0);

@@ -16,7 +16,7 @@ constexpr std::size_t longest_name = 256;
 // Calls `literal` for text that stays, and `named` for each name in braces. If `named` returns
 // false, the braces stay too.
 template <class Literal, class Named>
-void scan(std::string_view text, Literal literal, Named named, bool unescapes = true) {
+void scan(std::string_view text, Literal literal, Named named) {
   for (std::size_t open = 0; (open = text.find('{', open)) != std::string_view::npos;) {
     const auto inside = text.substr(open + 1, longest_name);
     const auto name = inside.substr(0, inside.find_first_of("{}"));
@@ -27,8 +27,7 @@ void scan(std::string_view text, Literal literal, Named named, bool unescapes = 
       continue;
     }
     const bool shell_expansion = open > 1 && text[open - 2] == '$';
-    const bool escaped =
-        unescapes && before == '{' && text.substr(after, 1) == "}" && !shell_expansion;
+    const bool escaped = before == '{' && text.substr(after, 1) == "}" && !shell_expansion;
     const auto braces = text.substr(open, name.size() + 2);
     literal(text.substr(0, open - (escaped ? 1 : 0)));
     if (escaped || !named(name)) literal(braces);
@@ -131,17 +130,6 @@ std::string expand(std::string_view text, const bindings& values) {
         return value.has_value();
       });
   return expanded;
-}
-
-std::string escape_placeholders(std::string_view text) {
-  std::string escaped;
-  const auto literal = [&](std::string_view part) { escaped += part; };
-  const auto named = [&](std::string_view name) {
-    escaped.append("{{").append(name).append("}}");
-    return true;
-  };
-  scan(text, literal, named, false);
-  return escaped;
 }
 
 expanded_command expand_command(const std::vector<std::string>& command, bool shell,

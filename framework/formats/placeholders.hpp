@@ -29,9 +29,6 @@ std::vector<std::string> placeholder_names(std::string_view text);
 /// Braces that name nothing stay as they are.
 std::string expand(std::string_view text, const bindings& values);
 
-/// Text that expand() turns into this text, whatever the values.
-std::string escape_placeholders(std::string_view text);
-
 struct expanded_command {
   std::vector<std::string> arguments;
   std::vector<std::string> variables;  // NAME=VALUE, which shell code among the arguments refers to

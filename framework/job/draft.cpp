@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <faust/attribute.hpp>
 #include <filesystem>
+#include <utility>
 
 #include "framework/formats/csv_reader.hpp"
 #include "framework/formats/placeholders.hpp"
@@ -22,10 +23,11 @@ using formats::in_quotes;
 constexpr std::size_t rows_per_chunk = 64;
 constexpr std::size_t bytes_per_chunk = 1500;
 
-std::vector<std::string> names_used(const store::new_job& job) {
+std::vector<std::string> names_used(const store::new_job& job, bool in_output_files) {
   std::vector<std::string> texts = job.command;
   texts.insert(texts.end(), job.added_variables.begin(), job.added_variables.end());
-  texts.insert(texts.end(), {job.folder, job.output, job.error_output});
+  texts.push_back(job.subfolder);
+  if (in_output_files) texts.insert(texts.end(), {job.output, job.error_output});
   std::vector<std::string> names;
   for (const auto& text : texts) {
     for (auto& name : formats::placeholder_names(text)) names.push_back(std::move(name));
@@ -103,7 +105,7 @@ void check_whole(const store::new_job& job) {
     const bool shared = !file.empty() && !file.starts_with("/dev/") &&
                         !has_placeholder(formats::placeholder_names(file), job.columns) &&
                         (file.starts_with('/') ||
-                         !has_placeholder(formats::placeholder_names(job.folder), job.columns));
+                         !has_placeholder(formats::placeholder_names(job.subfolder), job.columns));
     if (shared && job.size() > 1) {
       throw invalid_input(
           fmt::format("all {} tasks would overwrite {}; put {{}} in the name, like out-{{}}.txt",
@@ -122,16 +124,14 @@ store::new_job apply_attributes(const description& what) {
   return job;
 }
 
-// Braces in the submitter's own folder are part of its name.
 void anchor_folder(store::new_job& job) {
-  if (job.folder.starts_with('/')) return;
   std::error_code gone;
-  std::string here = fs::current_path(gone);
+  job.folder = job.subfolder.starts_with('/') ? "/" : fs::current_path(gone);
   if (gone)
     throw invalid_input(
         "the current folder no longer exists; change to one that does, or give --cwd in full");
-  if (job.is_array) here = formats::escape_placeholders(here);
-  job.folder = job.folder.empty() ? here : (fs::path(here) / job.folder).string();
+  if (formats::placeholder_names(job.subfolder).empty())
+    job.folder = job.folder_below(std::exchange(job.subfolder, ""));
 }
 
 }  // namespace
@@ -143,15 +143,15 @@ store::new_job draft(const description& what, std::vector<std::string>& notes) {
         "once, use --max-running");
   }
   auto job = apply_attributes(what);
-  const auto names = names_used(job);
-  if (auto rows = read_parameters(what, names)) {
+  if (auto rows = read_parameters(what, names_used(job, true))) {
     job.is_array = true;
     job.positions = {{0, static_cast<store::position>(rows->rows)}};
     job.parameters = chunks_of(*rows);
     job.columns = std::move(rows->columns);
     notes.insert(notes.end(), rows->notes.begin(), rows->notes.end());
     // As with xargs, values that the command does not place go at its end.
-    if (!has_placeholder(names, job.columns) && !what.has_attribute(attribute::csv)) {
+    if (!has_placeholder(names_used(job, false), job.columns) &&
+        !what.has_attribute(attribute::csv)) {
       for (const auto& column : job.columns) job.command.push_back("{" + column + "}");
     }
   }

@@ -74,6 +74,7 @@ create table job (
   command bytea not null,  -- arguments, each ended by NUL
   columns bytea,  -- names of the parameters, each ended by NUL
   folder bytea not null,
+  subfolder bytea,  -- has placeholders, unlike the folder that it starts from
   shell boolean,
   setup bytea,
   output bytea,

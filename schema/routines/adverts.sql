@@ -106,6 +106,11 @@ create or replace function advert_changes(watcher bigint, folder text, seen pg_s
 returns json language plpgsql security definer set search_path = faust, pg_temp as $$
 begin
   perform set_config('synchronous_commit', 'off', true);
+  -- In a call of its own, since a snapshot cannot tell whether it has seen its own transaction.
+  if seen is not null and exists (select from advert where expires_at <= now()) then
+    perform advert_expire();
+    return json_build_array(seen, '[]'::json);
+  end if;
   insert into advert_watcher values (watcher, folder, now() + interval '1 minute')
   on conflict (token, path) do update set until = excluded.until
   where advert_watcher.until < now() + interval '30 seconds';

@@ -8,13 +8,17 @@ begin
     else 'met' end;
 end $$;
 
--- Returns the child as it then is.
+-- Returns the child as it then is, or null if the edge has changed since it was read.
 create or replace function set_edge(e edge, new_state edge_state) returns job language plpgsql as $$
 declare
   j job;
 begin
   update edge set state = new_state
-  where parent = e.parent and lo = e.lo and child = e.child and hi = e.hi and kind = e.kind;
+  where parent = e.parent and lo = e.lo and child = e.child and hi = e.hi and kind = e.kind
+    and state = e.state;
+  if not found then
+    return null;
+  end if;
   update job set unmet = unmet + (new_state <> 'met')::integer - (e.state <> 'met')::integer,
                  broken = broken + (new_state = 'broken')::integer - (e.state = 'broken')::integer
   where id = e.child returning * into j;
@@ -186,7 +190,7 @@ begin
         -- A child that has been let go stays so. One that still waits, waits for this too.
         continue when j.unmet = 0 or verdict(e) <> 'waiting';
         j := set_edge(e, 'waiting');
-        continue when j.broken > 0;
+        continue when j.id is null or j.broken > 0;
         child_tasks := (j.id, 0::bigint, upper(j.positions));
       end if;
       n := revive_tasks(j.id, child_tasks.lo, child_tasks.hi, '{dependency}');
