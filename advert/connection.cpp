@@ -3,11 +3,11 @@
 #include <arpa/inet.h>
 #include <libpq-fe.h>
 #include <poll.h>
+#include <unistd.h>
 
 #include <algorithm>
 #include <array>
 #include <charconv>
-#include <random>
 
 #include "advert/bytes.hpp"
 
@@ -232,8 +232,10 @@ rows connection::execute(const call& what, clock::time_point deadline) {
 call listen_call(std::int64_t token) { return {"listen faust_" + std::to_string(token), {}}; }
 
 std::int64_t random_token() {
-  std::random_device source;
-  return std::uniform_int_distribution<std::int64_t>(1, INT64_MAX)(source);
+  // Making a std::random_device probes the processor, which is slow in a virtual machine.
+  std::uint64_t bits = 0;
+  if (::getentropy(&bits, sizeof bits) != 0) throw error("the kernel gives no random numbers");
+  return static_cast<std::int64_t>(bits >> 1U | 1U);
 }
 
 }  // namespace faust::store

@@ -112,7 +112,17 @@ void add_grants(const json& work, std::vector<grant>& grants) {
     grants.push_back({of, {g[0], g[1]}, g[2], g[3], g[4] == "reserved", g[5], work["after"]});
 }
 
+pushed_work push_in(const json& fields) {
+  pushed_work pushed{fields["after_exchange"], {}};
+  for (const auto& work : fields["work"]) add_grants(work, pushed.work);
+  return pushed;
+}
+
 }  // namespace
+
+pushed_work decode_push(const std::string& notification) {
+  return push_in(json::parse(notification));
+}
 
 std::string encode(report news, clock::time_point now) {
   json fields = json::object();
@@ -162,6 +172,7 @@ exchange_reply decode_exchange(const rows& result) {
   for (const auto& work : fields["work"]) add_grants(work, reply.work);
   for (const auto& e : fields["environments"]) reply.environments[e[0]] = unpack(bytes_in(e[1]));
   for (const auto& file : fields["dropped"]) reply.dropped_files.push_back(bytes_in(file));
+  if (fields.contains("pushed")) reply.pushed = push_in(fields["pushed"]);
   reply.hungry = fields.contains("hungry");
   reply.contended = fields.contains("contended");
   return reply;

@@ -95,10 +95,20 @@ struct orders {
 
 enum class agent_status { ok, resync, replaced, unknown };
 
+/// Work that a submission handed over between two exchanges. It comes twice: as a notification,
+/// and in the next reply.
+struct pushed_work {
+  std::int64_t after_exchange = 0;
+  std::vector<grant> work;
+};
+
+pushed_work decode_push(const std::string& notification);
+
 struct exchange_reply {
   agent_status status = agent_status::ok;
   std::optional<orders> ordered;
   std::vector<grant> work;
+  std::optional<pushed_work> pushed;
   std::map<std::int64_t, std::vector<std::string>> environments;
   std::vector<std::string> dropped_files;  // of attempts that came too late to count
   bool hungry = false;                     // the store had too little to fill the room

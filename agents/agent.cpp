@@ -16,7 +16,6 @@ using namespace std::chrono_literals;
 constexpr auto longest_delay = 25ms;
 constexpr auto spool_after = 200ms;
 constexpr auto leave_after = 3s;
-constexpr std::size_t most_environments = 32;
 constexpr std::size_t most_results = 256;  // with full streams, 64 MiB of JSON
 
 }  // namespace
@@ -110,7 +109,7 @@ std::optional<store::room> agent::room(clock::time_point now) {
   store::room space{ledger_.free(), suspects_ == 0, 0, 0, {}, {}};
   backlog_.complete(space, now);
   if (space.free.cores == 0 && space.reserve == 0) return std::nullopt;
-  for (const auto& [id, variables] : environments_) space.known_environments.push_back(id);
+  space.known_environments = environments_.trimmed_ids();
   return space;
 }
 
@@ -135,33 +134,34 @@ void agent::talk(clock::time_point now) {
   }
 }
 
-void agent::accept(store::exchange_reply& reply, std::int64_t sequence) {
+void agent::accept(std::vector<store::grant> work, std::int64_t sequence) {
   const auto now = clock::now();
-  for (auto& [id, variables] : reply.environments)
-    environments_[id] = std::make_shared<const std::vector<std::string>>(std::move(variables));
-  const auto environment = [&](std::int64_t id) {
-    const auto found = environments_.find(id);
-    return found == environments_.end() ? std::make_shared<const std::vector<std::string>>()
-                                        : found->second;
-  };
-  for (auto& given : reply.work) {
+  bool usable = mode_ == mode::up;
+  for (auto& given : work) {
     const auto& job = given.of->job;
-    auto inherited =
-        job.machine == store::machine_name() ? environment(job.environment) : own_environment_;
-    auto added = environment(job.added_environment);
+    auto inherited = job.machine == store::machine_name() ? environments_.find(job.environment)
+                                                          : own_environment_;
+    auto added = environments_.find(job.added_environment);
+    // A chain may hang from a task that has since failed, or been given back.
+    usable = usable && inherited && added && (given.after == 0 || chains_broken_in_ <= sequence);
     backlog_.add({std::move(given), std::move(inherited), std::move(added), sequence, now});
   }
-  if (environments_.size() > most_environments) environments_.clear();
-  // A chain in this reply may hang from a task that has since failed, or been given back.
-  if (mode_ != mode::up || (backlog_.has_chains() && chains_broken_in_ > sequence))
-    give_back(clock::time_point::max());
+  if (!usable) give_back(clock::time_point::max());
   start_tasks(now);
+}
 
+void agent::accept(store::pushed_work pushed) {
+  if (pushed.after_exchange <= last_push_) return;
+  last_push_ = pushed.after_exchange;
+  accept(std::move(pushed.work), last_push_);
+}
+
+void agent::plan_next_poll(const store::exchange_reply& reply) {
   // A submission that crossed with this exchange found no hungry agent to wake, so ask again soon.
   poll_pause_ = reply.work.empty() ? std::min(heartbeat_, 4 * poll_pause_ + 1ms) : 0ms;
   if (reply.hungry) {
     if (!reply.contended && reply.work.empty()) backlog_.note_hunger();
-    exchange_by(now + poll_pause_ + (reply.contended ? 0ms : 20ms));
+    exchange_by(clock::now() + poll_pause_ + (reply.contended ? 0ms : 20ms));
   }
 }
 
@@ -170,7 +170,10 @@ void agent::hear(store::exchange_reply reply, std::int64_t sequence) {
   switch (reply.status) {
     case store::agent_status::ok:
       if (reply.ordered) obey(*reply.ordered, sequence);
-      accept(reply, sequence);
+      for (auto& [id, variables] : reply.environments) environments_.add(id, std::move(variables));
+      plan_next_poll(reply);
+      accept(std::move(reply.work), sequence);
+      if (reply.pushed) accept(std::move(*reply.pushed));
       break;
     case store::agent_status::resync:
       log::warn("the store had lost track of this agent; declaring its tasks again");
@@ -210,9 +213,9 @@ void agent::run() {
     const auto now = clock::now();
     give_back(now);
     start_tasks(now);
-    if (link_.take_hint()) {
+    for (const auto& payload : link_.take_notifications()) {
       poll_pause_ = {};
-      exchange_by(now);
+      payload.empty() ? exchange_by(now) : accept(store::decode_push(payload));
     }
     if (now >= beat_at_) beat(now);
     ride_out_outage(now);

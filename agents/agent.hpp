@@ -5,6 +5,7 @@
 
 #include "agents/backlog.hpp"
 #include "agents/enrolment.hpp"
+#include "agents/environment_cache.hpp"
 #include "agents/execute/crew.hpp"
 #include "agents/execute/ledger.hpp"
 #include "agents/execute/preparation.hpp"
@@ -35,7 +36,9 @@ class agent {
   std::optional<store::room> room(clock::time_point now);
   void talk(clock::time_point now);
   void hear(store::exchange_reply reply, std::int64_t sequence);
-  void accept(store::exchange_reply& reply, std::int64_t sequence);
+  void accept(std::vector<store::grant> work, std::int64_t sequence);
+  void accept(store::pushed_work pushed);
+  void plan_next_poll(const store::exchange_reply& reply);
   void ride_out_outage(clock::time_point now);
   [[nodiscard]] clock::time_point next_deadline(clock::time_point now) const;
 
@@ -55,13 +58,14 @@ class agent {
   backlog backlog_;
   outbox outbox_;
   placement place_;
-  backlog::environment own_environment_;
-  std::map<std::int64_t, backlog::environment> environments_;
+  environment own_environment_;
+  environment_cache environments_;
 
   store::report news_;
   std::deque<store::call> errands_;  // other calls, each safe to repeat
   mode mode_ = mode::up;
   int suspects_ = 0;
+  std::int64_t last_push_ = 0;
   std::int64_t chains_broken_in_ = 0;  // the exchange that tells of the last failure or return
   bool finished_ = false;
   clock::duration heartbeat_{};

@@ -4,6 +4,7 @@
 #include <functional>
 
 #include "advert/exchange.hpp"
+#include "agents/environment_cache.hpp"
 
 namespace faust::agent {
 
@@ -12,7 +13,6 @@ namespace faust::agent {
 class backlog {
  public:
   using time_point = store::clock::time_point;
-  using environment = std::shared_ptr<const std::vector<std::string>>;
 
   struct entry {
     store::grant given;

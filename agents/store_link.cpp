@@ -47,7 +47,8 @@ void store_link::advance() {
     if (!was_open && link_->is_open()) {
       // Whatever was announced meanwhile has been missed.
       send(
-          store::listen_call(token_), [this](const auto&) { hinted_ = true; }, [](failure) {});
+          store::listen_call(token_), [this](const auto&) { notifications_.emplace_back(); },
+          [](failure) {});
       return;
     }
   } catch (const store::connection_lost& lost) {
@@ -58,7 +59,7 @@ void store_link::advance() {
   } catch (const invalid_input& refusal) {
     fail(failure::refused, refusal.what());
   }
-  hinted_ = !link_->take_notifications().empty() || hinted_;
+  for (auto& payload : link_->take_notifications()) notifications_.push_back(std::move(payload));
   watch();
   if (!result) return;
 

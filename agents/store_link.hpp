@@ -30,7 +30,8 @@ class store_link {
 
   /// Since when the store has owed an answer.
   [[nodiscard]] std::optional<clock::time_point> silent_since() const { return silent_since_; }
-  bool take_hint() { return std::exchange(hinted_, false); }
+  /// An empty one only says that an exchange is worth making.
+  std::vector<std::string> take_notifications() { return std::exchange(notifications_, {}); }
 
   /// Reconnects, or gives up on a silent connection, when that is due.
   void tick(clock::time_point now);
@@ -57,7 +58,7 @@ class store_link {
   clock::time_point retry_at_;
   clock::duration pause_{};
   std::string last_problem_;
-  bool hinted_ = false;
+  std::vector<std::string> notifications_;
 };
 
 }  // namespace faust::agent

@@ -214,6 +214,12 @@ create table host (
   resources jsonb not null
 );
 
+-- What an agent offers. `tails` are jobs that it holds, and `environments` those that it has.
+create type room as (
+  cores integer, memory bigint, gpus integer, resources jsonb, suspects integer,
+  reserve integer, reserve_class integer, tails bigint[], environments bigint[]
+);
+
 -- One life of an agent process. Its id is random, so it means nothing to any other store.
 create table agent (
   id bigint primary key,
@@ -224,6 +230,8 @@ create table agent (
   sequence bigint not null default 0,
   reply text,  -- to the exchange numbered `sequence`, in case that is repeated
   hungry boolean not null default false,  -- has a free core, so wants to hear of new work
+  room room,  -- what the last exchange left free, if it is hungry
+  pushed text,  -- work put into that room by a submission, until the next exchange
   draining boolean not null default false,
   lapsed boolean not null default false,
   started_at timestamptz not null default now(),
@@ -300,8 +308,4 @@ create type start as (
 );
 create type report as (
   jobs bigint[], ended attempt[], started start[], returned tasks[], resync boolean, flush boolean
-);
-create type room as (
-  cores integer, memory bigint, gpus integer, resources jsonb, suspects integer,
-  reserve integer, reserve_class integer, tails bigint[], environments bigint[]
 );

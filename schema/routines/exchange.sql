@@ -75,7 +75,9 @@ begin
     foreach returned in array coalesce(news.returned, '{}') loop
       perform take_back(agent_id, returned);
     end loop;
-    more_work := settle(endings) or more_work;
+    if endings is not null then
+      more_work := settle(endings) or more_work;
+    end if;
   end if;
   if news.resync then
     perform from job where id = any (array(select job from span where agent = agent_id))
@@ -105,11 +107,12 @@ begin
 
     if room_json is not null then
       result := claim(me, json_populate_record(null::room, room_json));
-      me.hungry := result.hungry;
+      me.room := result.r;
+      me.hungry := (me.room).cores > 0;
       must_flush := must_flush or result.must_flush;
       answer := concat(answer, ',"work":[', array_to_string(result.work, ','), ']',
                        case when result.contended then ',"contended":true' end,
-                       case when result.hungry then ',"hungry":true' end);
+                       case when me.hungry then ',"hungry":true' end);
       if result.environments is not null then
         answer := answer || ',"environments":' || (
           select json_agg(json_build_array(id, variables)) from environment
@@ -117,13 +120,14 @@ begin
       end if;
     end if;
   end if;
-  answer := concat(answer, ',"dropped":' || to_json(dropped), '}');
+  answer := concat(answer, ',"dropped":' || to_json(dropped), ',"pushed":' || me.pushed, '}');
 
   if more_work then
     perform wake_agents(agent_id);
   end if;
   update agent set sequence = sequence_number, reply = answer, hungry = me.hungry,
-                   lapsed = me.lapsed, lease_until = clock_timestamp() + lease
+                   room = me.room, pushed = null, lapsed = me.lapsed,
+                   lease_until = clock_timestamp() + lease
   where id = agent_id;
 
   -- With nothing reported there is nothing to acknowledge, so the tasks start without waiting for

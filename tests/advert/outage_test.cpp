@@ -2,6 +2,7 @@
 #include <fmt/core.h>
 
 #include <csignal>
+#include <faust/faust.hpp>
 
 #include "tests/support/faulty_link.hpp"
 #include "tests/support/workbench.hpp"
@@ -196,6 +197,21 @@ TEST_F(Outage, EverythingWorksWithoutNotifications) {
   ok(through_link + "faust up --cores 0; " + through_link + "faust wait 2; " + through_link +
      "faust down");
   EXPECT_EQ(shown("2", "host"), "remote");
+}
+
+TEST_F(Outage, PushedWorkRunsOnceWhetherOrNotItsNotificationArrives) {
+  start_agent("remote", "", through_link);
+  job::description jd;
+  jd.set_attribute(attribute::executable, "sh")
+      .set_attribute(attribute::arguments, {"-c", "echo $FAUST_JOB_ID >>runs"});
+  service s;
+  for (int n = 0; n < 40; ++n) {
+    if (n == 20) link->lose_notifications();
+    const auto one = s.create_job(jd);
+    one.run();
+    ASSERT_EQ(one.wait(), job::state::done);
+  }
+  EXPECT_EQ(read("runs"), ok("seq 40") + "\n");
 }
 
 TEST_F(Outage, AWaitOutlastsAnOutageButATimeoutReportsIt) {

@@ -1,0 +1,150 @@
+"""Runs each workload on FAUST and its peers in turn, and judges FAUST by ratios to them."""
+
+import argparse
+import json
+import os
+import statistics
+import subprocess
+import sys
+import tempfile
+from collections import defaultdict
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+
+HERE = Path(__file__).resolve().parent
+FAUST = HERE.parent / "build/bin/faust"
+PEERS = ["ray", "parsl", "taskvine", "dask"]
+SIZES = {"W1": (3000, 2), "W3p": (300, 2), "W4": (1000, 2), "W5": (2000, 64), "W6": (1, 2)}
+
+Figures = dict[str, float]
+
+
+@dataclass
+class Target:
+    row: str
+    title: str
+    rule: str
+    baseline: Callable[[Figures], float]
+    limit: float
+    at_least: bool = False
+
+
+def best_peer(row: Figures) -> float:
+    return min(row[peer] for peer in PEERS)
+
+
+def peer(name: str) -> Callable[[Figures], float]:
+    return lambda row: row[name]
+
+
+TARGETS = [
+    Target("W1", "W1 3,000 × `/bin/true` as a group, tasks/s", "xargs", peer("xargs"), 0.75, True),
+    Target("W1 jobs", "W1 as 3,000 separate jobs", "xargs", peer("xargs"), 0.75, True),
+    Target("W3p", "W3p one process, there and back, ms", "best peer", best_peer, 0.8),
+    Target("W4", "W4 chain of 1,000 processes, ms a hop", "best peer", best_peer, 0.5),
+    Target("W5", "W5 2,000 × `sleep 0.1` on 64 slots, s", "xargs", peer("xargs"), 1.1),
+    Target("W6", "W6 nothing to first result, first use ever, s", "Dask", peer("dask"), 1.4),
+    Target("W6 again", "W6 with the store made but stopped, s", "TaskVine", peer("taskvine"), 1),
+    Target("memory", "W6 idle memory (PSS), store included, MiB", "64 MiB", lambda _: 64, 1),
+]
+
+
+def run_json(script: str, *arguments: object, **variables: str) -> dict[str, Figures]:
+    command = [sys.executable, str(HERE / "peers" / script), *map(str, arguments)]
+    done = subprocess.run(command, env=os.environ | variables, capture_output=True, text=True)
+    if done.returncode:
+        sys.exit(f"{' '.join(command)} failed:\n{done.stderr[-2000:]}")
+    print(done.stdout.strip(), file=sys.stderr)
+    result: dict[str, Figures] = json.loads(done.stdout)
+    return result
+
+
+def drive(name: str, workload: str, **variables: str) -> Figures:
+    result = run_json(f"{name}_driver.py", workload, *SIZES[workload], **variables)
+    return {"value": float(str(result["value"])), **result["extra"]}
+
+
+def drive_stopped_store() -> Figures:
+    with tempfile.TemporaryDirectory() as home:
+        variables = {k: v for k, v in os.environ.items() if k != "FAUST_STORE"}
+        for command in ("up", "down"):
+            subprocess.run(
+                [FAUST, command],
+                env=variables | {"FAUST_HOME": home},
+                check=True,
+                stdout=subprocess.DEVNULL,
+            )
+        return drive("faust", "W6", FAUST_BENCH_HOME=home)
+
+
+def measure(workload: str) -> dict[str, Figures]:
+    """One round. FAUST runs next to xargs, and next to the peers that come closest."""
+    order = ["dask", "parsl", "ray", "taskvine", "faust", "xargs"]
+    runs = {name: drive(name, workload) for name in order}
+    row = {name: run["value"] for name, run in runs.items()}
+    rows = {workload: row}
+    if workload == "W1":
+        rows["W1 jobs"] = row | {"faust": drive("faust", "W1", FAUST_BENCH_JOBS="1")["value"]}
+    if workload == "W6":
+        rows["W6 again"] = row | {"faust": drive_stopped_store()["value"]}
+        rows["memory"] = {name: run["pss_mib"] for name, run in runs.items()}
+    return rows
+
+
+def number(value: float) -> str:
+    return f"{value:,.0f}" if value >= 100 else f"{value:.3g}"
+
+
+def verdict(met: bool) -> str:
+    return "met" if met else "**missed**"
+
+
+def compare(workloads: list[str], rounds: int) -> bool:
+    samples: dict[str, list[Figures]] = defaultdict(list)
+    for workload in workloads * rounds:
+        for name, row in measure(workload).items():
+            samples[name].append(row)
+
+    print("| Work | FAUST | xargs | Ray | Parsl | TaskVine | Dask | Ratio | Target | |")
+    print("|---" * 10 + "|")
+    all_met = True
+    for target in (target for target in TARGETS if target.row in samples):
+        rows = samples[target.row]
+        medians = {name: statistics.median(row[name] for row in rows) for name in rows[0]}
+        ratio = medians["faust"] / target.baseline(medians)
+        met = ratio >= target.limit if target.at_least else ratio <= target.limit
+        all_met &= met
+        cells = [number(medians[name]) for name in ["faust", "xargs", *PEERS]]
+        rule = f"{'≥' if target.at_least else '≤'} {target.limit} × {target.rule}"
+        print("|", " | ".join([target.title, *cells, f"{ratio:.2f}", rule, verdict(met)]), "|")
+    return all_met
+
+
+def scale() -> bool:
+    print("\n| Scale | Large | Small | Ratio | Target | |\n" + "|---" * 6 + "|")
+    all_met = True
+    for title, row in run_json("faust_scale.py").items():
+        ratio = row["large"] / row["small"]
+        all_met &= ratio <= row["limit"]
+        cells = [title, number(row["large"]), number(row["small"]), f"{ratio:.2g}"]
+        print("|", " | ".join([*cells, f"≤ {row['limit']}", verdict(ratio <= row["limit"])]), "|")
+    return all_met
+
+
+def main() -> None:
+    parts = [*SIZES, "scale"]
+    parser = argparse.ArgumentParser(prog="bench/run", description=__doc__)
+    parser.add_argument("parts", nargs="*", default=parts, help=f"any of {' '.join(parts)} [all]")
+    parser.add_argument("--rounds", type=int, default=3, help="the median of so many runs [3]")
+    options = parser.parse_args()
+    if not set(options.parts) <= set(parts):
+        parser.error(f"choose from {' '.join(parts)}")
+    workloads = [name for name in SIZES if name in options.parts]
+    met = compare(workloads, options.rounds) if workloads else True
+    met &= scale() if "scale" in options.parts else True
+    sys.exit(0 if met else 1)
+
+
+if __name__ == "__main__":
+    main()
