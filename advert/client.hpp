@@ -53,7 +53,7 @@ class client {
  private:
   class borrowed;
 
-  connection connect(clock::time_point deadline) const;
+  [[nodiscard]] connection connect(clock::time_point deadline) const;
   rows run(const std::function<const call&()>& next_try, clock::time_point deadline);
   rows await_result(connection& link, clock::time_point deadline) const;
 

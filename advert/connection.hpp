@@ -91,7 +91,7 @@ class rows {
   row operator[](int number) const { return {result_.get(), number}; }
 
   template <class Read>
-  auto map(Read read) const {
+  [[nodiscard]] auto map(Read read) const {
     std::vector<decltype(read(std::declval<row>()))> values;
     values.reserve(static_cast<std::size_t>(size()));
     for (int n = 0; n < size(); ++n) values.push_back(read((*this)[n]));

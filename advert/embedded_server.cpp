@@ -38,6 +38,7 @@ max_logical_replication_workers = 0
 min_wal_size = 32MB
 max_wal_size = 256MB
 autovacuum_naptime = 10s
+deadlock_timeout = 100ms
 jit = off
 update_process_title = off
 log_checkpoints = off

@@ -128,7 +128,11 @@ std::string encode(report news, clock::time_point now) {
   json fields = json::object();
   std::set<job_id> jobs;
   for (const auto& attempt : news.ended) jobs.insert(attempt.key.job);
-  for (const auto& range : news.returned) jobs.insert(range.job);
+  for (const auto& tasks : news.returned) {
+    jobs.insert(tasks.job);
+    fields["returned"].push_back(
+        {{"job", tasks.job}, {"lo", tasks.lo}, {"hi", tasks.hi}, {"generation", tasks.generation}});
+  }
   for (const auto& [key, started] : news.started) {
     jobs.insert(key.job);
     fields["started"].push_back({{"job", key.job},
@@ -138,7 +142,6 @@ std::string encode(report news, clock::time_point now) {
                                  {"started_ago", seconds_between(started, now)}});
   }
   if (!news.ended.empty()) fields["ended"] = encode_ended(news.ended, now);
-  if (!news.returned.empty()) fields["returned"] = encode(news.returned);
   if (!jobs.empty()) fields["jobs"] = jobs;
   if (news.resync) fields["resync"] = true;
   if (fields.empty() && !news.flush) return "";

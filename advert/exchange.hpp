@@ -26,10 +26,14 @@ struct started_attempt {
   clock::time_point started;
 };
 
+struct unstarted_tasks : task_range {
+  int generation = 0;
+};
+
 struct report {
   std::vector<ended_attempt> ended;
   std::vector<started_attempt> started;
-  std::vector<task_range> returned;
+  std::vector<unstarted_tasks> returned;
   bool resync = false;  // `started` lists all that the agent runs, and it has nothing reserved
   bool flush = false;   // commit durably even with nothing to report
 };

@@ -118,6 +118,9 @@ struct job_record : launch {
 enum class edge_kind { done, any, each };
 
 struct edge {
+  /// In place of the parent's `lo`, unless tasks are paired.
+  static constexpr position whole_job = -1;
+
   task_range parent;
   job_id child = 0;
   edge_kind kind = edge_kind::done;

@@ -12,7 +12,7 @@ namespace {
 
 struct job_links {
   int unmet = 0;
-  bool elementwise = false;
+  std::int64_t each_width = 0;
   std::optional<std::int64_t> widest_edge;
 };
 
@@ -21,12 +21,11 @@ std::vector<job_links> summarise_edges(const submission& batch) {
   for (const auto& link : batch.edges) {
     auto& child = links[submission::place_of(link.child)];
     const bool each = link.kind == edge_kind::each;
-    child.elementwise = child.elementwise || each;
+    if (each) child.each_width = std::max(child.each_width, link.parent.hi - link.parent.lo);
     child.unmet += each ? 0 : 1;
     if (link.parent.job > 0) continue;
     const auto place = submission::place_of(link.parent.job);
-    const bool whole =
-        !each && link.parent.lo == 0 && link.parent.hi >= batch.jobs[place]->extent();
+    const bool whole = link.parent.lo == edge::whole_job;
     links[place].widest_edge =
         std::max(links[place].widest_edge.value_or(0), whole ? 0 : link.parent.hi - link.parent.lo);
   }
@@ -79,7 +78,7 @@ json encode(const new_job& job, const job_links& links) {
   set("requeue_exits", job.requeue_exits);
   set("no_rerun", job.no_rerun);
   set("submitted_held", job.submitted_held);
-  set("elementwise", links.elementwise);
+  set("each_width", links.each_width);
   if (links.widest_edge) row["widest_edge"] = *links.widest_edge;
   return row;
 }

@@ -59,6 +59,7 @@ std::vector<store::job_id> backlog::tails() const {
   auto unfollowed = held_;
   for (const auto& tasks : entries_) unfollowed.erase(tasks.given.after);
   std::vector<store::job_id> jobs;
+  jobs.reserve(unfollowed.size());
   for (const auto& [job, tasks] : unfollowed) jobs.push_back(job);
   return jobs;
 }
@@ -67,12 +68,14 @@ backlog::time_point backlog::next_stale() const {
   return entries_.empty() ? time_point::max() : entries_.front().received + longest_wait;
 }
 
-std::vector<store::task_range> backlog::take_stale(time_point now) {
-  std::vector<store::task_range> taken;
+std::vector<store::unstarted_tasks> backlog::take_stale(time_point now) {
+  std::vector<store::unstarted_tasks> taken;
   if (now < next_stale()) return taken;
-  for (const auto& tasks : entries_)
-    taken.push_back({tasks.given.of->job.id, tasks.given.tasks.lo, tasks.given.tasks.hi});
-  for (const auto& [job, lo, hi] : taken) release(job, hi - lo);
+  for (const auto& tasks : entries_) {
+    const auto& given = tasks.given;
+    taken.push_back({{given.of->job.id, given.tasks.lo, given.tasks.hi}, given.generation});
+    release(given.of->job.id, size_of(tasks));
+  }
   entries_.clear();
   tasks_ = 0;
   streak_ = 0;

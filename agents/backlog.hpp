@@ -31,7 +31,7 @@ class backlog {
 
   /// Takes out what has waited so long that another agent may well be idle; or all, for
   /// time_point::max().
-  std::vector<store::task_range> take_stale(time_point now);
+  std::vector<store::unstarted_tasks> take_stale(time_point now);
   [[nodiscard]] time_point next_stale() const;
 
   void note_completion(const store::granted_job& of, double seconds, time_point now);

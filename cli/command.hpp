@@ -38,7 +38,7 @@ struct invocation {
 
   /// The option's value through a parser, whose complaints then name the option.
   template <class Parse>
-  auto parsed(const std::string& name, Parse parse) const {
+  [[nodiscard]] auto parsed(const std::string& name, Parse parse) const {
     std::optional<decltype(parse(std::string()))> result;
     if (const auto text = value(name)) blame(name, [&] { result = parse(*text); });
     return result;

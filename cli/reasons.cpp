@@ -97,7 +97,13 @@ reason explain(store::client& store, const job::selected& some, const store::con
     why.text = only.empty() ? cause_text(*tasks.why, std::nullopt, "", tasks.failed_parent)
                             : cause_text(only[0]);
   } else if (tasks.state == "running") {
-    why.text = "on " + tasks.host;
+    const auto is_silent = [&](const auto& host) {
+      return host.name == tasks.host && (host.state == "down" || host.state == "lost");
+    };
+    why.text = "on " + tasks.host +
+               (std::any_of(hosts.begin(), hosts.end(), is_silent)
+                    ? ", whose agent is gone; it is queued again once an agent is up (`faust up`)"
+                    : "");
   } else if (tasks.state == "held" || tasks.state == "suspended") {
     why.text = fmt::format("until `faust {} {}`", tasks.state == "held" ? "release" : "resume", id);
     why.needs_user = true;

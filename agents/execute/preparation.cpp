@@ -85,8 +85,11 @@ assignment prepare(const store::granted_job& granted, const store::attempt_key& 
   }
   work.program = work.arguments[0];
   work.has_setup = !formats::trimmed(job.setup).empty();
-  if (work.has_setup)
-    work.arguments = {shell_program(), "-c", with_setup(job.setup, work.arguments)};
+  if (work.has_setup) {
+    const auto setup =
+        job.is_array ? formats::expand_code(job.setup, values, command.variables) : job.setup;
+    work.arguments = {shell_program(), "-c", with_setup(setup, work.arguments)};
+  }
   work.folder = job.folder_below(expanded(job.subfolder));
 
   auto variables = default_variables(granted, place);

@@ -294,6 +294,8 @@ completion run(shepherd_state& shepherd, const assignment& work) {
         fmt::format("cannot enter the working folder {}: {}; make it, or choose another with --cwd",
                     formats::in_quotes(work.folder), store::system_message()));
   }
+  // What came while there was no task is not meant for this one.
+  static_cast<void>(shepherd.signals.read_to_end());
   ::umask(static_cast<mode_t>(work.umask));
   try {
     return running_attempt(shepherd, work).run();

@@ -45,8 +45,8 @@ class Parsl(harness.Peer):
             future.result()
 
     def chain(self, argv: list[str], n: int) -> None:
-        last = None
-        for _ in range(n):
+        last = self.execute(argv)
+        for _ in range(n - 1):
             last = self.execute(argv, last)
         last.result()
 

@@ -12,6 +12,7 @@
 #include "framework/formats/text.hpp"
 #include "framework/formats/units.hpp"
 #include "framework/job/attributes.hpp"
+#include "framework/job/dependencies.hpp"
 
 namespace faust::cli {
 namespace {
@@ -51,7 +52,7 @@ exit_code edit(const invocation& line) {
                                    {attribute::after_any, store::edge_kind::any}}) {
     for (const auto& parent :
          job::select(chosen.store, std::nullopt, what.get_vector_attribute(name)))
-      wanted.parents.push_back({parent.range(), 0, kind, 0});
+      wanted.parents.push_back(job::edge_from(parent, 0, kind));
   }
   const auto changed = store::edit(chosen.store, job::ranges_of(chosen.tasks), wanted);
   const auto counts = job::count(chosen.store, chosen.tasks);

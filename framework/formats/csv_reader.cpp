@@ -198,6 +198,18 @@ void check_row(const record& row, const record& header, std::size_t width,
   }
 }
 
+// With no column's name to go by, a title must look like one: set apart, or padded by a
+// spreadsheet.
+void check_title(const record& title, const record& header, const std::string& name) {
+  const bool padded = title.cells.size() >= header.cells.size();
+  if (padded || header.line > title.line + 1 || title.cells[0].starts_with("sep=")) return;
+  throw invalid_input(fmt::format(
+      "{}:{}: this line has {} and the next has {}, so either could be the header; use a column in "
+      "the command, "
+      "as in {{name}}, or remove the title, or put quotes round cells that hold the separator",
+      name, title.line, counted(std::ssize(title.cells), "cell"), header.cells.size()));
+}
+
 std::vector<std::string> columns_of(const record& header, const std::string& name,
                                     const std::vector<std::string>& wanted) {
   auto columns = names_in(header);
@@ -222,10 +234,12 @@ table table_of_csv(std::string_view text, const std::string& name,
                    const std::vector<std::string>& wanted) {
   const layout chosen = find_layout(text, wanted);
   scanner records(text, chosen.separator);
-  for (std::size_t n = 0; n < chosen.rows_above_header; ++n) records.next();
+  std::optional<record> title;
+  for (std::size_t n = 0; n < chosen.rows_above_header; ++n) title = records.next();
   const auto header = records.next();
   if (!header)
     throw invalid_input(name + ": the file is empty; it needs a header and a row for each task");
+  if (title && chosen.named == 0) check_title(*title, *header, name);
   if (header->spaced && header->cells.size() > 1) records.skip_spaces();
 
   table rows{columns_of(*header, name, wanted), {}, 0, {}};
@@ -242,7 +256,15 @@ table table_of_csv(std::string_view text, const std::string& name,
         fmt::format("{}:{}: there are no rows below this header, so there is nothing to run", name,
                     header->line));
   }
-  if (chosen.rows_above_header > 0 && chosen.named == 0) {
+  const auto is_number = [](const std::string& cell) {
+    return cell.find_first_not_of("0123456789.,-") == std::string::npos;
+  };
+  if (std::all_of(rows.columns.begin(), rows.columns.end(), is_number)) {
+    rows.notes.push_back(
+        fmt::format("{}:{}: took these numbers as the header; if they are a task's, add a line of "
+                    "names above them",
+                    name, header->line));
+  } else if (title && chosen.named == 0) {
     rows.notes.push_back(fmt::format(
         "{}: took line {} as the header, and what is above it as a title", name, header->line));
   }

@@ -60,7 +60,8 @@ index_set parse_indices(std::string_view text) {
     const auto count = run.step == indices.step ? 1 : (run.last - run.first) / run.step + 1;
     if (std::ssize(indices.runs) + count > most_runs) {
       throw invalid_input(fmt::format(
-          "a list of indices may have {} pieces; use one range, or several jobs", most_runs));
+          "a list of indices may have {} pieces; use fewer, such as one range with no step",
+          most_runs));
     }
     if (run.step == indices.step) {
       indices.runs.push_back(run);

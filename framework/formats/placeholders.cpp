@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <array>
+#include <faust/error.hpp>
 
 #include "framework/formats/shell_context.hpp"
 #include "framework/formats/text.hpp"
@@ -43,27 +44,20 @@ std::string loose_name(std::string_view name) {
   return loose;
 }
 
-std::string expand_code(std::string_view code, const bindings& values,
-                        std::vector<std::string>& variables) {
-  std::string expanded;
-  shell_context context;
-  const auto literal = [&](std::string_view text) {
-    context.read(text);
-    expanded += text;
-  };
-  scan(code, literal, [&](std::string_view name) {
-    const auto value = values.find(name);
-    if (!value) return false;
-    if (context.may_paste(*value)) {
-      literal(*value);
-    } else {
-      const auto variable = fmt::format("FAUST_VALUE_{}", variables.size() + 1);
-      variables.push_back(variable + "=" + *value);
-      literal(context.reference_to(variable, *value));
-    }
-    return true;
-  });
-  return expanded;
+// Wherever bash takes text for a number or a variable's name, it runs the commands in a subscript.
+void refuse_if_evaluated(std::string_view code, std::string_view value) {
+  const auto subscript = value.substr(std::min(value.find('['), value.size()));
+  if (subscript.find("$(") == std::string_view::npos &&
+      subscript.find('`') == std::string_view::npos)
+    return;
+  for (const char* construct : {"((", "[[", "${", "$[", "]=", "let ", "declare ", "typeset ",
+                                "local ", "unset ", "read ", "-v "}) {
+    if (code.find(construct) == std::string_view::npos) continue;
+    throw invalid_input(
+        fmt::format("bash could run the value {} as code, since the command has `{}` in it; pass "
+                    "the value to a program instead",
+                    in_quotes(value), trimmed(construct)));
+  }
 }
 
 bool is_shell(std::string_view program) {
@@ -129,6 +123,30 @@ std::string expand(std::string_view text, const bindings& values) {
         expanded += value.value_or("");
         return value.has_value();
       });
+  return expanded;
+}
+
+std::string expand_code(std::string_view code, const bindings& values,
+                        std::vector<std::string>& variables) {
+  std::string expanded;
+  shell_context context;
+  const auto literal = [&](std::string_view text) {
+    context.read(text);
+    expanded += text;
+  };
+  scan(code, literal, [&](std::string_view name) {
+    const auto value = values.find(name);
+    if (!value) return false;
+    if (const auto number = context.pasted(*value)) {
+      literal(*number);
+    } else {
+      const auto variable = fmt::format("FAUST_VALUE_{}", variables.size() + 1);
+      variables.push_back(variable + "=" + *value);
+      literal(context.reference_to(variable, *value));
+      refuse_if_evaluated(code, *value);
+    }
+    return true;
+  });
   return expanded;
 }
 

@@ -29,14 +29,18 @@ std::vector<std::string> placeholder_names(std::string_view text);
 /// Braces that name nothing stay as they are.
 std::string expand(std::string_view text, const bindings& values);
 
+/// Values are never pasted into shell code: it gets references to the variables that are added
+/// here, quoted to suit their places. Throws invalid_input where that would not be safe.
+std::string expand_code(std::string_view code, const bindings& values,
+                        std::vector<std::string>& variables);
+
 struct expanded_command {
   std::vector<std::string> arguments;
   std::vector<std::string> variables;  // NAME=VALUE, which shell code among the arguments refers to
 };
 
-/// Expands each argument. In shell code (all of it if `shell`, else what follows `sh -c`), a value
-/// is never pasted in: the code gets a reference to a variable, quoted to suit its place.
-/// With `shell` the result is one argument. With no values, as in a job of one task, braces stay.
+/// Expands each argument, and what follows `sh -c` as code. With `shell` all of it is code, and the
+/// result is one argument. With no values, as in a job of one task, braces stay.
 expanded_command expand_command(const std::vector<std::string>& command, bool shell,
                                 const bindings* values);
 

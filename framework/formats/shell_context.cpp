@@ -16,7 +16,7 @@ void shell_context::end_line() {
     here_end_ = word.substr(0, word.find_first_of(" \t;|&<>)"));
     here_is_quoted_ =
         std::erase_if(here_end_, [](char c) { return c == '\'' || c == '"' || c == '\\'; }) > 0;
-    nesting_ += here_document;
+    nesting_.push_back(here_document);
   }
   here_operator_ = std::string::npos;
   line_.clear();
@@ -25,11 +25,12 @@ void shell_context::end_line() {
 void shell_context::read_unquoted(char c) {
   const char previous = line_.empty() ? ' ' : line_.back();
   const place here = innermost();
-  if (c == '\'') nesting_ += previous == '$' ? ansi_quotes : single_quotes;
-  if (c == '"') nesting_ += double_quotes;
-  if (c == '(') nesting_ += previous == '(' || here == arithmetic ? arithmetic : parentheses;
+  if (c == '\'') nesting_.push_back(previous == '$' ? ansi_quotes : single_quotes);
+  if (c == '"') nesting_.push_back(double_quotes);
+  if (c == '(')
+    nesting_.push_back(previous == '(' || here == arithmetic ? arithmetic : parentheses);
   if (c == ')' && (here == parentheses || here == arithmetic)) nesting_.pop_back();
-  if (c == '#' && (previous == ' ' || previous == '\t')) nesting_ += comment;
+  if (c == '#' && (previous == ' ' || previous == '\t')) nesting_.push_back(comment);
   if (c == '<' && previous == '<' && here != arithmetic) {
     here_operator_ = here_operator_ == line_.size() ? std::string::npos : line_.size() + 1;
   }
@@ -48,12 +49,12 @@ void shell_context::read(std::string_view code) {
       if (c == '"' || here == backquotes) {
         nesting_.pop_back();
       } else {
-        nesting_ += backquotes;
+        nesting_.push_back(backquotes);
       }
     } else if (here != double_quotes) {
       read_unquoted(c);
     } else if (c == '(' && line_.ends_with('$')) {
-      nesting_ += parentheses;
+      nesting_.push_back(parentheses);
     }
     if (c == '\n') {
       end_line();
@@ -63,16 +64,20 @@ void shell_context::read(std::string_view code) {
   }
 }
 
-bool shell_context::may_paste(std::string_view value) const {
-  // `echo 2>file` would turn the value into a descriptor, so bare code still gets a reference.
-  const bool quoted =
-      innermost() != bare && innermost() != parentheses && innermost() != backquotes;
-  return quoted && is_digits(value.substr(value.starts_with('-') ? 1 : 0));
+std::optional<std::string> shell_context::pasted(std::string_view value) const {
+  const auto sign = value.substr(0, value.starts_with('-') ? 1 : 0);
+  const auto digits = value.substr(sign.size());
+  if (!is_digits(digits)) return std::nullopt;
+  if (innermost() == here_document) return std::string(value);
+  if (innermost() != arithmetic) return std::nullopt;
+  // A leading zero would make it octal.
+  return std::string(sign).append(
+      digits.substr(std::min(digits.find_first_not_of('0'), digits.size() - 1)));
 }
 
 std::string shell_context::reference_to(const std::string& variable, std::string_view value) const {
-  const std::string reference = (escaped_ ? "\\${" : "${") + variable + "}";
-  const std::string in_double_quotes = (escaped_ ? "\\\"${" : "\"${") + variable + "}\"";
+  std::string reference = (escaped_ ? "\\${" : "${") + variable + "}";
+  std::string in_double_quotes = (escaped_ ? "\\\"${" : "\"${") + variable + "}\"";
   switch (innermost()) {
     case single_quotes:
       return "'" + in_double_quotes + "'";

@@ -1,7 +1,9 @@
 #pragma once
 
+#include <optional>
 #include <string>
 #include <string_view>
+#include <vector>
 
 namespace faust::formats {
 
@@ -10,13 +12,13 @@ class shell_context {
  public:
   void read(std::string_view code);
 
-  /// Whole numbers mean the same pasted in as referred to, and only they are safe in arithmetic.
-  [[nodiscard]] bool may_paste(std::string_view value) const;
+  /// The text to paste in, for a whole number in a place where a reference would not do.
+  [[nodiscard]] std::optional<std::string> pasted(std::string_view value) const;
   /// Code that gives the variable's value as one word. Throws invalid_input where none would.
   [[nodiscard]] std::string reference_to(const std::string& variable, std::string_view value) const;
 
  private:
-  enum place : char {
+  enum place {
     bare,
     single_quotes,
     ansi_quotes,
@@ -28,13 +30,11 @@ class shell_context {
     here_document
   };
 
-  [[nodiscard]] place innermost() const {
-    return nesting_.empty() ? bare : static_cast<place>(nesting_.back());
-  }
+  [[nodiscard]] place innermost() const { return nesting_.empty() ? bare : nesting_.back(); }
   void read_unquoted(char c);
   void end_line();
 
-  std::string nesting_;
+  std::vector<place> nesting_;
   std::string line_;  // what has been read of the current line
   std::string here_end_;
   bool here_is_quoted_ = false;

@@ -36,6 +36,10 @@ table table_of_values(const std::vector<std::string>& values) {
   for (const auto& value : values) {
     if (value == ":::") {
       lists.emplace_back();
+    } else if (value == ":::+" || value.starts_with("::::")) {
+      throw invalid_input(in_quotes(value) +
+                          " is GNU parallel's; for values that go together, or are in a file, use "
+                          "--csv or --each-line");
     } else {
       lists.back().emplace_back(value);
     }

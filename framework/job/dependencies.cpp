@@ -78,6 +78,12 @@ std::vector<edge> pair_tasks(const selection& parent, const selection& child) {
 
 }  // namespace
 
+edge edge_from(const selected& parent, store::job_id child, edge_kind kind) {
+  edge link{parent.range(), child, kind, 0};
+  if (parent.is_whole()) link.parent = {parent.row->id, edge::whole_job, parent.row->extent()};
+  return link;
+}
+
 std::vector<edge> edges_between(const selection& parents, const selection& child, edge_kind kind) {
   std::vector<edge> edges;
   if (kind == edge_kind::each) {
@@ -88,7 +94,7 @@ std::vector<edge> edges_between(const selection& parents, const selection& child
     return edges;
   }
   for (const auto& row : child) {
-    for (const auto& parent : parents) edges.push_back({parent.range(), row.row->id, kind, 0});
+    for (const auto& parent : parents) edges.push_back(edge_from(parent, row.row->id, kind));
   }
   return edges;
 }

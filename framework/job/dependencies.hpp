@@ -6,6 +6,9 @@
 
 namespace faust::job {
 
+/// For the kinds that do not pair tasks.
+store::edge edge_from(const selected& parent, store::job_id child, store::edge_kind kind);
+
 /// The edges by which the rows of `child` wait for `parents`. For edge_kind::each, tasks are paired
 /// by index if the parent has all the child's indices, else in order if they are equally many.
 std::vector<store::edge> edges_between(const selection& parents, const selection& child,

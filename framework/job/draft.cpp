@@ -26,7 +26,7 @@ constexpr std::size_t bytes_per_chunk = 1500;
 std::vector<std::string> names_used(const store::new_job& job, bool in_output_files) {
   std::vector<std::string> texts = job.command;
   texts.insert(texts.end(), job.added_variables.begin(), job.added_variables.end());
-  texts.push_back(job.subfolder);
+  texts.insert(texts.end(), {job.subfolder, job.setup});
   if (in_output_files) texts.insert(texts.end(), {job.output, job.error_output});
   std::vector<std::string> names;
   for (const auto& text : texts) {
@@ -45,8 +45,9 @@ int count_sources(const description& what) {
 formats::table read_csv(const std::string& path, const std::vector<std::string>& names) {
   auto rows = formats::table_of_csv(formats::read_text_file(path), formats::printable(path), names);
   for (const auto& name : names) {
-    if (!formats::is_identifier(name) || formats::find_named_column(rows.columns, name)) continue;
+    if (name.empty() || formats::find_named_column(rows.columns, name)) continue;
     const auto hint = formats::spelling_hint(name, {rows.columns.begin(), rows.columns.end()});
+    if (!formats::is_identifier(name) && hint.empty()) continue;
     throw invalid_input(fmt::format(
         "{}: there is no column {}{} The columns are {}. For literal braces, write {{{{{}}}}}",
         formats::printable(path), in_quotes(name), hint.empty() ? "." : hint,
@@ -91,7 +92,17 @@ bool has_placeholder(const std::vector<std::string>& names,
   });
 }
 
+void try_first_task(const store::new_job& job) {
+  const auto first = job.parameters.begin();
+  const store::parameter_table parameters({first, first + (job.parameters.empty() ? 0 : 1)},
+                                          job.columns.size());
+  const formats::bindings values{job.first_index, job.columns, parameters.row_at(0)};
+  auto command = formats::expand_command(job.command, job.shell, &values);
+  formats::expand_code(job.setup, values, command.variables);
+}
+
 void check_whole(const store::new_job& job) {
+  if (job.is_array) try_first_task(job);
   if (job.warning_signal != 0 && job.time_limit == 0) {
     throw invalid_input(
         "a warning signal comes ahead of the time limit, and there is none; add one (-t)");
@@ -152,6 +163,9 @@ store::new_job draft(const description& what, std::vector<std::string>& notes) {
     // As with xargs, values that the command does not place go at its end.
     if (!has_placeholder(names_used(job, false), job.columns) &&
         !what.has_attribute(attribute::csv)) {
+      // Shell code has no last argument: after a `;` the value would be the next command.
+      if (job.shell)
+        throw invalid_input("the shell code does not use its values; put {} where they belong");
       for (const auto& column : job.columns) job.command.push_back("{" + column + "}");
     }
   }

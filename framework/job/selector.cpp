@@ -64,10 +64,21 @@ selection narrowed(const selection& whole, const std::string& selector, std::str
   return tasks;
 }
 
+selection select_keyed(store::client& store, const std::string& application,
+                       const std::string& key) {
+  const auto leader = store::find_key(store, application, key);
+  if (!leader) return {};
+  auto tasks = select_whole(store::find_jobs(store, {application, leader, {}, {}}));
+  std::erase_if(tasks, [&](const selected& some) { return some.row->key != key; });
+  return tasks;
+}
+
 selection select_one(store::client& store, const std::optional<std::string>& application,
                      const std::string& selector) {
   auto query = query_for(application, selector);
   auto whole = select_whole(store::find_jobs(store, query));
+  if (whole.empty() && query.name)
+    whole = select_keyed(store, application.value_or(default_application), *query.name);
   if (!whole.empty()) return whole;
   const auto dot = selector.rfind('.');
   const bool has_indices =

@@ -10,6 +10,8 @@
 
 namespace faust::job {
 
+inline constexpr const char* default_application = "default";
+
 /// Some tasks of one row in the store.
 struct selected {
   std::shared_ptr<const store::job_record> row;
@@ -23,8 +25,8 @@ struct selected {
 /// In order of job, then of index, with no task twice.
 using selection = std::vector<selected>;
 
-/// `12`, `12.5`, `12.5-9,20`, a name (all jobs that have it), or `last`; the last two take indices
-/// too. With an application, only its jobs are found. Throws not_found.
+/// `12`, `12.5`, `12.5-9,20`, a name (all jobs that have it), `last` or a key; names and `last`
+/// take indices too. With an application, only its jobs are found. Throws not_found.
 selection select(store::client& store, const std::optional<std::string>& application,
                  const std::vector<std::string>& selectors);
 selection select_whole(std::vector<store::job_record> rows);

@@ -3,7 +3,6 @@
 #include <faust/job/service.hpp>
 
 #include "advert/reader.hpp"
-#include "framework/formats/text.hpp"
 #include "framework/job/draft.hpp"
 #include "framework/job/session.hpp"
 
@@ -46,19 +45,7 @@ group make_group(session& owner, const std::vector<description>& members,
 
 template <class Handle>
 Handle find(session& owner, const std::string& selector) {
-  selection tasks;
-  try {
-    tasks = select(owner.store(), owner.application(), {selector});
-  } catch (const invalid_input&) {
-    const auto keyed =
-        store::find_key(owner.store(), owner.application(), formats::printable(selector));
-    if (!keyed) throw;
-    for (auto& some :
-         select_whole(store::find_jobs(owner.store(), {owner.application(), keyed, {}, {}}))) {
-      if (some.row->key == selector) tasks.push_back(std::move(some));
-    }
-  }
-  const auto jobs = by_job(tasks);
+  const auto jobs = by_job(select(owner.store(), owner.application(), {selector}));
   const auto all_rows = select_whole(
       store::find_jobs(owner.store(), {owner.application(), jobs.back()[0].row->leader, {}, {}}));
   return owner.handle_to<Handle>(nullptr, jobs.back(), size_of(jobs.back()) == size_of(all_rows));

@@ -13,8 +13,6 @@
 
 namespace faust::job {
 
-inline constexpr const char* default_application = "default";
-
 /// What one create_job or create_job_group made. Until it is scheduled, its rows' ids are negative,
 /// and it is guarded by its session's lock.
 struct creation {

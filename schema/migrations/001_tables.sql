@@ -101,7 +101,7 @@ create table job (
   rank float8 not null,  -- longest path of walltime from here to the end of the graph
   unmet integer not null,  -- edges from parents that are not met, 'each' edges aside
   broken integer not null,
-  elementwise boolean,  -- has an 'each' edge from a parent
+  each_width bigint,  -- of the widest 'each' edge from a parent, if there is one
   widest_edge bigint,  -- null with no children; 0 if all of them wait for the whole job
 
   done bigint not null,
@@ -144,6 +144,8 @@ create table span (
   preemptions integer not null default 0,
   cautious boolean not null default false,  -- was with an agent that died: never prefetched
   agent bigint,  -- stays on a canceled task until its processes are gone
+  -- A reserved task stays its agent's until that gives it back, as it may have started already.
+  recalled_to task_state,
   started_at timestamptz,
   last_attempt bigint,
   cause cause,
@@ -158,8 +160,9 @@ create index span_ready on span (class, priority desc, rank desc, job, hi) where
 create index span_by_state on span (job, state, hi) where state <> 'done';
 create index span_by_agent on span (agent) where agent is not null;
 
--- The child waits for the parent's positions [lo, hi). On an 'each' edge, the child's position
--- p + shift waits for the parent's position p, and the edge's own state is not used.
+-- The child waits for the parent's positions [lo, hi); lo is -1 if those are all, which keeps such
+-- edges out of the way until the parent ends. On an 'each' edge, the child's position p + shift
+-- waits for the parent's position p, and the edge's own state is not used.
 create table edge (
   parent bigint not null,
   child bigint not null,
@@ -171,6 +174,7 @@ create table edge (
   primary key (parent, lo, child, hi, kind)
 ) with (fillfactor = 80);
 create index edge_by_child on edge (child);
+create index each_edge_by_child on edge (child, (hi + shift)) where kind = 'each';
 
 -- Jobs whose rank has grown and whose parents have yet to learn of it.
 create table rank_change (job bigint primary key);
@@ -306,6 +310,7 @@ create type submission as (
 create type start as (
   job bigint, position bigint, generation integer, number integer, started_ago float8
 );
+create type unstarted as (job bigint, lo bigint, hi bigint, generation integer);
 create type report as (
-  jobs bigint[], ended attempt[], started start[], returned tasks[], resync boolean, flush boolean
+  jobs bigint[], ended attempt[], started start[], returned unstarted[], resync boolean
 );

@@ -108,7 +108,7 @@ begin
     perform advert_put('/resources/' || silent.host || '/monitor', '{"state": "lost"}', null);
   end loop;
 
-  perform propagate_ranks(20000);
+  perform propagate_ranks(2000);
   perform advert_expire();
   delete from receipt where at < moment - interval '1 day';
   delete from parcel where asked_at < moment - interval '10 minutes';

@@ -4,6 +4,13 @@
 create or replace function suspect_losses() returns integer language sql immutable as 'select 2';
 create or replace function guilty_losses() returns integer language sql immutable as 'select 5';
 
+-- What isolate() does, at less cost for one task.
+create or replace function isolate_task(job_id bigint, at bigint) returns void language plpgsql as $$
+begin
+  perform cut(job_id, at), cut(job_id, at + 1);
+  perform from span where job = job_id and hi = at + 1 for update;
+end $$;
+
 -- An attempt that was given up for lost has turned up after all.
 create or replace function forgive_loss(
   agent_id bigint, job_id bigint, at bigint, of_generation integer, of_number integer)
@@ -44,13 +51,17 @@ begin
   end if;
 
   update span set
-    state = case when again and state in ('reserved', 'running') then 'ready'
-                 when again then state when r.cause = 'success' then 'done' else 'failed' end,
+    state = case when again and intended_state(span) in ('reserved', 'running') then 'ready'
+                 when again then intended_state(span)
+                 when r.cause = 'success' then 'done' else 'failed' end,
     cause = case when not again then r.cause end,
     agent = null, last_attempt = r.id, attempts = greatest(attempts, r.number),
     failures = s.failures, losses = s.losses, preemptions = s.preemptions,
     cautious = cautious or r.cause = 'lost'
   where job = r.job and hi = r.hi;
+  if again and j.throttle is not null then
+    perform admit(j);
+  end if;
   return case when not again then tally(
     r.job, r.lo, r.hi, (r.cause = 'success')::integer, (r.cause <> 'success')::integer, 0) end;
 end $$;
@@ -63,7 +74,7 @@ declare
   s span;
   j job;
 begin
-  perform isolate(r.job, r.lo, r.hi);
+  perform isolate_task(r.job, r.lo);
   select * into s from span where job = r.job and hi = r.hi;
   if not found then
     r.stale := true;
@@ -84,7 +95,7 @@ begin
       or (r.cause <> 'success' and (s.agent is not null or s.attempts > r.number));
     if not r.stale then
       if s.state = 'failed' then
-        perform revive(r.job, r.lo, r.hi, '{lost}');
+        perform revive(array[(r.job, r.lo, r.hi)::tasks], '{lost}');
       end if;
       perform nudge_holders(r.job, r.lo, r.hi);
       endings := decide(r);
@@ -152,7 +163,7 @@ returns text language plpgsql as $$
 declare
   s span;
 begin
-  perform isolate(t.job, t.position, t.position + 1);
+  perform isolate_task(t.job, t.position);
   select * into s from span where job = t.job and hi = t.position + 1 and generation = t.generation;
   if not found or s.state >= 'done' and s.cause <> 'lost' then
     return null;
@@ -161,27 +172,40 @@ begin
   elsif s.agent is null then
     perform forgive_loss(agent_id, t.job, t.position, t.generation, t.number);
   end if;
-  update span set state = case when state = 'suspended' then state else 'running' end,
+  update span set state = case when intended_state(span) = 'suspended' then 'suspended'
+                               else 'running'::task_state end,
                   agent = agent_id, attempts = greatest(attempts, t.number),
                   started_at = reported_at - make_interval(secs => t.started_ago)
   where job = t.job and hi = t.position + 1 returning * into s;
   return s.state;
 end $$;
 
-create or replace function state_when_returned(job_id bigint) returns task_state
-language plpgsql as $$
-begin
-  return (select case when unmet > 0 then 'blocked' else 'ready' end from job where id = job_id);
-end $$;
-
 -- An agent gives back tasks that it never started.
-create or replace function take_back(agent_id bigint, t tasks) returns void language plpgsql as $$
+create or replace function take_back(agent_id bigint, t unstarted) returns void language plpgsql as $$
+declare
+  j job;
 begin
+  select * into j from job where id = t.job;
   perform cut(t.job, t.lo), cut(t.job, t.hi);
   update span set agent = null, attempts = attempts - (state <> 'reserved')::integer,
-                  state = case when state in ('reserved', 'running') then state_when_returned(job)
-                               else state end
-  where job = t.job and hi > t.lo and hi <= t.hi and agent is not distinct from agent_id;
+    state = case when intended_state(span) not in ('reserved', 'running') then intended_state(span)
+                 when j.unmet > 0 then 'blocked' else 'ready' end
+  where job = t.job and hi > t.lo and hi <= t.hi and agent is not distinct from agent_id
+    and generation = t.generation;
+  if j.throttle is not null then
+    perform admit(j);
+  end if;
+end $$;
+
+create or replace function take_back_reserved(agent_id bigint) returns void language plpgsql as $$
+declare
+  t unstarted;
+begin
+  perform from job where id = any (array(select job from span where agent = agent_id))
+  order by id for update;
+  for t in select job, lo, hi, generation from span where agent = agent_id and state = 'reserved' loop
+    perform take_back(agent_id, t);
+  end loop;
 end $$;
 
 -- Takes all tasks from an agent that is gone or silent.
@@ -193,8 +217,8 @@ declare
 begin
   perform from job where id = any (array(select job from span where agent = agent_id))
   order by id for update;
-  update span set state = state_when_returned(job), agent = null, cautious = true
-  where agent = agent_id and state = 'reserved';
+  update span set cautious = true where agent = agent_id and state = 'reserved';
+  perform take_back_reserved(agent_id);
 
   r.agent := agent_id;
   r.cause := 'lost';

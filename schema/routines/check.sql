@@ -26,7 +26,7 @@ language sql stable security definer set search_path = faust, pg_temp set jit = 
     ('its tallies differ from its spans', (t.done, t.failed, t.canceled) <> (j.done, j.failed, j.canceled)),
     ('its count of unmet parents differs from its edges',
      (coalesce(w.unmet, 0), coalesce(w.broken, 0)) <> (j.unmet, j.broken)),
-    ('it is blocked by nothing', t.blocked and j.unmet = 0 and j.elementwise is not true),
+    ('it is blocked by nothing', t.blocked and j.unmet = 0 and j.each_width is null),
     ('it was let go before its parents ended', t.let_go and j.unmet > 0),
     ('it outlives a failed parent', j.broken > 0 and j.ended_at is null),
     ('it is throttled below its limit', t.throttled > 0 and t.admitted < coalesce(j.throttle, j.size)),
@@ -41,7 +41,7 @@ language sql stable security definer set search_path = faust, pg_temp set jit = 
   union all
   select format('job %s: position %s is blocked, though its parents'' tasks are done', s.job, s.lo)
   from span s join job j on j.id = s.job
-  where s.state = 'blocked' and j.unmet = 0 and j.elementwise and not exists (
+  where s.state = 'blocked' and j.unmet = 0 and j.each_width is not null and not exists (
     select from edge e where e.child = j.id and e.kind = 'each'
       and any_in(e.parent, s.lo - e.shift, s.lo - e.shift + 1, unended_states()))
   union all

@@ -21,13 +21,14 @@ begin
   s.attempts := s.attempts + (new_state = 'running')::integer;
   if whole then
     update span set state = new_state, agent = agent_id, attempts = s.attempts,
-                    started_at = clock_timestamp()
+                    recalled_to = null, started_at = clock_timestamp()
     where job = s.job and hi = s.hi;
   else
     update span set lo = lo + n where job = s.job and hi = s.hi;
     s.hi := s.lo + n;
     s.state := new_state;
     s.agent := agent_id;
+    s.recalled_to := null;
     s.started_at := clock_timestamp();
     insert into span select (s).*;
   end if;
@@ -71,7 +72,7 @@ begin
                        from edge where parent = tail limit 2);
     exit when cardinality(child_ids) <> 1;
     select * into j from job
-    where id = child_ids[1] and size = 1 and unmet = 1 and elementwise is not true
+    where id = child_ids[1] and size = 1 and unmet = 1 and each_width is null
     for update skip locked;
     exit when not found;
     select * into s from span where job = j.id;

@@ -1,18 +1,20 @@
 -- What users do to tasks that are in the store.
 
--- Returns how many tasks moved. A reservation is simply withdrawn: if the agent has started the
--- task meanwhile, it says so and gets it back.
-create or replace function move_tasks(t tasks, from_states task_state[], to_state task_state)
+-- Returns how many tasks moved.
+create or replace function move_tasks(
+  job_id bigint, wanted int8multirange, from_states task_state[], to_state task_state)
 returns bigint language plpgsql as $$
 declare
   n bigint;
 begin
-  perform isolate(t.job, t.lo, t.hi);
-  perform nudge_holders(t.job, t.lo, t.hi);
+  perform isolate(job_id, wanted);
+  perform nudge_holders(job_id, lower(wanted), upper(wanted));
   with moved as (
-    update span set agent = case when state <> 'reserved' then agent end,
-      state = case when state = 'suspended' and agent is not null then 'running' else to_state end
-    where job = t.job and hi > t.lo and hi <= t.hi and state = any (from_states)
+    update span set recalled_to = nullif(to_state, 'blocked'),
+      state = case when state = 'reserved' then state
+                   when state = 'suspended' and agent is not null then 'running' else to_state end
+    where job = job_id and hi > lower(wanted) and hi <= upper(wanted) and lo <@ wanted
+      and intended_state(span) = any (from_states)
     returning hi - lo as size)
   select coalesce(sum(size), 0) into n from moved;
   return n;
@@ -22,44 +24,44 @@ end $$;
 create or replace function control(request jsonb) returns text language plpgsql as $$
 declare
   action text := request ->> 'action';
-  selection tasks[] := array(
-    select s from jsonb_populate_recordset(null::tasks, request -> 'tasks') s order by job, lo);
+  selection tasks[] := array(select s from jsonb_populate_recordset(null::tasks, request -> 'tasks') s);
   causes cause[] := array(select jsonb_array_elements_text(request -> 'causes')::cause);
-  t tasks;
+  job_id bigint;
+  wanted int8multirange;
   j job;
+  more ending[];
   endings ending[];
   total bigint := 0;
 begin
   perform from job where id = any (array(select job from unnest(selection))) order by id for update;
   if action = 'purge' then
     return purge(selection);
-  elsif cardinality(causes) = 0 then
-    causes := array_remove(enum_range(null::cause), 'success');
+  elsif action = 'retry' then
+    total := revive(selection, coalesce(nullif(causes, '{}'), array_remove(enum_range(null::cause), 'success')));
+    selection := null;
   end if;
 
-  foreach t in array selection loop
-    select * into j from job where id = t.job;
+  for job_id, wanted in
+    select job, range_agg(int8range(lo, hi)) from unnest(selection) group by 1 order by 1
+  loop
+    select * into j from job where id = job_id;
     continue when not found;
-    case action
-      when 'cancel' then
-        endings := endings || cancel_tasks(t.job, t.lo, t.hi, 'canceled');
-        total := total + (select canceled from job where id = t.job) - j.canceled;
-      when 'retry' then
-        total := total + revive(t.job, t.lo, t.hi, causes);
-      when 'hold' then
-        total := total + move_tasks(t, '{blocked,throttled,ready,reserved}', 'held');
-      when 'release' then
-        total := total + move_tasks(t, '{held}', 'blocked');
-      when 'suspend' then
-        total := total + move_tasks(t, '{blocked,throttled,ready,reserved,running}', 'suspended');
-      when 'resume' then
-        total := total + move_tasks(t, '{suspended}', 'blocked');
-      when 'edit' then
-        total := total + edit(j, t, request -> 'changes');
-    end case;
-    if action not in ('cancel', 'retry') then
-      select * into j from job where id = t.job;
-      endings := endings || advance(j, t.lo, t.hi);
+    if action = 'cancel' then
+      more := cancel_tasks(job_id, wanted, 'canceled');
+      total := total + (select canceled from job where id = job_id) - j.canceled;
+    else
+      total := total + case action
+        when 'hold' then move_tasks(job_id, wanted, '{blocked,throttled,ready,reserved}', 'held')
+        when 'release' then move_tasks(job_id, wanted, '{held}', 'blocked')
+        when 'suspend' then
+          move_tasks(job_id, wanted, '{blocked,throttled,ready,reserved,running}', 'suspended')
+        when 'resume' then move_tasks(job_id, wanted, '{suspended}', 'blocked')
+        when 'edit' then edit(j, wanted, request -> 'changes') end;
+      select * into j from job where id = job_id;
+      more := advance(j, lower(wanted), upper(wanted));
+    end if;
+    if more is not null then
+      endings := endings || more[1];
     end if;
   end loop;
   perform settle(endings);
@@ -77,13 +79,14 @@ language sql as $$
 $$;
 
 -- Needs and priority belong to tasks, the rest to the whole job. Attempts under way are left alone.
-create or replace function edit(j job, t tasks, changes jsonb) returns bigint language plpgsql as $$
+create or replace function edit(j job, wanted int8multirange, changes jsonb) returns bigint
+language plpgsql as $$
 declare
   edited job := jsonb_populate_record(j, changes);
   class_id integer;
   e edge;
 begin
-  if t.lo <= lower(j.positions) and t.hi >= upper(j.positions) then
+  if wanted @> j.positions then
     edited.rank := greatest(j.rank - coalesce(j.walltime, 0), 0) + coalesce(edited.walltime, 0);
     update job set
       class = edited_class(j.class, changes), priority = edited.priority, name = edited.name,
@@ -100,11 +103,11 @@ begin
   end if;
 
   -- Reserved tasks carry the old description, and a new limit or parent applies to ready ones.
-  perform move_tasks(t, '{reserved,ready,throttled}', 'blocked');
-  for class_id in select distinct class from span where job = j.id and hi > t.lo and hi <= t.hi loop
+  perform move_tasks(j.id, wanted, '{reserved,ready,throttled}', 'blocked');
+  for class_id in select distinct class from span where job = j.id and lo <@ wanted loop
     update span set class = (select edited_class(class_id, changes)), rank = edited.rank,
                     priority = coalesce((changes ->> 'priority')::integer, priority)
-    where job = j.id and hi > t.lo and hi <= t.hi and class = class_id;
+    where job = j.id and lo <@ wanted and class = class_id;
   end loop;
 
   for e in select * from jsonb_populate_recordset(null::edge, changes -> 'parents') loop
@@ -113,7 +116,7 @@ begin
     perform add_parent(j, e);
   end loop;
   perform propagate_ranks(64);
-  return (select coalesce(sum(hi - lo), 0) from span where job = j.id and hi > t.lo and hi <= t.hi);
+  return (select coalesce(sum(hi - lo), 0) from span where job = j.id and lo <@ wanted);
 end $$;
 
 -- The ids from `ancestor` down to `descendant`, or null if no edges lead there.
@@ -158,8 +161,8 @@ begin
   end if;
   insert into edge select (e).* on conflict do nothing;
   if found then
-    update job set unmet = unmet + 1 where id = j.id;
     perform attach(e);
+    perform recount_edges(j.id);
   end if;
 end $$;
 
@@ -168,7 +171,7 @@ create or replace function purge(selection tasks[]) returns text language plpgsq
 declare
   ids bigint[] := array(select distinct job from unnest(selection));
   problem text;
-  e edge;
+  orphans bigint[];
   total bigint;
 begin
   select case
@@ -185,12 +188,8 @@ begin
     perform refuse(problem);
   end if;
 
-  for e in
-    select * from edge where parent = any (ids) and kind <> 'each' and state <> 'met'
-      and child not in (select unnest(ids))
-  loop
-    perform set_edge(e, 'met');
-  end loop;
+  orphans := array(select child from edge where parent = any (ids) and state = 'broken'
+                   except select unnest(ids) order by 1);
   perform nudge_host(host, job) from (
     select distinct a.job, agent.host from attempt a join agent on agent.id = a.agent
     where a.job = any (ids)
@@ -198,6 +197,7 @@ begin
 
   delete from edge where parent = any (ids);
   delete from edge where child = any (ids);
+  perform recount_edges(id) from unnest(orphans) id;
   delete from attempt where job = any (ids);
   delete from parameter where job = any (ids);
   delete from span where job = any (ids);

@@ -35,7 +35,7 @@ declare
   reported_at timestamptz := statement_timestamp() - make_interval(secs => delay);
   r attempt;
   started start;
-  returned tasks;
+  returned unstarted;
   result record;
   standing text;
   endings ending[];
@@ -56,6 +56,12 @@ begin
   end if;
 
   if news.jobs is not null then
+    -- A stage of a pipeline may be another agent's to report, so it is locked in its turn too.
+    if cardinality(news.jobs) > 1 then
+      news.jobs := news.jobs || array(
+        select e.child from unnest(news.jobs) reported, lateral (
+          select child from edge where parent = reported and lo >= 0 limit 32) e);
+    end if;
     perform from job where id = any (news.jobs) order by id for update;
     foreach r in array coalesce(news.ended, '{}') loop
       r.agent := agent_id;
@@ -80,10 +86,7 @@ begin
     end if;
   end if;
   if news.resync then
-    perform from job where id = any (array(select job from span where agent = agent_id))
-    order by id for update;
-    perform take_back(agent_id, (job, lo, hi)::tasks) from span
-    where agent = agent_id and state = 'reserved';
+    perform take_back_reserved(agent_id);
   end if;
 
   -- A gap in the numbers means that a crash undid an exchange that was not flushed.
@@ -122,7 +125,8 @@ begin
   end if;
   answer := concat(answer, ',"dropped":' || to_json(dropped), ',"pushed":' || me.pushed, '}');
 
-  if more_work then
+  -- A result may have let a throttled task go, which an agent with no room cannot take.
+  if more_work or (news.ended is not null and not me.hungry) then
     perform wake_agents(agent_id);
   end if;
   update agent set sequence = sequence_number, reply = answer, hungry = me.hungry,

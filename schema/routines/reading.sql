@@ -88,15 +88,17 @@ begin
     continue when not found;
     if t.lo > lower(j.positions) or t.hi < upper(j.positions) then
       return query
-        select place, public_state(s.state), sum(least(s.hi, t.hi) - greatest(s.lo, t.lo))::bigint
+        select place, public_state(intended_state(s)),
+               sum(least(s.hi, t.hi) - greatest(s.lo, t.lo))::bigint
         from spans_in(t.job, t.lo, t.hi) s group by 2;
       continue;
     end if;
     rest := j.size - j.done - j.failed - j.canceled;
     if rest > 0 then
       for state, tasks in
-        select s.state, sum(s.hi - s.lo) from span s
-        where s.job = t.job and s.state in ('running', 'held', 'suspended') and s.state <> 'done'
+        select intended_state(s), sum(s.hi - s.lo) from span s
+        where s.job = t.job and s.state in ('reserved', 'running', 'held', 'suspended')
+          and s.state <> 'done' and intended_state(s) <> 'reserved'
         group by 1
       loop
         rest := rest - tasks;
@@ -167,7 +169,7 @@ returns table (
   peak_memory bigint, stderr_end bytea)
 language sql stable security definer set search_path = faust, pg_temp
 set enable_seqscan = off set enable_bitmapscan = off set jit = off as $$
-  select p, public_state(s.state), s.cause,
+  select p, public_state(intended_state(s.whole)), s.cause,
          (select leader from job where id = s.failed_parent), s.attempts,
          (select host from agent where id = case when live then s.agent else t.agent end),
          t.exit_code, t.signal, t.message,

@@ -23,13 +23,38 @@ begin
   insert into span select (s).*;
 end $$;
 
--- Gives [a, b) spans of its own and keeps agents from claiming them.
-create or replace function isolate(job_id bigint, a bigint, b bigint) returns void
+-- Gives the positions spans of their own, and keeps agents from claiming them. Each old span is
+-- written once: a row that one transaction updates n times takes n * n to reach.
+create or replace function isolate(job_id bigint, wanted int8multirange) returns void
 language plpgsql as $$
+declare
+  last_hi bigint := (select min(hi) from span where job = job_id and hi >= upper(wanted));
+  border record;
+  s span;
 begin
-  perform cut(job_id, a), cut(job_id, b);
-  perform from span where job = job_id and state = 'ready' and hi > a and hi <= b for update;
+  perform from span where job = job_id and state = 'ready' and hi > lower(wanted)
+    and hi <= coalesce(last_hi, upper(wanted)) for update;
+  for border in
+    select around.s, at, lag(at, 1, (around.s).lo) over pieces as previous,
+           lead(at) over pieces is null as is_last
+    from unnest(wanted) r, unnest(array[lower(r), upper(r)]) at, lateral (
+      select span as s from span where job = job_id and hi > at order by hi limit 1) around
+    where (around.s).lo < at window pieces as (partition by (around.s).hi order by at)
+  loop
+    s := border.s;
+    if border.is_last then
+      update span set lo = border.at where job = job_id and hi = s.hi;
+    end if;
+    s.lo := border.previous;
+    s.hi := border.at;
+    insert into span select (s).*;
+  end loop;
 end $$;
+
+-- A reserved task counts as what the user has made of it since.
+create or replace function intended_state(s span) returns task_state language sql immutable as $$
+  select case when s.state = 'reserved' then coalesce(s.recalled_to, s.state) else s.state end
+$$;
 
 -- The positions in [a, b) whose state is among those given, which may not include 'done'.
 create or replace function positions_in(job_id bigint, a bigint, b bigint, states task_state[])
@@ -119,7 +144,7 @@ begin
 end $$;
 
 -- Counts tasks in [a, b) that ended, or that were revived if the numbers are negative.
--- Returns what the job's children must be told, for settle().
+-- Returns what the job's children must be told, for settle(): one ending, or null.
 create or replace function tally(
   job_id bigint, a bigint, b bigint, more_done bigint, more_failed bigint, more_canceled bigint)
 returns ending[] language plpgsql as $$
@@ -137,7 +162,7 @@ begin
       perform tell_watchers(j);
     end if;
   elsif more_failed > 0 and j.failed >= j.max_fails then
-    return cancel_tasks(job_id, 0, upper(j.positions), 'max_fails');
+    return cancel_tasks(job_id, j.positions, 'max_fails');
   elsif j.throttle is not null then
     perform admit(j);
   end if;
@@ -150,18 +175,19 @@ begin
 end $$;
 
 create or replace function cancel_tasks(
-  job_id bigint, a bigint, b bigint, why cause, parent_id bigint default null)
+  job_id bigint, wanted int8multirange, why cause, parent_id bigint default null)
 returns ending[] language plpgsql as $$
 declare
   n bigint;
 begin
-  perform isolate(job_id, a, b);
-  perform nudge_holders(job_id, a, b);
+  perform isolate(job_id, wanted);
+  perform nudge_holders(job_id, lower(wanted), upper(wanted));
   with canceled as (
     update span set state = 'canceled', cause = why, failed_parent = parent_id,
                     agent = case when state <> 'reserved' then agent end
-    where job = job_id and hi > a and hi <= b and state < 'done'
+    where job = job_id and hi > lower(wanted) and hi <= upper(wanted) and lo <@ wanted
+      and state < 'done'
     returning hi - lo as size)
   select sum(size) into n from canceled;
-  return case when n > 0 then tally(job_id, a, b, 0, 0, n) end;
+  return case when n > 0 then tally(job_id, lower(wanted), upper(wanted), 0, 0, n) end;
 end $$;

@@ -101,7 +101,7 @@ begin
   insert into span (job, lo, hi, rank, class, priority, state)
   select f.id, lower(r), upper(r), f.rank, f.class, f.priority, case
     when f.submitted_held then 'held'::task_state
-    when f.unmet > 0 or f.elementwise then 'blocked'
+    when f.unmet > 0 or f.each_width is not null then 'blocked'
     when f.throttle is not null then 'throttled' else 'ready' end
   from unnest(fresh) f, unnest(f.positions) r;
 
@@ -146,7 +146,7 @@ begin
 
   if to_old is not null then
     for child_id in select distinct child from unnest(to_old) order by child loop
-      select * into j from job where id = child_id;
+      j := recount_edges(child_id);
       perform settle(advance(j, 0, upper(j.positions)));
     end loop;
     perform propagate_ranks(64);

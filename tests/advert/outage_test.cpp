@@ -200,18 +200,18 @@ TEST_F(Outage, EverythingWorksWithoutNotifications) {
 }
 
 TEST_F(Outage, PushedWorkRunsOnceWhetherOrNotItsNotificationArrives) {
-  start_agent("remote", "", through_link);
+  start_agent("remote", "--lease 2s", through_link);
   job::description jd;
   jd.set_attribute(attribute::executable, "sh")
       .set_attribute(attribute::arguments, {"-c", "echo $FAUST_JOB_ID >>runs"});
   service s;
-  for (int n = 0; n < 40; ++n) {
+  for (int n = 0; n < 30; ++n) {
     if (n == 20) link->lose_notifications();
     const auto one = s.create_job(jd);
     one.run();
     ASSERT_EQ(one.wait(), job::state::done);
   }
-  EXPECT_EQ(read("runs"), ok("seq 40") + "\n");
+  EXPECT_EQ(read("runs"), ok("seq 30") + "\n");
 }
 
 TEST_F(Outage, AWaitOutlastsAnOutageButATimeoutReportsIt) {

@@ -59,6 +59,21 @@ TEST_F(Agent, PrefetchingNeverOversubscribes) {
   EXPECT_EQ(shown("1", "counts"), R"({"done":300})");
 }
 
+TEST_F(Agent, SteeringPrefetchedTasksRunsNoneTwice) {
+  start_agent("other", "--cores 1");
+  ok(R"(faust submit --array 1-4000 -- sh -c 'echo $FAUST_INDEX >>runs'
+        for n in $(seq 12); do faust edit 1 --priority $n; faust hold 1; faust release 1; faust suspend 1; faust resume 1; done
+        faust wait 1)");
+  ok("sort -n runs | cmp - <(seq 4000)");
+}
+
+TEST_F(Agent, ASignalToAnIdleShepherdDoesNotReachTheNextTask) {
+  ok("faust up --cores 1; kill -TERM $(faust run -- sh -c 'echo $PPID')");
+  EXPECT_EQ(
+      ok("faust run --no-rerun --setup 'export X={}' -- sh -c 'sleep 0.1; echo $X' ::: 'a b'"),
+      "a b");
+}
+
 TEST_F(Agent, TasksThatFitNowhereHoldUpNoOthers) {
   ok("faust submit --gpus 9 --priority 5 --array 1-1000000 -- true; faust run -- true");
   EXPECT_THAT(ok("faust why 1"), AllOf(HasSubstr("fits no host"), HasSubstr("9 GPUs")));

@@ -50,6 +50,13 @@ TEST_F(Order, AThrottleHoldsAndCanBeChanged) {
   ok("faust wait 1");
 }
 
+TEST_F(Order, ASuspendedTaskThatLosesItsAgentFreesItsPlaceInTheThrottle) {
+  ok("faust submit --array 0-2%1 -- sh -c '[ $FAUST_INDEX != 0 ] || exec sleep 999'");
+  await_state("1.0", "running");
+  ok("faust suspend 1.0; faust down; faust wait 1.1-2");
+  EXPECT_EQ(shown("1.0"), "suspended");
+}
+
 TEST_F(Order, RetriesAreCountedAndEachAttemptKeepsItsOutput) {
   ok("faust run --retries 2 -- sh -c 'echo try $FAUST_ATTEMPT; [ $FAUST_ATTEMPT = 3 ]'");
   EXPECT_EQ(ok("faust logs 1; faust logs --attempt 1 1"), "try 3\ntry 1");
@@ -108,6 +115,7 @@ TEST_F(Order, AKeyGivesTheSameJobUntilItIsPurged) {
   const auto id = ok(keyed);
   EXPECT_THAT(sh("faust submit --key k -- false").err, HasSubstr("with another command"));
   EXPECT_NE(ok("faust submit --app other --key k -- true"), id);
+  EXPECT_EQ(shown("k", "id"), id);
   ok("faust wait " + id);
   EXPECT_EQ(read("runs"), "ran\n");
   EXPECT_NE(ok("faust purge " + id + " >/dev/null; " + keyed), id);

@@ -62,6 +62,17 @@ TEST(Csv, OtherSeparatorsInsideCellsAreText) {
               ElementsAre("5\" disk", "\"hi\" there"));
 }
 
+TEST(Csv, ALineThatMayBeATitleOrTheHeaderIsNotGuessed) {
+  for (const char* text :
+       {"name\nSmith, J\nDoe, J\nRoe, A\n", "rate\n0,1\n0,2\n", "a,b\n1,2,3\n4,5,6\n"}) {
+    EXPECT_THAT(refusal_of([&] { read_csv(text); }), HasSubstr("runs.csv:1: this line has"))
+        << text;
+  }
+  EXPECT_THAT(cells_of(read_csv("rate\n0,1\n0,2\n", {"rate"})), ElementsAre("0,1", "0,2"));
+  EXPECT_THAT(cells_of(read_csv("Title\na,b\n1,2\n", {"a"})), ElementsAre("1", "2"));
+  EXPECT_THAT(read_csv("1,2\n3,4\n").notes, ElementsAre(HasSubstr("numbers as the header")));
+}
+
 TEST(Csv, AHeaderMayLackItsFirstName) {
   const auto rows = read_csv(",rate\n0,1.5\n1,2\n");
   EXPECT_THAT(rows.columns, ElementsAre("1", "rate"));

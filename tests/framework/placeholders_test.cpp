@@ -62,6 +62,15 @@ TEST(Placeholders, OnlyWholeNumbersEnterArithmetic) {
               HasSubstr("not a whole number"));
 }
 
+TEST(Placeholders, NumbersAreDecimalAndSubscriptsNeverRun) {
+  EXPECT_EQ(output_of("/bin/bash", "echo $(( {} + 1 )) {}", "010"), "11 010\n");
+  for (const char* code : {"[[ {} -gt 1 ]]", "let n={}", "n={}; echo $((n + 1))", "test -v {}"}) {
+    EXPECT_THAT(refusal_of([&] { output_of("/bin/bash", code, "a[$(echo run)]"); }),
+                HasSubstr("as code"))
+        << code;
+  }
+}
+
 TEST(Placeholders, CodeThatIsOnlyAPlaceholderRunsTheValue) {
   EXPECT_EQ(output_of("/bin/sh", "{}", "echo a; echo b"), "a\nb\n");
 }

@@ -97,7 +97,8 @@ class LifeCycle : public workbench, public testing::WithParamInterface<unsigned>
       if (starts)
         agent.running.push_back({given.of->job.id, given.tasks.lo, given.generation, given.number});
       const auto rest = given.tasks.lo + (starts ? 1 : 0);
-      if (rest < given.tasks.hi) news.returned.push_back({given.of->job.id, rest, given.tasks.hi});
+      if (rest < given.tasks.hi)
+        news.returned.push_back({{given.of->job.id, rest, given.tasks.hi}, given.generation});
     }
     for (const auto& key : std::exchange(agent.running, {})) {
       if (!flawless && one_in(2)) {
