@@ -1,6 +1,5 @@
 // FAUST's public API behind C functions, so that the Python harness calls it in-process, as it
 // does the peers. Each returns 0 on success.
-#include <algorithm>
 #include <faust/faust.hpp>
 #include <iostream>
 
@@ -56,8 +55,7 @@ int run_group(const char* const* argv, long n) {
 int run_jobs(const char* const* argv, long n) {
   return guarded([&](job::service& s) {
     const auto jobs = schedule_jobs(s, describe(argv), n);
-    return std::all_of(jobs.rbegin(), jobs.rend(),
-                       [](const job::job& each) { return each.wait() == job::state::done; });
+    return (n == 1 ? jobs[0].wait() : job::wait_all(jobs)) == job::state::done;
   });
 }
 

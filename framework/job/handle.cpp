@@ -70,6 +70,26 @@ bool handle::wait(std::chrono::duration<double> timeout) const {
   return wait_for(checked(), store::deadline_after(timeout)).has_value();
 }
 
+state wait_all(const std::vector<job>& jobs) {
+  counts ended;
+  std::map<session*, std::vector<store::task_range>> by_service;
+  for (const auto& each : jobs) {
+    const auto& held = each.checked();
+    if (stage_of(held) == stage::withdrawn) {
+      ++ended[state::canceled];
+      continue;
+    }
+    for (const auto& some : stored_tasks(held))
+      by_service[held.owner.get()].push_back(some.range());
+  }
+  // The newest tends to end last, and the rest can then be passed over together.
+  for (const auto& [owner, ranges] : by_service) {
+    ++ended[*waiter(owner->store(), {ranges.rbegin(), ranges.rend()})
+                 .until(store::clock::time_point::max())];
+  }
+  return summary_of(ended);
+}
+
 void handle::cancel() const {
   const auto& held = checked();
   if (!held.origin || !held.whole || !held.owner->withdraw(*held.origin))

@@ -155,6 +155,35 @@ begin
   end loop;
 end $$;
 
+-- Records in one statement the successes of single jobs that nothing waits for, at a third of the
+-- cost of one by one. Returns the other attempts.
+create or replace function record_plain(agent_id bigint, ended attempt[], moment timestamptz)
+returns attempt[] language plpgsql as $$
+declare
+  others attempt[];
+begin
+  with finished as (
+    update span s set state = 'done', cause = 'success', agent = null,
+                      last_attempt = nextval('attempt_id'), attempts = greatest(attempts, r.number)
+    from unnest(ended) with ordinality r, lateral (
+      select from job where id = r.job and size = 1 and widest_edge is null and watchers is null
+      offset 0) plain
+    where r.cause = 'success' and s.job = r.job and s.hi = r.hi and s.state < 'done'
+      and s.agent is not distinct from agent_id and s.generation = r.generation
+    returning r.*, s.last_attempt),
+  recorded as (
+    insert into attempt (id, job, lo, hi, generation, number, agent, cause, exit_code, stale,
+                         reported_at, started_ago, wall, cpu, peak_memory, stdout, stderr)
+    select last_attempt, job, lo, hi, generation, number, agent_id, cause, exit_code, false,
+           moment, started_ago, wall, cpu, peak_memory, stdout, stderr
+    from finished),
+  tallied as (
+    update job set done = 1, ended_at = clock_timestamp() where id = any (array(select job from finished)))
+  select array_agg(ended[n] order by n) into others from generate_subscripts(ended, 1) n
+  where n not in (select ordinality from finished);
+  return others;
+end $$;
+
 -- An agent says that it runs a task which it had prefetched, or which the store took from it while
 -- it was out of touch. Returns the task's state if the agent now holds it, 'racing' if another
 -- agent does and the first to finish wins, or null if the attempt must stop.

@@ -63,6 +63,9 @@ begin
           select child from edge where parent = reported and lo >= 0 limit 32) e);
     end if;
     perform from job where id = any (news.jobs) order by id for update;
+    if cardinality(news.jobs) > 4 then
+      news.ended := record_plain(agent_id, news.ended, reported_at);
+    end if;
     foreach r in array coalesce(news.ended, '{}') loop
       r.agent := agent_id;
       r.reported_at := reported_at;

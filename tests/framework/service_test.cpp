@@ -151,6 +151,10 @@ TEST_F(Service, ThreadsShareAServiceAndItsHandles) {
   }
   EXPECT_EQ(done, 80);
   EXPECT_EQ(s.list_jobs().size(), 81);
+  const auto failing = s.create_job(script("false"));
+  s.schedule();
+  EXPECT_EQ(job::wait_all({root, root}), state::done);
+  EXPECT_EQ(job::wait_all({failing, root}), state::failed);
 }
 
 TEST_F(Service, TasksStartByPriorityThenByLongestRemainingPath) {
@@ -167,6 +171,17 @@ TEST_F(Service, TasksStartByPriorityThenByLongestRemainingPath) {
   s.schedule();
   ok("faust wait --app default");
   EXPECT_EQ(read("order"), "urgent\nhead\ntail\nmedium\nshort\n");
+}
+
+TEST_F(Service, ManySeparateJobsEachKeepTheirOwnResult) {
+  service s;
+  std::vector<job::job> jobs(400);
+  for (auto& one : jobs) one = s.create_job(script("echo $FAUST_JOB_ID; [ $FAUST_JOB_ID != 300 ]"));
+  s.schedule();
+  EXPECT_EQ(job::wait_all(jobs), state::failed);
+  EXPECT_EQ(ok("faust logs --app default"), ok("seq 400"));
+  EXPECT_EQ(ok("faust export --app default | grep -v ,done,0,success, | cut -d, -f1,3"),
+            "id,state\n300,failed");
 }
 
 TEST_F(Service, APrefetchedChainKeepsItsOrderAndStopsAtAFailure) {

@@ -18,7 +18,11 @@ enum class state { new_, pending, held, running, suspended, done, failed, cancel
 std::string to_string(state value);
 std::ostream& operator<<(std::ostream& out, state value);
 
+class job;
 class session;
+
+/// Waits for many jobs at far less cost than one by one, and returns their state as a whole.
+state wait_all(const std::vector<job>& jobs);
 
 /// What jobs and groups have in common: a handle to some tasks. Handles are values, may be used
 /// from any thread, and outlive their service.
@@ -68,6 +72,7 @@ class handle {
  private:
   friend class session;
   friend class group;
+  friend state wait_all(const std::vector<job>& jobs);
 
   struct contents;
   [[nodiscard]] const contents& checked() const;
