@@ -122,7 +122,7 @@ def compare(workloads: list[str], rounds: int) -> bool:
 
 
 def scale() -> bool:
-    print("\n| Scale | Large | Small | Ratio | Target | |\n" + "|---" * 6 + "|")
+    print("\n| Scale | Measured | Against | Ratio | Target | |\n" + "|---" * 6 + "|")
     all_met = True
     for title, row in run_json("faust_scale.py").items():
         ratio = row["large"] / row["small"]

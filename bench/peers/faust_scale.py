@@ -52,11 +52,19 @@ def cpu_seconds(names: tuple[str, ...]) -> float:
     return ticks / os.sysconf("SC_CLK_TCK")
 
 
-def idle_percent(seconds: int = 30) -> dict[str, float]:
-    names = ("faust", "postgres")
-    before = cpu_seconds(names)
+def idle_percent(seconds: int = 30) -> dict[str, dict[str, float]]:
+    time.sleep(15)  # a new store is analysed once
+    kinds = {"agent": ("faust",), "agent and store": ("faust", "postgres")}
+    before = {kind: cpu_seconds(names) for kind, names in kinds.items()}
     time.sleep(seconds)
-    return {"large": 100 * (cpu_seconds(names) - before) / seconds, "small": 0.5, "limit": 1}
+    return {
+        f"Idle {kind}, % of a core, and the agent's allowance": {
+            "large": 100 * (cpu_seconds(names) - before[kind]) / seconds,
+            "small": 0.5,
+            "limit": 1,
+        }
+        for kind, names in kinds.items()
+    }
 
 
 def main() -> None:
@@ -68,7 +76,7 @@ def main() -> None:
     def queue_array(n: int) -> None:
         faust("submit", "-J", "behind", "--priority", "-1", "--array", f"1-{n}", "--", "true")
 
-    rows = {"Idle agent and store, % of a core, against the 0.5% allowed": idle_percent()}
+    rows = idle_percent()
     rows["`faust submit` of 1,000,000 tasks, and of one, ms"] = submission_ms()
     rows["ms a task with an array of 1,000,000 waiting, and of 1,000"] = task_ms(queue_array)
     faust("cancel", "behind")
