@@ -53,6 +53,7 @@ descriptor receive_descriptor(int socket) {
 }
 
 void take_own_name(char** argv) {
+  if (argv[0] == nullptr) return;
   char* end = argv[0];
   for (char** argument = argv; *argument != nullptr; ++argument)
     end = *argument + std::strlen(*argument);
