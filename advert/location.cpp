@@ -33,6 +33,14 @@ std::string percent_encoded(std::string_view text) {
   return encoded;
 }
 
+fs::path default_home() {
+  if (auto state = environment_variable("XDG_STATE_HOME")) return fs::path(*state) / "faust";
+  if (auto home = environment_variable("HOME")) return fs::path(*home) / ".local/state/faust";
+  throw invalid_input("neither FAUST_HOME nor HOME is set; set FAUST_HOME to a folder of yours");
+}
+
+}  // namespace
+
 // A socket's path is limited to about 100 bytes, and libpq takes a comma for a list of hosts.
 fs::path usable_socket_folder(const fs::path& folder) {
   const std::size_t longest = sizeof(sockaddr_un::sun_path) - sizeof("/.s.PGSQL.5432");
@@ -55,13 +63,10 @@ fs::path usable_socket_folder(const fs::path& folder) {
   return link;
 }
 
-fs::path default_home() {
-  if (auto state = environment_variable("XDG_STATE_HOME")) return fs::path(*state) / "faust";
-  if (auto home = environment_variable("HOME")) return fs::path(*home) / ".local/state/faust";
-  throw invalid_input("neither FAUST_HOME nor HOME is set; set FAUST_HOME to a folder of yours");
+std::string socket_uri(const fs::path& folder) {
+  return "postgresql://faust@/postgres?port=5432&host=" +
+         percent_encoded(usable_socket_folder(folder).native());
 }
-
-}  // namespace
 
 location location::from_environment() {
   const auto chosen = environment_variable("FAUST_HOME");
@@ -72,9 +77,7 @@ location location::from_environment() {
 }
 
 std::string location::uri() const {
-  if (external) return *external;
-  const fs::path sockets = usable_socket_folder(store_folder() / "server");
-  return "postgresql://faust@/postgres?port=5432&host=" + percent_encoded(sockets.native());
+  return external ? *external : socket_uri(store_folder() / "server");
 }
 
 std::string location::describe() const {
@@ -99,6 +102,12 @@ void location::set_stopped(bool stopped) const {
   } else {
     ::unlink((agent_folder() / "stopped").c_str());
   }
+}
+
+const std::string& boot_id() {
+  static const std::string id =
+      read_file("/proc/sys/kernel/random/boot_id").value_or(machine_name()).substr(0, 36);
+  return id;
 }
 
 const std::string& machine_name() {

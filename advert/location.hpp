@@ -28,5 +28,12 @@ struct location {
 };
 
 const std::string& machine_name();
+/// Differs for each machine, and each time that it starts.
+const std::string& boot_id();
+
+/// The folder itself, or a short link to it if a socket's path in it would be too long.
+std::filesystem::path usable_socket_folder(const std::filesystem::path& folder);
+/// Of a server, or a tunnel to one, whose socket is in this folder.
+std::string socket_uri(const std::filesystem::path& folder);
 
 }  // namespace faust::store

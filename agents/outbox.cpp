@@ -7,6 +7,7 @@
 #include <sstream>
 
 #include "advert/descriptor.hpp"
+#include "advert/location.hpp"
 #include "agents/log.hpp"
 
 namespace faust::agent {
@@ -20,10 +21,6 @@ double uptime() {
   timespec now{};
   ::clock_gettime(CLOCK_BOOTTIME, &now);
   return static_cast<double>(now.tv_sec) + static_cast<double>(now.tv_nsec) / 1e9;
-}
-
-std::string boot_id() {
-  return store::read_file("/proc/sys/kernel/random/boot_id").value_or("unknown").substr(0, 36);
 }
 
 }  // namespace
@@ -52,7 +49,7 @@ void outbox::spool() {
       const auto file = folder_ / fmt::format("{}-{}.report", report.agent, report.sequence);
       store::write_file(
           file, fmt::format("{} {} {} {} {}\n{}", format_mark, report.agent, report.sequence,
-                            boot_id(), report.sealed_at, report.content));
+                            store::boot_id(), report.sealed_at, report.content));
       report.file = file;
     }
     spool_fails_ = false;
@@ -76,7 +73,7 @@ std::vector<sealed_report> outbox::recover(const fs::path& spool_folder) {
                 " is not a report that this version can read; it stays where it is");
       continue;
     }
-    if (boot != boot_id()) report.sealed_at = 0;
+    if (boot != store::boot_id()) report.sealed_at = 0;
     report.file = entry;
     reports.push_back(std::move(report));
   }

@@ -5,8 +5,11 @@ faust_part(faust_formats
 
 faust_part(faust_scheduler scheduler/ranks.cpp)
 
+faust_part(faust_data data/folder_mark.cpp)
+target_link_libraries(faust_data PUBLIC faust_advert faust_formats)
+
 faust_part(faust_deploy deploy/agent_settings.cpp deploy/local_agent.cpp)
-target_link_libraries(faust_deploy PUBLIC faust_advert faust_formats ${CMAKE_DL_LIBS})
+target_link_libraries(faust_deploy PUBLIC faust_data ${CMAKE_DL_LIBS})
 
 faust_part(faust_framework
   job/attributes.cpp job/batch.cpp job/dependencies.cpp job/description.cpp job/draft.cpp

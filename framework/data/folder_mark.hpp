@@ -1,0 +1,13 @@
+#pragma once
+
+#include <string>
+
+namespace faust::data {
+
+/// Tells a folder from others of the same path, without writing to it. Empty if it is not there.
+std::string mark_of(const std::string& folder);
+
+/// Whether two marks, perhaps taken on different machines, are of one folder.
+bool is_same_folder(const std::string& mark, const std::string& other);
+
+}  // namespace faust::data

@@ -1,0 +1,28 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+
+#include "hostfiles/description.hpp"
+
+// Readers throw invalid_input, with the file, the line and a spelling hint.
+namespace faust::hostfiles {
+
+/// XML, the original .faust format, or a list of user@host lines; told by content.
+host_file read_host_file(const std::string& path);
+/// `name` is for messages, and relative paths start from its folder.
+host_file parse_host_file(std::string text, const std::string& name);
+
+/// From `[user@]host[:port]` or a URL. The host is named after the machine.
+host host_at(std::string_view word);
+std::string to_url(const address& where);
+/// Throws unless the name will do for a host.
+void check_host_name(std::string_view name);
+
+/// Gives `whom` what it leaves unset from a ready-made description, such as "gpu-box".
+void inherit(host& whom, const std::string& ready_made);
+
+/// What parse_host_file() reads back as the same hosts and links.
+std::string to_xml(const host_file& content);
+
+}  // namespace faust::hostfiles
