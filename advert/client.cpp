@@ -1,10 +1,12 @@
 #include "advert/client.hpp"
 
 #include <fmt/core.h>
+#include <unistd.h>
 
 #include <thread>
 #include <utility>
 
+#include "advert/companion.hpp"
 #include "advert/embedded_server.hpp"
 #include "advert/migration.hpp"
 
@@ -76,12 +78,26 @@ client::client(location where)
   reconnect();
 }
 
+client::client(location where, passive /*tag*/)
+    : where_(std::move(where)), patience_(patience_from_environment()), listener_(where_), connected_(true) {
+  listener_.open();
+}
+
 connection client::connect(clock::time_point deadline) const {
   const auto open = [&] {
     connection link(where_.uri());
     link.open(std::min(deadline, clock::now() + std::min(patience_, longest_silence)));
     return link;
   };
+  if (!where_.store_host.empty()) {
+    try {
+      return open();
+    } catch (const connection_lost& failure) {
+      if (where_.is_stopped()) throw store_closed(where_.describe() + " was stopped by `faust down`");
+      ensure_keeper(where_);
+      throw connection_lost(read_file(where_.tunnel_folder() / "problem").value_or(failure.what()));
+    }
+  }
   if (where_.external) return open();
   const embedded_server server(where_);
   server.check_machine();
@@ -95,9 +111,18 @@ connection client::connect(clock::time_point deadline) const {
   return open();
 }
 
+bool client::may_pass(const connection_lost& failure) const {
+  if (!where_.store_host.empty()) return !read_file(where_.tunnel_folder() / "problem");
+  return !where_.external ||
+         std::string_view(failure.what()).find("the database system is") != std::string_view::npos;
+}
+
 void client::reconnect() {
   where_.set_stopped(false);
-  const auto deadline = clock::now() + std::min(patience_, longest_silence);
+  const bool is_far = !where_.store_host.empty();
+  // A keeper that has failed tries again as soon as its complaint is gone.
+  if (is_far) ::unlink((where_.tunnel_folder() / "problem").c_str());
+  const auto deadline = clock::now() + (is_far ? patience_ : std::min(patience_, longest_silence));
   for (;;) {
     try {
       auto link = connect(clock::time_point::max());
@@ -107,10 +132,8 @@ void client::reconnect() {
       connected_ = true;
       break;
     } catch (const connection_lost& failure) {
-      const std::string_view cause = failure.what();
-      const bool passing =
-          !where_.external || cause.find("the database system is") != std::string_view::npos;
-      if (!passing || clock::now() > deadline) {
+      if (!may_pass(failure) || clock::now() > deadline) {
+        const auto cause = is_far ? read_file(where_.tunnel_folder() / "problem").value_or(failure.what()) : failure.what();
         throw store_unreachable(fmt::format("cannot reach {}: {}", where_.describe(), cause));
       }
       std::this_thread::sleep_for(20ms);

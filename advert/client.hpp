@@ -28,6 +28,10 @@ class client {
   /// Starts the embedded server if that is the store, and migrates it. Does not wait for a store
   /// that is away.
   explicit client(location where);
+  /// For FAUST's own processes: it connects when first used, and neither migrates nor revives a
+  /// store that was stopped.
+  struct passive {};
+  client(location where, passive /*tag*/);
 
   [[nodiscard]] const location& where() const { return where_; }
 
@@ -54,6 +58,7 @@ class client {
   class borrowed;
 
   [[nodiscard]] connection connect(clock::time_point deadline) const;
+  [[nodiscard]] bool may_pass(const connection_lost& failure) const;
   rows run(const std::function<const call&()>& next_try, clock::time_point deadline);
   rows await_result(connection& link, clock::time_point deadline) const;
 

@@ -56,6 +56,7 @@ struct parameter {
 struct call {
   std::string sql;
   std::vector<parameter> parameters;
+  bool raw_result = false;  // for columns of text and bytes, which then are read as text
 };
 
 /// Reads a row's columns, left to right. A null reads as empty or zero.

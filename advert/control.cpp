@@ -38,6 +38,7 @@ std::int64_t edit(client& store, const std::vector<task_range>& tasks, const cha
   set("cores", wanted.cores);
   set("memory", wanted.memory);
   set("gpus", wanted.gpus);
+  set("hosts", wanted.hosts);
   set("priority", wanted.priority);
   set("name", wanted.name);
   set("retries", wanted.retries);

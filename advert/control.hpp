@@ -29,6 +29,7 @@ struct changes {
   std::optional<std::int64_t> max_fails;
   std::optional<std::int64_t> throttle;
   std::vector<edge> parents;
+  std::optional<std::vector<std::string>> hosts;
 };
 
 std::int64_t edit(client& store, const std::vector<task_range>& tasks, const changes& wanted);

@@ -34,7 +34,7 @@ json encode(const stream& content) {
 }
 
 json begin_row(const ended_attempt& attempt) {
-  const auto& [key, started, result, out, err] = attempt;
+  const auto& [key, started, result, out, err, made, producers] = attempt;
   json row{{"job", key.job},
            {"lo", key.at},
            {"generation", key.generation},
@@ -74,6 +74,23 @@ json encode_ended(std::vector<ended_attempt>& ended, clock::time_point now) {
   return rows;
 }
 
+void add_files(const ended_attempt& attempt, json& fields, std::set<job_id>& jobs) {
+  const auto& key = attempt.key;
+  if (attempt.made) {
+    json made = store::encode(attempt.made->content);
+    made.update({{"job", key.job}, {"position", key.at}, {"generation", key.generation},
+                 {"number", key.number}, {"guessed", attempt.made->guessed}});
+    if (!attempt.made->folder.empty()) made["folder"] = to_hex(attempt.made->folder);
+    fields["made"].push_back(std::move(made));
+  }
+  for (const auto& producer : attempt.producers_to_rerun) {
+    jobs.insert(producer.job);
+    fields["lost_inputs"].push_back({{"job", key.job}, {"position", key.at}, {"producer", producer.job},
+                                     {"producer_position", producer.at},
+                                     {"producer_generation", producer.generation}});
+  }
+}
+
 json encode(const amounts& amount) {
   return {{"cores", amount.cores},
           {"memory", amount.memory},
@@ -96,7 +113,6 @@ orders orders_in(const json& fields) {
         {{h[0], h[1], h[2]}, h[3], enumerator_in<standing>(h[4], standings)});
   }
   for (const auto& c : fields["commands"]) ordered.commands.push_back({c[0], c[1], c[2]});
-  for (const auto& p : fields["parcels"]) ordered.parcels.push_back({p[0], bytes_in(p[1]), p[2]});
   ordered.purged = fields["purged"].get<std::vector<job_id>>();
   return ordered;
 }
@@ -127,7 +143,10 @@ pushed_work decode_push(const std::string& notification) {
 std::string encode(report news, clock::time_point now) {
   json fields = json::object();
   std::set<job_id> jobs;
-  for (const auto& attempt : news.ended) jobs.insert(attempt.key.job);
+  for (const auto& attempt : news.ended) {
+ jobs.insert(attempt.key.job);
+ add_files(attempt, fields, jobs);
+}
   for (const auto& tasks : news.returned) {
     jobs.insert(tasks.job);
     fields["returned"].push_back(
@@ -176,6 +195,7 @@ exchange_reply decode_exchange(const rows& result) {
   for (const auto& e : fields["environments"]) reply.environments[e[0]] = unpack(bytes_in(e[1]));
   for (const auto& file : fields["dropped"]) reply.dropped_files.push_back(bytes_in(file));
   if (fields.contains("pushed")) reply.pushed = push_in(fields["pushed"]);
+  reply.wants_courier = fields.contains("courier");
   reply.hungry = fields.contains("hungry");
   reply.contended = fields.contains("contended");
   return reply;
@@ -188,25 +208,22 @@ call register_call(agent_id agent, const host_offer& offer) {
                  {"machine", machine_name()},
                  {"folder", to_hex(offer.folder)},
                  {"lease", offer.lease.count()},
-                 {"pid", ::getpid()},
+                 {"site", offer.site.empty() ? json() : json(offer.site)},
+{"is_remote", offer.is_remote},
+{"facts", offer.facts},
+{"pid", ::getpid()},
                  {"version", FAUST_VERSION}});
   return {"select faust.register($1, $2)", {agent, dump(fields)}};
 }
 
-call post_state_call(agent_id agent, const std::map<std::string, std::string>& monitor) {
-  return {"select faust.post_state($1, $2)", {agent, dump(monitor)}};
+call post_state_call(agent_id agent, const std::map<std::string, std::string>& monitor, bool is_sample) {
+  return {"select faust.post_state($1, $2, $3)", {agent, dump(monitor), is_sample}};
 }
 
 call tend_call() { return {"select faust.tend()", {}}; }
 
 call answer_call(const agent_command& command, const std::string& reply) {
   return {"select faust.answer($1, $2, $3)", {command.path, command.version, reply}};
-}
-
-call fill_parcel_call(std::int64_t id, std::optional<std::string> content,
-                      const std::optional<std::string>& problem) {
-  return {"select faust.fill_parcel($1, $2, $3)",
-          {id, content ? parameter::bytes(std::move(*content)) : std::nullopt, problem}};
 }
 
 call retire_call(agent_id agent) { return {"select faust.retire($1)", {agent}}; }

@@ -13,12 +13,20 @@ namespace faust::store {
 
 using agent_id = std::int64_t;
 
+struct made_files {
+  listing content;
+  std::string folder;  // where they lie, unless the task had a sandbox
+  bool guessed = false;
+};
+
 struct ended_attempt {
   attempt_key key;
   clock::time_point started;
   outcome result;
   stream out;
   stream err;
+  std::optional<made_files> made;
+  std::vector<attempt_key> producers_to_rerun;  // whose files it could not get
 };
 
 struct started_attempt {
@@ -84,16 +92,9 @@ struct agent_command {
   std::string name;
 };
 
-struct parcel_request {
-  std::int64_t id = 0;
-  std::string file;
-  std::int64_t start = 0;
-};
-
 struct orders {
   std::vector<holding> holdings;
   std::vector<agent_command> commands;
-  std::vector<parcel_request> parcels;
   std::vector<job_id> purged;
 };
 
@@ -115,6 +116,7 @@ struct exchange_reply {
   std::optional<pushed_work> pushed;
   std::map<std::int64_t, std::vector<std::string>> environments;
   std::vector<std::string> dropped_files;  // of attempts that came too late to count
+  bool wants_courier = false;              // there may be files to send
   bool hungry = false;                     // the store had too little to fill the room
   bool contended = false;                  // there is work, but another agent was taking from it
 };
@@ -127,15 +129,17 @@ struct host_offer {
   std::string folder;
   amounts capacity;
   std::chrono::duration<double> lease{};
+  std::string site;
+  bool is_remote = false;
+  std::map<std::string, std::string> facts;  // more for its description in the advert tree
 };
 
 /// Its result is the host's name.
 call register_call(agent_id agent, const host_offer& offer);
-call post_state_call(agent_id agent, const std::map<std::string, std::string>& monitor);
+/// A sample is kept in the host's history.
+call post_state_call(agent_id agent, const std::map<std::string, std::string>& monitor, bool is_sample);
 call tend_call();
 call answer_call(const agent_command& command, const std::string& reply);
-call fill_parcel_call(std::int64_t id, std::optional<std::string> content,
-                      const std::optional<std::string>& problem);
 call retire_call(agent_id agent);
 
 }  // namespace faust::store

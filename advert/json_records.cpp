@@ -27,6 +27,23 @@ json encode(const edge& link) {
           {"shift", link.shift},       {"kind", kinds.at(static_cast<std::size_t>(link.kind))}};
 }
 
+json encode(const listing& files) {
+  json rows = json::array();
+  for (const auto& file : files.files) {
+    json row{{"name", to_hex(file.name)}, {"mode", file.mode}, {"size", file.size}};
+    if (!file.is_folder()) row["digest"] = file.digest;
+    if (!file.path.empty()) row["path"] = to_hex(file.path);
+    if (file.content) row["data"] = to_hex(*file.content);
+    rows.push_back(std::move(row));
+  }
+  return {{"listing", files.id}, {"files", std::move(rows)}};
+}
+
+amounts amounts_in(row& columns) {
+  return {columns.small_integer(), columns.integer(), columns.small_integer(),
+          json::parse(columns.view())};
+}
+
 std::string bytes_in(const json& hex) {
   return hex.is_null() ? "" : from_hex(hex.get_ref<const std::string&>());
 }
@@ -43,7 +60,9 @@ launch launch_in(const json& array) {
           bytes_in(*field++),           field++->get<std::string>(),
           field++->get<std::int64_t>(), value_in<std::int64_t>(*field++),
           field++->get<int>(),          value_in<double>(*field++),
-          value_in<int>(*field++),      value_in<double>(*field)};
+          value_in<int>(*field++),      value_in<double>(*field++),
+value_in<std::int64_t>(*field++), value_in<std::string>(*field++), unpack(bytes_in(*field++)), unpack(bytes_in(*field++)),
+value_in<std::int64_t>(*field++), value_in<bool>(*field++), value_in<bool>(*field)};
 }
 
 std::vector<parameter_chunk> chunks_in(const json& array) {

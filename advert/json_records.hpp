@@ -2,6 +2,7 @@
 
 #include <nlohmann/json.hpp>
 
+#include "advert/connection.hpp"
 #include "advert/records.hpp"
 
 // The records that several calls carry, as the store's routines spell them.
@@ -14,6 +15,8 @@ std::string dump(const json& value);
 
 json encode(const std::vector<task_range>& ranges);
 json encode(const edge& link);
+json encode(const listing& files);
+amounts amounts_in(row& columns);
 std::string bytes_in(const json& hex);
 launch launch_in(const json& array);
 std::vector<parameter_chunk> chunks_in(const json& array);

@@ -73,7 +73,19 @@ location location::from_environment() {
   std::error_code unreadable;
   const fs::path home = fs::absolute(chosen ? fs::path(*chosen) : default_home());
   const fs::path resolved = fs::weakly_canonical(home, unreadable);
-  return {((unreadable ? home : resolved) / "").parent_path(), environment_variable("FAUST_STORE")};
+  location found{((unreadable ? home : resolved) / "").parent_path(), environment_variable("FAUST_STORE")};
+  const auto url = found.external ? std::nullopt : read_file(found.store_host_folder() / "url");
+  return url ? found.on_host(*url) : found;
+}
+
+location location::on_host(const std::string& url) const {
+  location moved{home, std::nullopt, url};
+  moved.external = socket_uri(moved.tunnel_folder());
+  return moved;
+}
+
+fs::path location::tunnel_folder() const {
+  return store_host_folder() / short_hash(machine_name() + " " + store_host).substr(0, 8);
 }
 
 std::string location::uri() const {
@@ -81,6 +93,7 @@ std::string location::uri() const {
 }
 
 std::string location::describe() const {
+  if (!store_host.empty()) return "the store on " + store_host;
   return external ? "the store named by FAUST_STORE" : "the store in " + store_folder().string();
 }
 

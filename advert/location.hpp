@@ -10,6 +10,7 @@ namespace faust::store {
 struct location {
   std::filesystem::path home;
   std::optional<std::string> external;  // a libpq URI, in place of the embedded server
+  std::string store_host = {};  // the URL given to `faust up --on`; `external` is then a tunnel
 
   /// From FAUST_HOME and FAUST_STORE.
   static location from_environment();
@@ -19,6 +20,14 @@ struct location {
   [[nodiscard]] std::string describe() const;
 
   [[nodiscard]] std::filesystem::path store_folder() const { return home / "store"; }
+  /// Holds `url`, and how to log in there.
+  [[nodiscard]] std::filesystem::path store_host_folder() const { return home / "store_host"; }
+  /// This home, with its store on that host.
+  [[nodiscard]] location on_host(const std::string& url) const;
+  /// Has the socket to the store's host, or else the file `problem`.
+  [[nodiscard]] std::filesystem::path tunnel_folder() const;
+  /// It exists once there has been a host to keep.
+  [[nodiscard]] std::filesystem::path keeper_folder() const { return agent_folder() / "keeper"; }
   /// One for each machine, store and agent name, so that a home on NFS can be shared.
   [[nodiscard]] std::filesystem::path agent_folder(const std::string& agent_name = {}) const;
 

@@ -55,6 +55,10 @@ void migrate(const std::string& uri) {
   refuse_if_newer(version);
   if (version == program_version()) return;
 
+  // A routine's arguments or result may have changed, which replacing it does not allow.
+  work.exec(
+      "do $$ declare f regprocedure; begin for f in select oid from pg_proc where pronamespace = "
+      "'faust'::regnamespace loop execute 'drop function ' || f; end loop; end $$");
   for (const auto& step : schema::migrations().subspan(static_cast<std::size_t>(version))) {
     work.exec(std::string(step.sql));
     work.exec(fmt::format("insert into migration values ({}, {})", ++version,

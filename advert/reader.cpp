@@ -2,19 +2,11 @@
 
 #include <fmt/core.h>
 
-#include <thread>
-
 #include "advert/bytes.hpp"
 #include "advert/json_records.hpp"
 
 namespace faust::store {
 namespace {
-
-using namespace std::chrono_literals;
-
-amounts amounts_in(row& r) {
-  return {r.small_integer(), r.integer(), r.small_integer(), json::parse(r.view())};
-}
 
 job_record job_in(row r) {
   job_record job;
@@ -24,9 +16,9 @@ job_record job_in(row r) {
   job.positions.clear();
   for (const auto& bounds : json::parse(r.view())) job.positions.push_back({bounds[0], bounds[1]});
   job.needs = amounts_in(r);
+  job.hosts = json::parse(r.view()).get<std::vector<std::string>>();
   job.priority = r.small_integer();
   job.walltime = r.real();
-  job.data_volume = r.integer();
   job.throttle = r.integer();
   job.retries = r.small_integer();
   job.max_fails = r.integer();
@@ -143,43 +135,12 @@ std::vector<stream_record> read_streams(client& store, const task_range& range, 
   });
 }
 
-std::string fetch_piece(client& store, const std::string& host, const std::string& file,
-                        std::int64_t start) {
-  const std::int64_t id = random_token();
-  store.query(
-      {"select faust.ask_for_parcel($1, $2, $3, $4)", {id, host, parameter::bytes(file), start}});
-  const auto deadline = clock::now() + 30s;
-  for (auto pause = 1ms;; pause = std::min<std::chrono::milliseconds>(2 * pause, 100ms)) {
-    std::this_thread::sleep_for(pause);
-    const auto result = store.query({"select * from faust.read_parcel($1)", {id}});
-    if (result.size() == 0)
-      return fetch_piece(store, host, file, start);  // a crash empties the table
-    row r = result[0];
-    const auto data = r.maybe(&row::bytes);
-    auto problem = r.maybe(&row::text);
-    const bool agent_is_up = r.flag();
-    if (!data && !problem && agent_is_up && clock::now() < deadline) continue;
-
-    store.query({"select faust.discard_parcel($1)", {id}});
-    // A long log would otherwise swell the store faster than autovacuum comes round.
-    if (data && id % 32 == 0) store.query({"vacuum (skip_locked) faust.parcel", {}});
-    if (data) return *data;
-    throw error(problem.value_or("its agent does not answer"));
-  }
-}
-
-std::vector<host_record> read_hosts(client& store) {
-  return store.query({"select * from faust.read_hosts()", {}}).map([](row r) {
-    return host_record{r.text(), r.text(), amounts_in(r)};
-  });
-}
-
 std::vector<condition> read_conditions(client& store, const task_range& range) {
   return store
       .query({"select * from faust.read_conditions($1, $2, $3)", {range.job, range.lo, range.hi}})
       .map([](row r) {
         return condition{r.text(),    cause_named(r.view()), r.maybe(&row::integer), r.text(),
-                         r.integer(), r.integer(),           amounts_in(r)};
+                         r.integer(), r.integer(), amounts_in(r), json::parse(r.view()).get<std::vector<std::string>>()};
       });
 }
 

@@ -77,18 +77,6 @@ struct stream_record {
 std::vector<stream_record> read_streams(client& store, const task_range& range, int most,
                                         bool errors, std::optional<int> attempt);
 
-/// Has a host's agent pass a piece of a file through the store. Empty at the file's end.
-std::string fetch_piece(client& store, const std::string& host, const std::string& file,
-                        std::int64_t start);
-
-struct host_record {
-  std::string name;
-  std::string state;
-  amounts capacity;
-};
-
-std::vector<host_record> read_hosts(client& store);
-
 /// Tasks that are in one state for one reason. Here `state` is the store's own, finer one.
 struct condition {
   std::string state;
@@ -98,6 +86,7 @@ struct condition {
   std::int64_t tasks = 0;
   std::int64_t ahead = 0;
   amounts needs;
+  std::vector<std::string> hosts;
 };
 
 std::vector<condition> read_conditions(client& store, const task_range& range);

@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "advert/bytes.hpp"
+#include "advert/digest.hpp"
 
 namespace faust::store {
 
@@ -17,7 +18,7 @@ const std::vector<std::string_view>& cause_names() {
                                                    "output_failed",    "launch_failed",
                                                    "preempted",        "lost",
                                                    "killed_agent",     "canceled",
-                                                   "dependency",       "max_fails"};
+                                                   "dependency", "max_fails", "input_failed", "input_lost", "output_missing"};
   return names;
 }
 
@@ -39,6 +40,12 @@ std::int64_t job_record::size() const {
   std::int64_t total = 0;
   for (const auto& [lo, hi] : positions) total += hi - lo;
   return total;
+}
+
+listing::listing(std::vector<file_entry> entries) : files(std::move(entries)) {
+  hasher sum;
+  for (const auto& file : files) sum.add(pack({file.name, std::to_string(file.mode), file.digest}));
+  id = static_cast<std::int64_t>(std::stoull(sum.finish().substr(0, 16), nullptr, 16) >> 1U | 1U);
 }
 
 std::string output_file_name(const attempt_key& attempt, bool errors) {

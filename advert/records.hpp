@@ -44,7 +44,10 @@ enum class cause {
   killed_agent,
   canceled,
   dependency,
-  max_fails
+  max_fails,
+  input_failed,
+  input_lost,
+  output_missing
 };
 
 const std::vector<std::string_view>& cause_names();
@@ -82,7 +85,15 @@ struct launch {
   double time_limit = 0;
   int warning_signal = 0;
   double warning_lead = 0;
+  std::int64_t data_volume = 0;
+  std::string folder_mark;
+  std::vector<std::string> inputs;
+  std::vector<std::string> outputs;
+  std::int64_t input_listing = 0;
+  bool more_inputs = false;
+  bool travels = false;
 
+  [[nodiscard]] bool hands_on_files() const { return !outputs.empty() || data_volume > 0; }
   /// With its placeholders, if it has any.
   [[nodiscard]] std::string working_folder() const { return folder_below(subfolder); }
   [[nodiscard]] std::string folder_below(const std::string& path) const;
@@ -95,9 +106,9 @@ struct job_record : launch {
   int key_part = 0;
   std::vector<run> positions{{0, 1}};
   amounts needs;
+  std::vector<std::string> hosts;
   int priority = 0;
   double walltime = 0;
-  std::int64_t data_volume = 0;
   std::int64_t throttle = 0;
   int retries = 0;
   std::int64_t max_fails = 0;
@@ -158,6 +169,27 @@ struct attempt_key {
   int generation = 0;
   int number = 0;
   bool operator==(const attempt_key&) const = default;
+};
+
+/// A file or an empty folder, by its name below a task's folder.
+struct file_entry {
+  std::string name;
+  int mode = 0;
+  std::int64_t size = 0;
+  std::string digest;                  // empty for a folder
+  std::string path;                    // of the user's own file, if that is where it lies
+  std::optional<std::string> content;  // of a small one, on its way to the store
+
+  [[nodiscard]] bool is_folder() const { return digest.empty(); }
+};
+
+struct listing {
+  listing() = default;
+  /// The id comes from the files' names and contents.
+  explicit listing(std::vector<file_entry> entries);
+
+  std::int64_t id = 0;
+  std::vector<file_entry> files;
 };
 
 /// Where, below an agent's folder, an attempt's long or unfinished output is.

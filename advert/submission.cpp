@@ -5,6 +5,8 @@
 #include <set>
 
 #include "advert/bytes.hpp"
+#include "advert/copies.hpp"
+#include "advert/files.hpp"
 #include "advert/json_records.hpp"
 
 namespace faust::store {
@@ -13,6 +15,7 @@ namespace {
 struct job_links {
   int unmet = 0;
   std::int64_t each_width = 0;
+  bool inherits_files = false;
   std::optional<std::int64_t> widest_edge;
 };
 
@@ -25,6 +28,7 @@ std::vector<job_links> summarise_edges(const submission& batch) {
     child.unmet += each ? 0 : 1;
     if (link.parent.job > 0) continue;
     const auto place = submission::place_of(link.parent.job);
+    child.inherits_files |= link.kind != edge_kind::any && batch.jobs[place]->hands_on_files();
     const bool whole = link.parent.lo == edge::whole_job;
     links[place].widest_edge =
         std::max(links[place].widest_edge.value_or(0), whole ? 0 : link.parent.hi - link.parent.lo);
@@ -78,6 +82,12 @@ json encode(const new_job& job, const job_links& links) {
   set("requeue_exits", job.requeue_exits);
   set("no_rerun", job.no_rerun);
   set("submitted_held", job.submitted_held);
+  set("folder_mark", job.folder_mark);
+  set_bytes("inputs", pack(job.inputs));
+  set_bytes("outputs", pack(job.outputs));
+  if (job.common_inputs) row["input_listing"] = job.common_inputs->id;
+  set("more_inputs", links.inherits_files || !job.own_inputs.empty());
+  set("travels", job.travels);
   set("each_width", links.each_width);
   if (links.widest_edge) row["widest_edge"] = *links.widest_edge;
   return row;
@@ -111,7 +121,30 @@ std::int64_t submitter::intern_environment(const std::vector<std::string>& varia
   return intern("select faust.intern_environment($1)", {parameter::bytes(pack(variables))});
 }
 
+// Returns the ids of all the listings.
+std::set<std::int64_t> submitter::send_files(const submission& batch) {
+  std::set<std::int64_t> ids;
+  std::set<const listing*> unsent;
+  for (const auto* job : batch.jobs) {
+    if (job->common_inputs) {
+      ids.insert(job->common_inputs->id);
+      // A program that every job names is worth sending once.
+      if (!job->inputs.empty() || !sent_listings_.contains(job->common_inputs->id))
+        unsent.insert(job->common_inputs.get());
+    }
+    for (const auto& [at, files] : job->own_inputs) {
+      ids.insert(files.id);
+      unsent.insert(&files);
+    }
+  }
+  intern_listings(store_, {unsent.begin(), unsent.end()}, batch.holder);
+  deposit(store_, batch.deposits);
+  sent_listings_ = ids;
+  return ids;
+}
+
 std::string submitter::send(const submission& batch) {
+  const auto listings = send_files(batch);
   const auto application = intern("select faust.intern_application($1)", {application_});
   const auto environment = intern_environment(batch.environment);
   const auto links = summarise_edges(batch);
@@ -119,6 +152,9 @@ std::string submitter::send(const submission& batch) {
   array_text jobs;
   array_text edges;
   array_text chunks;
+  array_text inputs;
+  array_text listing_ids;
+  for (const auto id : listings) listing_ids.add(id);
   std::vector<std::string_view> blobs;
   std::size_t blob_bytes = 0;
 
@@ -126,8 +162,8 @@ std::string submitter::send(const submission& batch) {
     const new_job& job = *batch.jobs[n];
     json row = encode(job, links[n]);
     row["class"] =
-        intern("select faust.intern_class($1, $2, $3, $4)",
-               {job.needs.cores, job.needs.memory, job.needs.gpus, dump(job.needs.resources)});
+        intern("select faust.intern_class($1, $2, $3, $4, array(select json_array_elements_text($5)))",
+               {job.needs.cores, job.needs.memory, job.needs.gpus, dump(job.needs.resources), dump(job.hosts)});
     row["leader"] = batch.leaders[n];
     row["environment"] = environment;
     row["umask"] = batch.umask;
@@ -136,6 +172,8 @@ std::string submitter::send(const submission& batch) {
           *environments.insert(intern_environment(job.added_variables)).first;
     }
     jobs.add(row);
+    for (const auto& [at, files] : job.own_inputs)
+      inputs.add({{"job", submission::placeholder(n)}, {"position", at}, {"listing", files.id}});
     for (const auto& chunk : job.parameters) {
       chunks.add(
           {{"job", submission::placeholder(n)}, {"lo", chunk.rows.lo}, {"hi", chunk.rows.hi}});
@@ -145,7 +183,7 @@ std::string submitter::send(const submission& batch) {
   }
   for (const auto& link : batch.edges) edges.add(encode(link));
 
-  if (jobs.size() + edges.size() + chunks.size() + blob_bytes > largest_submission) {
+  if (jobs.size() + edges.size() + chunks.size() + inputs.size() + blob_bytes > largest_submission) {
     throw invalid_input(
         fmt::format("one submission may take {} MiB, and this takes more; schedule it in several "
                     "parts, or as arrays",
@@ -154,9 +192,9 @@ std::string submitter::send(const submission& batch) {
   const json watcher = batch.watched ? json(store_.notifications().token()) : json();
   return store_.change(
       "submit",
-      fmt::format(R"({{"application":{},"watcher":{},"environments":{}{}{}{}}})", application,
+      fmt::format(R"({{"application":{},"watcher":{},"environments":{}{}{}{}{}{}}})", application,
                   watcher.dump(), json(environments).dump(), jobs.as_field("jobs"),
-                  edges.as_field("edges"), chunks.as_field("parameters")),
+                  edges.as_field("edges"), chunks.as_field("parameters"), inputs.as_field("inputs"), listing_ids.as_field("listings")),
       blobs);
 }
 
@@ -166,9 +204,10 @@ std::vector<accepted_job> submitter::submit(const submission& batch) {
     try {
       reply = send(batch);
     } catch (const call_failed& failure) {
-      const bool environment_was_purged = failure.has_code("FA003");
-      if (!environment_was_purged || tries == 5) throw;
+      const bool part_was_purged = failure.has_code("FA003");
+      if (!part_was_purged || tries == 5) throw;
       interned_.clear();
+      sent_listings_.clear();
     }
   }
   std::vector<accepted_job> accepted;

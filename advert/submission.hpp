@@ -1,6 +1,8 @@
 #pragma once
 
 #include <map>
+#include <memory>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -12,6 +14,9 @@ namespace faust::store {
 struct new_job : job_record {
   std::vector<std::string> added_variables;
   std::vector<parameter_chunk> parameters;
+  std::shared_ptr<const listing> common_inputs = {};
+  std::vector<std::pair<position, listing>> own_inputs = {};
+  std::string absent_input = {};  // one that is not there, so a parent must make it
 };
 
 /// Jobs to add together. Within it, the n-th job's id is placeholder(n).
@@ -27,6 +32,8 @@ struct submission {
   std::vector<std::string> environment;
   int umask = 0;
   bool watched = false;  // the client's listener is to hear of their end
+  std::optional<std::string> holder;        // the host that can read the inputs where they lie
+  std::vector<const file_entry*> deposits;  // inputs that the store is to hold
 };
 
 struct accepted_job {
@@ -49,6 +56,7 @@ class submitter {
   std::vector<accepted_job> submit(const submission& batch);
 
  private:
+  std::set<std::int64_t> send_files(const submission& batch);
   std::string send(const submission& batch);
   std::int64_t intern(const char* sql, const std::vector<parameter>& parameters);
   std::int64_t intern_environment(const std::vector<std::string>& variables);
@@ -56,6 +64,7 @@ class submitter {
   client& store_;
   std::string application_;
   std::map<std::string, std::int64_t> interned_;
+  std::set<std::int64_t> sent_listings_;
 };
 
 }  // namespace faust::store

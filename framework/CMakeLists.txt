@@ -5,7 +5,9 @@ faust_part(faust_formats
 
 faust_part(faust_scheduler scheduler/ranks.cpp)
 
-faust_part(faust_data data/folder_mark.cpp)
+faust_part(faust_data
+  data/download.cpp data/file_names.cpp data/folder_mark.cpp data/gather.cpp data/incoming.cpp
+  data/safe_folder.cpp)
 target_link_libraries(faust_data PUBLIC faust_advert faust_formats)
 
 faust_part(faust_deploy deploy/agent_settings.cpp deploy/local_agent.cpp)
@@ -14,7 +16,7 @@ target_link_libraries(faust_deploy PUBLIC faust_data ${CMAKE_DL_LIBS})
 faust_part(faust_framework
   job/attributes.cpp job/batch.cpp job/dependencies.cpp job/description.cpp job/draft.cpp
   job/handle.cpp job/output.cpp job/progress.cpp job/selector.cpp job/service.cpp job/session.cpp
-  tree/advert.cpp)
+  job/fetch.cpp job/inputs.cpp tree/advert.cpp)
 target_link_libraries(faust_framework PUBLIC faust_deploy faust_scheduler)
 
 # What applications link. It is shared, so that they need none of its dependencies' headers or

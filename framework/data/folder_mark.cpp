@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 #include <sys/stat.h>
 #include <sys/vfs.h>
+#include <unistd.h>
 
 #include <algorithm>
 #include <array>
@@ -28,9 +29,10 @@ std::string mark_of(const std::string& folder) {
   struct statfs system {};
   if (::stat(folder.c_str(), &status) != 0 || ::statfs(folder.c_str(), &system) != 0) return "";
   const bool networked = std::ranges::count(network_file_systems, system.f_type & 0xFFFFFFFF) > 0;
-  return fmt::format("{} {:.8}-{} {} {}", status.st_ino, store::boot_id(), status.st_dev,
+  return fmt::format("{} {:.8}-{} {} {} {}", status.st_ino, store::boot_id(), status.st_dev,
                      networked ? "network" : "local",
-                     status.st_ino < first_telling_inode ? system.f_blocks * system.f_bsize >> 30U : 0);
+                     status.st_ino < first_telling_inode ? system.f_blocks * system.f_bsize >> 30U : 0,
+ ::access(folder.c_str(), W_OK) == 0 ? 'w' : 'r');
 }
 
 // A network file system shows its server's inode numbers to all. Local ones must be the very same
@@ -40,6 +42,11 @@ bool is_same_folder(const std::string& mark, const std::string& other) {
   const auto b = formats::split(other, ' ');
   if (a.size() < 4 || b.size() < 4 || a[0] != b[0]) return false;
   return a[1] == b[1] || ((a[2] == "network" || b[2] == "network") && a[3] == b[3]);
+}
+
+bool can_work_in(const std::string& folder, const std::string& mark) {
+  return is_same_folder(mark_of(folder), mark) &&
+         ::access(folder.c_str(), mark.ends_with('w') ? W_OK | X_OK : X_OK) == 0;
 }
 
 }  // namespace faust::data

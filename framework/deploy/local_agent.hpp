@@ -1,32 +1,26 @@
 #pragma once
 
-#include <sys/types.h>
-
-#include <filesystem>
 #include <optional>
 #include <string>
 
-#include "advert/descriptor.hpp"
-#include "advert/location.hpp"
+#include "advert/companion.hpp"
 
 namespace faust::deploy {
 
-/// What `faust-agent --announce` writes to its starter once it takes work. Else it writes why not.
-inline constexpr std::string_view agent_is_ready = "ready";
-/// Another was started at the same moment, and won.
-inline constexpr std::string_view agent_is_running = "running";
-/// Marks the processes of an agent's tasks, so that its successor can find any that are left.
-inline constexpr const char* agent_mark = "FAUST_AGENT_FOLDER";
+using store::find_agent_program;
 
-/// This machine's own agent, which is running for as long as it holds the lock in its folder.
-/// It writes its pid into that file once it has registered, and empties it on a clean exit.
+/// An agent on this machine. It writes its pid into its lock file once it has registered, and
+/// empties that on a clean exit.
 class local_agent {
  public:
-  explicit local_agent(store::location where)
-      : where_(std::move(where)), folder_(where_.agent_folder()) {}
+  /// The machine's own.
+  explicit local_agent(const store::location& where) : where_(where), process_(where.agent_folder()) {}
+  /// One that a host file describes. Its folder holds that, and the store's address.
+  local_agent(store::location where, const std::filesystem::path& folder)
+      : where_(std::move(where)), process_(folder), flags_{"--folder", folder} {}
 
-  [[nodiscard]] const std::filesystem::path& folder() const { return folder_; }
-  [[nodiscard]] std::optional<pid_t> pid() const;
+  [[nodiscard]] const std::filesystem::path& folder() const { return process_.folder(); }
+  [[nodiscard]] std::optional<pid_t> pid() const { return process_.pid(); }
   /// Its name in the store, if it has ever registered.
   [[nodiscard]] std::optional<std::string> host() const;
 
@@ -39,13 +33,8 @@ class local_agent {
 
  private:
   store::location where_;
-  std::filesystem::path folder_;
+  store::companion process_;
+  std::vector<std::string> flags_;
 };
-
-/// For the agent itself. Empty if another holds the lock.
-store::descriptor lock_agent_folder(const std::filesystem::path& folder);
-
-/// FAUST_AGENT, or beside this program or library, or on PATH.
-std::filesystem::path find_agent_program();
 
 }  // namespace faust::deploy

@@ -2,9 +2,11 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <array>
 #include <climits>
 #include <faust/attribute.hpp>
+#include <set>
 
 #include "framework/formats/indices.hpp"
 #include "framework/formats/table.hpp"
@@ -54,6 +56,16 @@ constexpr attribute_rule duration(const char* name) {
             j.*Field = formats::parse_duration(v[0], bare_number::accepted);
           },
           [](const new_job& j) { return only_if(j.*Field > 0, fmt::format("{}", j.*Field)); }};
+}
+
+template <auto Field>
+constexpr attribute_rule paths(const char* name) {
+  return {name, shape::list,
+          [](const values& v, new_job& j) {
+            if (std::ranges::count(v, "") > 0) throw invalid_input("a file's name is empty");
+            j.*Field = v;
+          },
+          [](const new_job& j) { return j.*Field; }};
 }
 
 constexpr attribute_rule left_to_draft(const char* name, shape form) {
@@ -113,6 +125,17 @@ values recover_resources(const new_job& job) {
   for (const auto& [name, amount] : job.needs.resources)
     list.push_back(fmt::format("{}={}", name, amount));
   return list;
+}
+
+void apply_hosts(const values& given, new_job& job) {
+  std::set<std::string> names;
+  for (const auto& list : given) {
+    for (const auto name : formats::split(list, ',')) {
+      check_name("a host's name", name);
+      names.emplace(name);
+    }
+  }
+  if (!names.contains("*")) job.hosts.assign(names.begin(), names.end());
 }
 
 void apply_warning(const values& given, new_job& job) {
@@ -185,6 +208,9 @@ constexpr std::array rules{
         },
         [](const new_job& j) { return only_if(j.needs.gpus > 0, std::to_string(j.needs.gpus)); }},
     attribute_rule{attribute::named_resources, shape::list, apply_resources, recover_resources},
+    attribute_rule{attribute::hosts, shape::list, apply_hosts, [](const new_job& j) { return j.hosts; }},
+    paths<&new_job::inputs>(attribute::input_files),
+    paths<&new_job::outputs>(attribute::output_files),
     duration<&new_job::walltime>(attribute::walltime),
     duration<&new_job::time_limit>(attribute::time_limit),
     attribute_rule{attribute::warning_signal, shape::text, apply_warning,

@@ -7,6 +7,7 @@
 #include "advert/process.hpp"
 #include "framework/formats/text.hpp"
 #include "framework/job/dependencies.hpp"
+#include "framework/job/inputs.hpp"
 #include "framework/scheduler/ranks.hpp"
 
 namespace faust::job {
@@ -80,11 +81,22 @@ void batch::rank() {
   for (std::size_t n = 0; n < rows_.size(); ++n) rows_[n]->rank = paths[n];
 }
 
+bool batch::has_files() const {
+  return std::ranges::any_of(rows_, [](const auto* row) {
+    return row->common_inputs || !row->own_inputs.empty() || row->hands_on_files();
+  });
+}
+
+void batch::plan_files(const std::vector<store::host_record>& hosts, std::optional<std::string> holder, bool store_is_here) {
+  holder_ = std::move(holder);
+  deposits_ = plan_travel(rows_, hosts, store_is_here);
+}
+
 void batch::submit(store::submitter& store, bool watched) {
   const auto accepted =
       rows_.empty() ? std::vector<store::accepted_job>{}
                     : store.submit({rows_, leaders_, std::move(edges_),
-                                    store::current_environment(), store::current_umask(), watched});
+                                    store::current_environment(), store::current_umask(), watched, holder_, deposits_});
   for (const auto& job : jobs_) {
     for (const auto& row : job->rows) {
       const auto& as = accepted[places_.at(row->id)];
@@ -93,6 +105,8 @@ void batch::submit(store::submitter& store, bool watched) {
       row->leader = as.leader;
       if (as.existed) row->first_index = as.first_index;
       row->parameters = {};
+      row->common_inputs = {};
+      row->own_inputs = {};
     }
     job->parents.clear();
     job->reached = creation::stage::scheduled;

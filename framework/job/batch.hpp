@@ -10,6 +10,9 @@ class batch {
   explicit batch(std::vector<std::shared_ptr<creation>> jobs);
 
   [[nodiscard]] std::size_t rows() const { return rows_.size(); }
+  [[nodiscard]] bool has_files() const;
+  /// `holder` is this machine's host.
+  void plan_files(const std::vector<store::host_record>& hosts, std::optional<std::string> holder, bool store_is_here);
   /// On return the jobs are scheduled and have their ids. If it throws, they are as they were.
   void submit(store::submitter& store, bool watched);
 
@@ -25,6 +28,8 @@ class batch {
   std::vector<store::edge> edges_;
   std::map<store::job_id, std::size_t> places_;
   std::map<std::pair<std::string, int>, std::size_t> keyed_;
+  std::optional<std::string> holder_;
+  std::vector<const store::file_entry*> deposits_;
 };
 
 }  // namespace faust::job

@@ -12,6 +12,7 @@
 #include "framework/formats/text.hpp"
 #include "framework/formats/text_file.hpp"
 #include "framework/job/attributes.hpp"
+#include "framework/job/inputs.hpp"
 
 namespace faust::job {
 namespace {
@@ -23,11 +24,15 @@ using formats::in_quotes;
 constexpr std::size_t rows_per_chunk = 64;
 constexpr std::size_t bytes_per_chunk = 1500;
 
-std::vector<std::string> names_used(const store::new_job& job, bool in_output_files) {
+std::vector<std::string> names_used(const store::new_job& job, bool in_file_names) {
   std::vector<std::string> texts = job.command;
   texts.insert(texts.end(), job.added_variables.begin(), job.added_variables.end());
   texts.insert(texts.end(), {job.subfolder, job.setup});
-  if (in_output_files) texts.insert(texts.end(), {job.output, job.error_output});
+  if (in_file_names) {
+    texts.insert(texts.end(), {job.output, job.error_output});
+    texts.insert(texts.end(), job.inputs.begin(), job.inputs.end());
+    texts.insert(texts.end(), job.outputs.begin(), job.outputs.end());
+  }
   std::vector<std::string> names;
   for (const auto& text : texts) {
     for (auto& name : formats::placeholder_names(text)) names.push_back(std::move(name));
@@ -171,6 +176,7 @@ store::new_job draft(const description& what, std::vector<std::string>& notes) {
   }
   check_whole(job);
   anchor_folder(job);
+  list_inputs(job);
   return job;
 }
 
@@ -184,6 +190,7 @@ store::new_job draft_members(const description& what, std::int64_t first, std::i
   job.positions = {{0, count}};
   check_whole(job);
   anchor_folder(job);
+  list_inputs(job);
   return job;
 }
 

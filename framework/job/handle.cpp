@@ -8,6 +8,7 @@
 #include "framework/formats/indices.hpp"
 #include "framework/formats/text.hpp"
 #include "framework/job/attributes.hpp"
+#include "framework/job/fetch.hpp"
 #include "framework/job/output.hpp"
 #include "framework/job/progress.hpp"
 #include "framework/job/session.hpp"
@@ -164,6 +165,13 @@ void handle::write_output(std::ostream& out) const {
 
 void handle::write_error_output(std::ostream& out) const {
   copy(checked(), true, [&](std::string_view bytes) { out << bytes; });
+}
+
+std::vector<std::string> handle::fetch(const std::string& folder) const {
+  const auto& held = checked();
+  auto result = faust::job::fetch(held.owner->store(), stored_tasks(held), folder);
+  if (!result.problems.empty()) throw error(result.problems.front());
+  return std::move(result.files);
 }
 
 std::size_t group::size() const {

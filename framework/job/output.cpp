@@ -4,6 +4,7 @@
 #include <fmt/core.h>
 
 #include "advert/descriptor.hpp"
+#include "advert/relay.hpp"
 #include "framework/formats/text.hpp"
 
 namespace faust::job {
@@ -15,13 +16,13 @@ constexpr std::size_t piece_size = std::size_t{1} << 20U;
 // Reading the file directly is a shortcut for its own machine; the store is the way for all others.
 void copy_file(store::client& store, const store::stream_record& stream, std::int64_t end,
                std::int64_t& offset, const byte_sink& sink) {
-  const bool is_here = stream.machine == store::machine_name();
-  const auto file = is_here ? store::descriptor::open(stream.content.file, O_RDONLY | O_NONBLOCK)
-                            : store::descriptor();
-  if (is_here && !file && errno == ENOENT) throw error(store::system_message());
+  const auto file = stream.machine == store::machine_name()
+                        ? store::descriptor::open(stream.content.file, O_RDONLY | O_NONBLOCK)
+                        : store::descriptor();
+  store::relay relay(store, stream.host, {"", stream.content.file}, offset, end);
   while (offset < end) {
     const auto piece = file ? file.read_at(offset, piece_size)
-                            : store::fetch_piece(store, stream.host, stream.content.file, offset);
+                            : relay.next();
     if (piece.empty()) throw error("the file ends early");
     const auto wanted = std::string_view(piece).substr(0, static_cast<std::size_t>(end - offset));
     sink(wanted);

@@ -92,9 +92,16 @@ bool waiter::look(store::clock::time_point answer_by, store::listener::mark sinc
     for (const auto& name : states) ++ended_[state_named(name)];
     passed_ += states.size();
     if (states.size() < next.size()) {
+      in_one_look_ = passed_ == 0;
       revive_agent();
       return false;
     }
+  }
+  // A failure that was passed over may have been taken back since, as its host's.
+  if (!std::exchange(in_one_look_, true) && summary_of(ended_) != state::done) {
+    passed_ = 0;
+    ended_.clear();
+    return look(answer_by, since);
   }
   return true;
 }

@@ -36,6 +36,7 @@ class waiter {
   std::vector<store::task_range> ranges_;
   std::optional<store::listener::mark> watched_since_;
   std::size_t passed_ = 0;
+  bool in_one_look_ = true;
   counts ended_;
   store::clock::time_point agent_seen_ = store::clock::now();
 };

@@ -4,9 +4,11 @@
 #include <faust/attribute.hpp>
 #include <utility>
 
+#include "framework/formats/text.hpp"
 #include "framework/job/attributes.hpp"
 #include "framework/job/batch.hpp"
 #include "framework/job/dependencies.hpp"
+#include "framework/job/inputs.hpp"
 
 namespace faust::job {
 namespace {
@@ -32,7 +34,35 @@ selection select_parents(store::client& store, const std::string& application,
   return parents;
 }
 
+void check_files(const std::vector<store::new_job>& rows, const std::vector<creation::parent>& parents) {
+  selection makers;
+  for (const auto& parent : parents) {
+    if (parent.kind != store::edge_kind::done) continue;
+    std::ranges::copy_if(parent.tasks, std::back_inserter(makers),
+                         [](const selected& some) { return !some.row->outputs.empty(); });
+  }
+  check_parents_outputs(makers);
+  for (const auto& row : rows) {
+    if (!row.absent_input.empty() && parents.empty()) {
+      throw invalid_input("--in: there is no " + formats::in_quotes(row.absent_input) + " in " +
+                          formats::printable(row.working_folder()) +
+                          "; mend the name, or add the job that makes it with --after");
+    }
+  }
+}
+
 }  // namespace
+
+void check_hosts(const std::vector<std::string>& names, const std::vector<store::host_record>& known) {
+  std::vector<std::string_view> candidates;
+  for (const auto& host : known) candidates.insert(candidates.end(), {host.name, host.site});
+  for (const auto& name : names) {
+    if (std::ranges::count(candidates, name) > 0) continue;
+    const auto hint = formats::spelling_hint(name, candidates);
+    throw not_found("no host or site is named " + formats::in_quotes(name) +
+                    (hint.empty() ? "; `faust host ls` lists them" : hint));
+  }
+}
 
 selection whole_of(const creation& job) {
   selection tasks;
@@ -55,6 +85,15 @@ void session::start_agent() {
   if (agent_.pid()) return;
   store_.where().set_stopped(false);
   agent_.ensure_running();
+}
+
+// A program that submits job after job asks once a second.
+const std::vector<store::host_record>& session::recent_hosts() {
+  if (store::clock::now() >= hosts_expire_at_) {
+    hosts_ = store::read_hosts(store_);
+    hosts_expire_at_ = store::clock::now() + std::chrono::seconds(1);
+  }
+  return hosts_;
 }
 
 std::shared_ptr<creation> session::create(std::vector<store::new_job> rows,
@@ -87,8 +126,19 @@ std::shared_ptr<creation> session::create(std::vector<store::new_job> rows,
     job->parents.push_back({held.origin, held.tasks, kind});
   }
   job->descriptions = std::move(descriptions);
+  check_files(rows, job->parents);
 
   const std::lock_guard lock(mutex_);
+  for (auto& row : rows) {
+    try {
+      if (!row.hosts.empty()) check_hosts(row.hosts, recent_hosts());
+    } catch (const not_found&) {
+      start_agent();
+      hosts_expire_at_ = {};
+      check_hosts(row.hosts, recent_hosts());
+    }
+    if (row.hosts.empty()) row.hosts = default_hosts_;
+  }
   const store::job_id leader = last_placeholder_ - 1;
   for (auto& row : rows) {
     row.id = --last_placeholder_;
@@ -144,6 +194,10 @@ void session::schedule(const std::shared_ptr<creation>& only) {
   start_agent();
 
   batch next(jobs);
+  if (next.has_files()) {
+ agent_.wait_until_registered();
+ next.plan_files(recent_hosts(), agent_.host(), !store_.where().external);
+}
   const bool watched = std::exchange(waited_last_, false) && next.rows() == 1;
   const auto mark = watched ? store_.notifications().arm() : 0;
   next.submit(submitter_, watched);

@@ -7,6 +7,7 @@
 #include <mutex>
 #include <optional>
 
+#include "advert/hosts.hpp"
 #include "advert/submission.hpp"
 #include "framework/deploy/local_agent.hpp"
 #include "framework/job/selector.hpp"
@@ -52,6 +53,8 @@ class session : public std::enable_shared_from_this<session> {
   store::client& store() { return store_; }
   [[nodiscard]] const std::string& application() const { return application_; }
   void start_agent();
+  /// Jobs that name no hosts are to run on these.
+  void confine_to(std::vector<std::string> hosts) { default_hosts_ = std::move(hosts); }
 
   /// Keeps the job until it is scheduled. Its descriptions may name more parents.
   std::shared_ptr<creation> create(std::vector<store::new_job> rows,
@@ -77,6 +80,7 @@ class session : public std::enable_shared_from_this<session> {
   }
 
  private:
+  const std::vector<store::host_record>& recent_hosts();
   std::vector<std::shared_ptr<creation>> due(const std::shared_ptr<creation>& only);
 
   std::string application_;
@@ -85,11 +89,17 @@ class session : public std::enable_shared_from_this<session> {
   store::submitter submitter_;
   std::mutex mutex_;
   std::map<std::uint64_t, std::shared_ptr<creation>> waiting_;
+  std::vector<std::string> default_hosts_;
+  std::vector<store::host_record> hosts_;
+  store::clock::time_point hosts_expire_at_;
   std::uint64_t created_ = 0;
   store::job_id last_placeholder_ = 0;
   bool waited_last_ = false;
   std::optional<std::pair<store::job_id, store::listener::mark>> watched_;
 };
+
+/// Throws not_found, with a spelling hint, for a name that is neither a host's nor a site's.
+void check_hosts(const std::vector<std::string>& names, const std::vector<store::host_record>& known);
 
 selection whole_of(const creation& job);
 

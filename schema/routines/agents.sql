@@ -1,5 +1,10 @@
 -- An agent's life: registering, leases, housekeeping and leaving.
 
+create or replace function post_absence(host_name text, state text) returns void language sql as $$
+  select advert_put('/resources/' || host_name || '/monitor', jsonb_build_object('state', state), null),
+         keep_sample(host_name, jsonb_build_object('state', state))
+$$;
+
 create or replace function retire(agent_id bigint) returns void
 language plpgsql security definer set search_path = faust, pg_temp as $$
 declare
@@ -9,7 +14,7 @@ begin
   where id = agent_id and ended_at is null returning * into me;
   if found then
     perform take_all(agent_id);
-    perform advert_put('/resources/' || me.host || '/monitor', '{"state": "down"}', null);
+    perform post_absence(me.host, 'down');
   end if;
 end $$;
 
@@ -41,18 +46,23 @@ begin
 
   insert into host select (h).* on conflict (name) do update
   set machine = h.machine, folder = h.folder, cores = h.cores, memory = h.memory, gpus = h.gpus,
-      resources = h.resources;
-  update agent set lease = term where id = agent_id;
+      resources = h.resources, site = h.site, problem = null, removed = null;
+  update agent set lease = term, site = h.site where id = agent_id;
   if not found then
     perform retire(id) from agent where host = h.name and ended_at is null;
-    insert into agent (id, host, lease, lease_until)
-    values (agent_id, h.name, term, clock_timestamp() + term);
+    insert into agent (id, host, machine, site, drained, lease, lease_until)
+    values (agent_id, h.name, case when not (offer ->> 'is_remote')::boolean then h.machine end, h.site,
+            holder.drained, term, clock_timestamp() + term);
+    update host set endpoint = null where name = h.name;
+    -- Agents that had no one to serve files to have now.
+    perform call_courier(name) from host where endpoint is null and reach_of(name) = 'up'
+      and (machine <> h.machine or (offer ->> 'is_remote')::boolean);
     perform answer(path, version, 'not run: it was meant for an earlier agent') from advert
     where is_under(path, '/resources/' || h.name || '/commands') and not attributes ? 'reply';
   end if;
   perform advert_put('/resources/' || h.name || '/description', jsonb_build_object(
     'machine', h.machine, 'cores', h.cores::text, 'memory', h.memory::text, 'gpus', h.gpus::text,
-    'pid', offer ->> 'pid', 'version', offer ->> 'version') || (
+    'pid', offer ->> 'pid', 'version', offer ->> 'version') || (offer -> 'facts') || (
     select coalesce(jsonb_object_agg('resource.' || key, value), '{}')
     from jsonb_each_text(h.resources)), null);
   return h.name;
@@ -65,7 +75,7 @@ begin
   from advert where path = command_path and version = command_version;
 end $$;
 
-create or replace function post_state(agent_id bigint, monitor jsonb) returns void
+create or replace function post_state(agent_id bigint, monitor jsonb, is_sample boolean) returns void
 language plpgsql security definer set search_path = faust, pg_temp as $$
 declare
   me agent;
@@ -74,6 +84,9 @@ begin
   returning * into me;
   if found then
     perform advert_put('/resources/' || me.host || '/monitor', monitor, null);
+    if is_sample then
+      perform keep_sample(me.host, monitor);
+    end if;
   end if;
 end $$;
 
@@ -105,11 +118,12 @@ begin
   loop
     update agent set lapsed = true, hungry = false where id = silent.id;
     perform take_all(silent.id);
-    perform advert_put('/resources/' || silent.host || '/monitor', '{"state": "lost"}', null);
+    perform post_absence(silent.host, 'lost');
   end loop;
 
   perform propagate_ranks(2000);
   perform advert_expire();
   delete from receipt where at < moment - interval '1 day';
+  delete from suspicion where until < moment;
   delete from parcel where asked_at < moment - interval '10 minutes';
 end $$;

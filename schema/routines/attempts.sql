@@ -42,6 +42,10 @@ begin
   elsif r.cause in ('preempted', 'canceled') then
     s.preemptions := s.preemptions + 1;
     again := j.no_rerun is not true;
+  elsif r.cause = 'input_lost' then
+    s.preemptions := s.preemptions + 1;
+    again := (select count(*) < 10 from attempt
+              where job = r.job and hi = r.hi and generation = r.generation and cause = r.cause);
   elsif r.cause = 'exit_code' and r.exit_code = any (j.requeue_exits) then
     s.preemptions := s.preemptions + 1;
     again := true;

@@ -54,4 +54,12 @@ language sql stable security definer set search_path = faust, pg_temp set jit = 
   select format('job %s: position %s is done, but no attempt succeeded', job, lo) from span s
   where state = 'done'
     and not exists (select from last_attempt_of(s) t where t.cause = 'success' and not t.stale)
+  union all
+  select format('job %s: a listing of its files is missing', job) from (
+    select job, listing from input union all select job, listing from output
+    union all select id, input_listing from job where input_listing is not null) used
+  where not exists (select from listing where id = used.listing)
+  union all
+  select format('the pieces of the file %s do not add up', digest) from content c
+  where received <> (select coalesce(sum(length(data)), 0) from piece where digest = c.digest)
 $$;

@@ -11,6 +11,10 @@ begin
   return n;
 end $$;
 
+create or replace function may_run_on(c class, a agent) returns boolean language sql immutable as $$
+  select c.hosts = '{}' or c.hosts && array[a.host, a.site]
+$$;
+
 -- Hands the first n tasks of a locked, ready span to an agent. Returns them as the agent reads them.
 create or replace function grant_tasks(agent_id bigint, s span, n bigint, new_state task_state)
 returns text language plpgsql as $$
@@ -49,10 +53,18 @@ begin
                 case when j.columns is null then 'null' else parameters_of(j.id, a, b) end, after);
 end $$;
 
+-- The submitter's own goes only to the submitter's machine.
+create or replace function environments_to_send(j job, me agent, r room) returns bigint[]
+language sql immutable as $$
+  select case when j.environment <> all (r.environments) and j.machine = me.machine
+                   or j.added_environment <> all (r.environments)
+              then array[case when j.machine = me.machine then j.environment end, j.added_environment] end
+$$;
+
 -- Reserves the chain of single tasks that follows one which the agent holds, each the only child of
 -- the one before and waiting for nothing else. The agent then runs them with no exchange between.
 create or replace function follow_chain(
-  agent_id bigint, tail bigint, r room, most integer, out work text[], out environments bigint[])
+  me agent, tail bigint, r room, most integer, out work text[], out environments bigint[])
 language plpgsql as $$
 declare
   c class;
@@ -61,7 +73,7 @@ declare
   s span;
 begin
   perform from job join span on span.job = job.id
-  where job.id = tail and size = 1 and widest_edge = 0 and agent is not distinct from agent_id
+  where job.id = tail and size = 1 and widest_edge = 0 and agent is not distinct from me.id
     and state in ('reserved', 'running');
   if not found then
     return;
@@ -72,23 +84,22 @@ begin
                        from edge where parent = tail limit 2);
     exit when cardinality(child_ids) <> 1;
     select * into j from job
-    where id = child_ids[1] and size = 1 and unmet = 1 and each_width is null
+    where id = child_ids[1] and size = 1 and unmet = 1 and each_width is null and more_inputs is not true
     for update skip locked;
     exit when not found;
     select * into s from span where job = j.id;
     exit when s.state <> 'blocked' or s.class <> c.id or not may_prefetch(j, s);
-    work := work || work_item(j, c, grant_tasks(agent_id, s, 1, 'reserved'), s.lo, s.hi, tail);
-    if j.environment <> all (r.environments) or j.added_environment <> all (r.environments) then
-      environments := environments || array[j.environment, j.added_environment];
-    end if;
+    work := work || work_item(j, c, grant_tasks(me.id, s, 1, 'reserved'), s.lo, s.hi, tail);
+    environments := environments || environments_to_send(j, me, r);
     tail := j.id;
   end loop;
 end $$;
 
 -- Fills the room with ready tasks, by priority, then rank, then age. Looks at the head of each
--- class that has any, so tasks that do not fit cost nothing however many they are.
+-- class that has any, so tasks that do not fit cost nothing however many they are. An agent that is
+-- set aside gets only the tasks that are for it alone.
 create or replace function claim(
-  me agent, inout r room, out work text[], out environments bigint[],
+  me agent, aside boolean, inout r room, out work text[], out environments bigint[],
   out contended boolean, out must_flush boolean)
 language plpgsql as $$
 declare
@@ -108,7 +119,8 @@ begin
     select * into c from class
     where id = (select class from span where state = 'ready' and class > c.id order by class limit 1);
     exit when not found;
-    if c.owner = me.owner and (how_many_fit(c, r) > 0 or r.reserve > 0 and c.id = r.reserve_class) then
+    if c.owner = me.owner and may_run_on(c, me) and (not aside or c.hosts = array[me.host])
+       and (how_many_fit(c, r) > 0 or r.reserve > 0 and c.id = r.reserve_class) then
       classes := classes || c;
     end if;
   end loop;
@@ -166,9 +178,7 @@ begin
         if j.widest_edge = 0 then
           r.tails := r.tails || j.id;
         end if;
-        if j.environment <> all (r.environments) or j.added_environment <> all (r.environments) then
-          environments := environments || array[j.environment, j.added_environment];
-        end if;
+        environments := environments || environments_to_send(j, me, r);
       end if;
       exit when r.cores = 0 and r.reserve = 0;
     end loop;
@@ -176,7 +186,7 @@ begin
 
   if r.reserve > 0 and r.tails is not null then
     foreach tail in array r.tails loop
-      chain := follow_chain(me.id, tail, r, r.reserve / cardinality(r.tails));
+      chain := follow_chain(me, tail, r, r.reserve / cardinality(r.tails));
       work := work || chain.work;
       environments := environments || chain.environments;
     end loop;
@@ -193,7 +203,7 @@ begin
   select a.id, a.sequence, c into taker from agent a, class c
   where a.ended_at is null and a.hungry and a.pushed is null and a.owner = c.owner and c.id = j.class
     and a.lease_until - a.lease > clock_timestamp() - interval '100ms'
-    and j.environment = any ((a.room).environments) and how_many_fit(c, a.room) > 0
+    and j.environment = any ((a.room).environments) and how_many_fit(c, a.room) > 0 and may_run_on(c, a)
   limit 1 for update of a skip locked;
   if not found then
     return false;
@@ -213,7 +223,8 @@ create or replace function launch_of(j job) returns json language sql stable as 
   select json_build_array(
     j.id, j.leader, j.first_index, j.index_step, j.is_array, j.command, j.columns, j.folder,
     j.subfolder, j.shell, j.setup, j.output, j.error_output, j.machine, j.environment,
-    j.added_environment, j.umask, j.time_limit, j.warning_signal, j.warning_lead)
+    j.added_environment, j.umask, j.time_limit, j.warning_signal, j.warning_lead, j.data_volume,
+    j.folder_mark, j.inputs, j.outputs, j.input_listing, j.more_inputs, j.travels)
 $$;
 
 create or replace function parameters_of(job_id bigint, a bigint, b bigint) returns text

@@ -74,7 +74,8 @@ language sql as $$
   select intern_class(
     coalesce((changes ->> 'cores')::integer, cores), coalesce((changes ->> 'memory')::bigint, memory),
     coalesce((changes ->> 'gpus')::integer, gpus),
-    jsonb_strip_nulls(resources || coalesce(changes -> 'resources', '{}')))
+    jsonb_strip_nulls(resources || coalesce(changes -> 'resources', '{}')),
+    case when changes ? 'hosts' then array(select jsonb_array_elements_text(changes -> 'hosts')) else hosts end)
   from class where id = class_id
 $$;
 
@@ -96,7 +97,7 @@ begin
     if edited.rank > j.rank then
       insert into rank_change values (j.id) on conflict do nothing;
     end if;
-  elsif changes - '{cores,memory,gpus,resources,priority}'::text[] <> '{}' then
+  elsif changes - '{cores,memory,gpus,resources,hosts,priority}'::text[] <> '{}' then
     perform refuse(format(
       'only needs and priority can differ within a job; select all of job %s to change the rest',
       j.leader));
@@ -172,6 +173,7 @@ declare
   ids bigint[] := array(select distinct job from unnest(selection));
   problem text;
   orphans bigint[];
+  listings bigint[];
   total bigint;
 begin
   select case
@@ -180,9 +182,11 @@ begin
   into problem from unnest(selection) t join job j on j.id = t.job
   where j.ended_at is null or t.lo > lower(j.positions) or t.hi < upper(j.positions) limit 1;
   if problem is null then
-    select format('job %s still waits for tasks of job %s; purge it later', c.leader, link.parent)
+    select format('job %s still waits for tasks or files of job %s; purge it later', c.leader, link.parent)
     into problem from edge link join job c on c.id = link.child
-    where link.parent = any (ids) and link.kind = 'each' and c.ended_at is null limit 1;
+    where link.parent = any (ids) and c.ended_at is null
+      and (link.kind = 'each' or link.kind = 'done' and exists (select from output where job = link.parent))
+    limit 1;
   end if;
   if problem is not null then
     perform refuse(problem);
@@ -195,6 +199,10 @@ begin
     where a.job = any (ids)
       and (a.cause = 'lost' or (a.stdout).file is not null or (a.stderr).file is not null)) litter;
 
+  with inputs as (delete from input where job = any (ids) returning listing),
+       outputs as (delete from output where job = any (ids) returning listing)
+  select array(select listing from inputs union select listing from outputs
+               union select input_listing from job where id = any (ids)) into listings;
   delete from edge where parent = any (ids);
   delete from edge where child = any (ids);
   perform recount_edges(id) from unnest(orphans) id;
@@ -208,6 +216,7 @@ begin
     delete from environment where id in (
       select id from environment
       except select unnest(array[environment, added_environment]) from job);
+    perform forget_files(listings);
   end if;
   return total;
 end $$;

@@ -154,6 +154,9 @@ begin
     perform refuse(format('job %s was purged, so nothing can wait for it', e.parent));
   end if;
   update job set widest_edge = width where id = p.id and coalesce(widest_edge < width, true);
+  if e.kind <> 'any' and hands_on_files(p) then
+    update job set more_inputs = true where id = e.child and more_inputs is not true;
+  end if;
   update edge set state = verdict(e)
   where parent = e.parent and lo = e.lo and child = e.child and hi = e.hi and kind = e.kind
     and kind <> 'each';

@@ -16,9 +16,6 @@ begin
       select json_build_array(path, version, attributes ->> 'command') from advert
       where path >= mailbox and path < mailbox || '0' and is_under(path, mailbox)
         and attributes ? 'command' and not attributes ? 'reply' order by version),
-    'parcels', array(
-      select json_build_array(id, file, start) from parcel
-      where host = me.host and data is null and problem is null),
     'purged', coalesce(purged, '{}'));
 end $$;
 
@@ -42,7 +39,13 @@ declare
   dropped bytea[];
   racing start[];
   purged bigint[];
-  purged_job bigint;
+  nudged nudge;
+  files made;
+  lost lost_input;
+  failures tasks[];
+  succeeded boolean;
+  aside boolean;
+  needs_courier boolean := news.resync;
   needs_orders boolean := news.resync;
   more_work boolean := news.returned is not null;
   must_flush boolean := report_json is not null;
@@ -64,6 +67,7 @@ begin
     end if;
     perform from job where id = any (news.jobs) order by id for update;
     if cardinality(news.jobs) > 4 then
+      succeeded := exists (select from unnest(news.ended) where cause = 'success');
       news.ended := record_plain(agent_id, news.ended, reported_at);
     end if;
     foreach r in array coalesce(news.ended, '{}') loop
@@ -72,8 +76,21 @@ begin
       result := record_attempt(r);
       endings := endings || result.endings;
       dropped := dropped || result.dropped;
-      more_work := more_work or r.cause <> 'success';
+      if r.cause = 'success' then
+        succeeded := true;
+      else
+        more_work := true;
+        failures := case when is_quick_failure(r) then failures || (r.job, r.lo, r.hi)::tasks else failures end;
+      end if;
     end loop;
+    if news.made is not null or news.lost_inputs is not null then
+      foreach files in array coalesce(news.made, '{}') loop
+        needs_courier := record_made(me, files) or needs_courier;
+      end loop;
+      foreach lost in array coalesce(news.lost_inputs, '{}') loop
+        endings := endings || await_producer(lost);
+      end loop;
+    end if;
     if me.ended_at is null then
       foreach started in array coalesce(news.started, '{}') loop
         standing := record_start(agent_id, started, reported_at);
@@ -86,6 +103,20 @@ begin
     end loop;
     if endings is not null then
       more_work := settle(endings) or more_work;
+    end if;
+
+    if succeeded then
+      me.strikes := null;
+      me.succeeded_at := statement_timestamp();
+      if exists (select from suspicion) then
+        perform weigh_success(me, news.jobs);
+      end if;
+    elsif failures is not null then
+      if me.strikes is null or me.struck_at < now() - interval '1 minute' then
+        me.strikes := null;
+        me.struck_at := now();
+      end if;
+      me.strikes := weigh_failures(me, failures);
     end if;
   end if;
   if news.resync then
@@ -101,20 +132,25 @@ begin
     answer := '{"status":"resync"';
   else
     answer := '{"status":"ok"';
-    for purged_job in delete from nudge where host = me.host returning nudge.purged_job loop
-      needs_orders := true;
-      if purged_job is not null then
-        purged := purged || purged_job;
+    for nudged in delete from nudge where host = me.host returning * loop
+      needs_courier := needs_courier or nudged.for_courier;
+      needs_orders := needs_orders or nudged.for_courier is null;
+      if nudged.purged_job is not null then
+        purged := purged || nudged.purged_job;
       end if;
     end loop;
+    if needs_courier then
+      answer := answer || ',"courier":true';
+    end if;
     if needs_orders then
       answer := answer || ',"orders":' || orders_for(me, racing, purged);
     end if;
 
-    if room_json is not null then
-      result := claim(me, json_populate_record(null::room, room_json));
+    if room_json is not null and me.drained is not true then
+      aside := me.struck_at is not null and is_set_aside(me);
+      result := claim(me, aside, json_populate_record(null::room, room_json));
       me.room := result.r;
-      me.hungry := (me.room).cores > 0;
+      me.hungry := (me.room).cores > 0 and not aside;
       must_flush := must_flush or result.must_flush;
       answer := concat(answer, ',"work":[', array_to_string(result.work, ','), ']',
                        case when result.contended then ',"contended":true' end,
@@ -133,7 +169,8 @@ begin
     perform wake_agents(agent_id);
   end if;
   update agent set sequence = sequence_number, reply = answer, hungry = me.hungry,
-                   room = me.room, pushed = null, lapsed = me.lapsed,
+                   room = me.room, pushed = null, lapsed = me.lapsed, strikes = me.strikes,
+                   struck_at = me.struck_at, succeeded_at = me.succeeded_at,
                    lease_until = clock_timestamp() + lease
   where id = agent_id;
 

@@ -39,13 +39,13 @@ create or replace function read_jobs(
   application_name text, job_id bigint, job_name text, newest integer)
 returns table (
   launch json, name text, key text, positions json, cores integer, memory bigint, gpus integer,
-  resources jsonb, priority integer, walltime float8, data_volume bigint, throttle bigint,
+  resources jsonb, hosts json, priority integer, walltime float8, throttle bigint,
   retries integer, max_fails bigint, requeue_exits json, no_rerun boolean, submitted_held boolean,
   application text, submitted_at float8, elapsed float8)
 language sql stable security definer set search_path = faust, pg_temp set jit = off as $$
   select launch_of(j), j.name, j.key,
          (select json_agg(array[lower(r), upper(r)]) from unnest(j.positions) r),
-         c.cores, c.memory, c.gpus, c.resources, j.priority, j.walltime, j.data_volume, j.throttle,
+         c.cores, c.memory, c.gpus, c.resources, to_json(c.hosts), j.priority, j.walltime, j.throttle,
          j.retries, j.max_fails, to_json(coalesce(j.requeue_exits, '{}')), j.no_rerun,
          j.submitted_held, (select a.name from application a where a.id = j.application),
          extract(epoch from j.submitted_at)::float8,
@@ -229,28 +229,18 @@ set enable_seqscan = off set enable_bitmapscan = off set jit = off as $$
   limit most
 $$;
 
-create or replace function read_hosts()
-returns table (name text, state text, cores integer, memory bigint, gpus integer, resources jsonb)
-language sql stable security definer set search_path = faust, pg_temp as $$
-  select h.name, case when a.id is null then 'down' when a.lease_until < now() then 'lost'
-                      when a.draining then 'draining' else 'up' end,
-         h.cores, h.memory, h.gpus, h.resources
-  from host h left join agent a on a.host = h.name and a.ended_at is null
-  where h.owner = session_user order by h.name
-$$;
-
 -- Why the selected tasks are as they are: a row for each set that shares a reason.
 create or replace function read_conditions(job_id bigint, a bigint, b bigint)
 returns table (
   state task_state, cause cause, failed_parent bigint, host text, tasks bigint, ahead bigint,
-  cores integer, memory bigint, gpus integer, resources jsonb)
+  cores integer, memory bigint, gpus integer, resources jsonb, hosts json)
 language sql stable security definer set search_path = faust, pg_temp set jit = off as $$
   select g.state, g.cause, (select leader from job where id = g.failed_parent),
          (select host from agent where id = g.agent), g.tasks,
          case when g.state = 'ready' then (
            select coalesce(sum(hi - lo), 0)::bigint from span o where o.state = 'ready'
              and (-o.priority::bigint, -o.rank, o.job) < (-g.priority::bigint, -g.rank, job_id)) end,
-         c.cores, c.memory, c.gpus, c.resources
+         c.cores, c.memory, c.gpus, c.resources, to_json(c.hosts)
   from (
     select state, cause, failed_parent, agent, class, max(priority) as priority, max(rank) as rank,
            sum(least(hi, b) - greatest(lo, a))::bigint as tasks

@@ -104,6 +104,12 @@ begin
   perform pg_notify('faust_' || id, '') from agent where host = host_name and ended_at is null;
 end $$;
 
+create or replace function call_courier(host_name text) returns void language plpgsql as $$
+begin
+  insert into nudge values (host_name, null, true);
+  perform pg_notify('faust_' || id, '') from agent where host = host_name and ended_at is null;
+end $$;
+
 create or replace function nudge_holders(job_id bigint, a bigint, b bigint) returns void
 language plpgsql as $$
 begin

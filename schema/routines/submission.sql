@@ -17,22 +17,23 @@ begin
 end $$;
 
 create or replace function intern_class(
-  core_count integer, memory_bytes bigint, gpu_count integer, named jsonb) returns integer
+  core_count integer, memory_bytes bigint, gpu_count integer, named jsonb, allowed text[])
+returns integer
 language plpgsql security definer set search_path = faust, pg_temp as $$
 declare
   class_id integer;
 begin
   loop
     select id into class_id from class where owner = session_user and cores = core_count
-      and memory = memory_bytes and gpus = gpu_count and resources = named;
+      and memory = memory_bytes and gpus = gpu_count and resources = named and hosts = allowed;
     exit when found;
-    insert into class (cores, memory, gpus, resources)
-    values (core_count, memory_bytes, gpu_count, named) on conflict do nothing;
+    insert into class (cores, memory, gpus, resources, hosts)
+    values (core_count, memory_bytes, gpu_count, named, allowed) on conflict do nothing;
   end loop;
   return class_id;
 end $$;
 
--- Shared by submissions; purge() takes it alone while it removes unused environments.
+-- Shared by submissions; purge() takes it alone while it removes unused environments and files.
 create or replace function environment_lock() returns bigint language sql immutable as $$
   select x'6661757374000002'::bigint
 $$;
@@ -53,8 +54,10 @@ declare
   locked text := pg_advisory_xact_lock_shared(environment_lock());
 begin
   if (select count(*) from environment where id = any (request.environments))
-     < cardinality(request.environments) then
-    raise exception using errcode = 'FA003', message = 'an environment was purged; send it again';
+     < cardinality(request.environments)
+     or request.listings is not null
+        and (select count(*) from listing where id = any (request.listings)) < cardinality(request.listings) then
+    raise exception using errcode = 'FA003', message = 'an environment or a file was purged; send it again';
   end if;
 
   for n in 1..cardinality(jobs) loop
@@ -95,7 +98,7 @@ begin
   -- With a watcher, the application is waiting for each job before it submits the next.
   if request.watcher is not null and is_new = '{t}' and j.size = 1 and request.edges is null
      and j.columns is null and j.added_environment is null and j.submitted_held is not true
-     and j.no_rerun is not true and push(j) then
+     and j.no_rerun is not true and request.inputs is null and push(j) then
     return '[' || replies[1] || ']';
   end if;
   insert into span (job, lo, hi, rank, class, priority, state)
@@ -109,6 +112,10 @@ begin
     insert into parameter select ids[-p.job], p.lo, p.hi, p.cells
     from rows from (unnest(request.parameters), unnest(blobs)) p(job, lo, hi, cells)
     where is_new[-p.job];
+  end if;
+
+  if request.inputs is not null then
+    insert into input select ids[-i.job], i.position, i.listing from unnest(request.inputs) i where is_new[-i.job];
   end if;
 
   if request.edges is not null then

@@ -25,11 +25,15 @@ inline constexpr auto cores = "cores";                      ///< -c
 inline constexpr auto memory = "memory";                    ///< --mem
 inline constexpr auto gpus = "gpus";                        ///< --gpus
 inline constexpr auto named_resources = "named_resources";  ///< --resource: a list of NAME=N
+inline constexpr auto hosts = "hosts";  ///< --on: a list of hosts or sites
+
+inline constexpr auto input_files = "input_files";    ///< --in: a list
+inline constexpr auto output_files = "output_files";  ///< --out: a list
+inline constexpr auto data_volume = "data_volume";    ///< --data-volume
 
 inline constexpr auto walltime = "walltime";              ///< --estimate; it kills nothing
 inline constexpr auto time_limit = "time_limit";          ///< -t
 inline constexpr auto warning_signal = "warning_signal";  ///< --signal
-inline constexpr auto data_volume = "data_volume";        ///< what it hands to its children
 
 inline constexpr auto after = "after";            ///< --after: a list
 inline constexpr auto after_any = "after_any";    ///< --after-any: a list

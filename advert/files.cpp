@@ -1,0 +1,62 @@
+#include "advert/files.hpp"
+
+#include "advert/json_records.hpp"
+
+namespace faust::store {
+namespace {
+
+file_entry entry_in(row& r) { return {r.bytes(), r.small_integer(), r.integer(), r.text(), {}, {}}; }
+
+}  // namespace
+
+std::vector<file_entry> read_listing(client& store, std::int64_t id) {
+  return store.query({"select name, mode, size, digest from faust.listed_files($1)", {id}})
+      .map([](row r) { return entry_in(r); });
+}
+
+std::vector<input_file> read_inputs(client& store, job_id job, position at) {
+  return store.query({"select * from faust.inputs_of($1, $2)", {job, at}}).map([](row r) {
+    input_file file{entry_in(r), std::nullopt};
+    if (!r.next_is_null()) {
+      file.made_by = {r.integer(), r.integer(), r.small_integer(), r.text(),
+                      r.flag(),    r.text(),    r.bytes(),         r.flag()};
+    }
+    return file;
+  });
+}
+
+std::vector<task_outputs> read_outputs(client& store, const task_range& range, int most) {
+  const auto result = store.query(
+      {"select * from faust.read_outputs($1, $2, $3, $4)", {range.job, range.lo, range.hi, most}});
+  std::vector<task_outputs> tasks;
+  for (int n = 0; n < result.size(); ++n) {
+    row r = result[n];
+    auto file = entry_in(r);
+    const position at = r.integer();
+    if (tasks.empty() || tasks.back().at != at)
+      tasks.push_back({at, r.text(), r.bytes(), r.flag(), {}});
+    if (!file.name.empty()) tasks.back().files.push_back(std::move(file));
+  }
+  return tasks;
+}
+
+void note_fetched(client& store, const task_range& range) {
+  store.query({"select faust.note_fetched($1, $2, $3)", {range.job, range.lo, range.hi}});
+}
+
+void intern_listings(client& store, const std::vector<const listing*>& listings,
+                     const std::optional<std::string>& holder) {
+  constexpr std::size_t files_per_call = 20'000;
+  json some = json::array();
+  std::size_t files = 0;
+  for (const auto& each : listings) {
+    some.push_back(encode(*each));
+    files += each->files.size();
+    if (files < files_per_call && &each != &listings.back()) continue;
+    store.query({"select faust.intern_listings($1, $2)", {some.dump(), holder}});
+    some.clear();
+    files = 0;
+  }
+}
+
+}  // namespace faust::store

@@ -1,0 +1,26 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <string_view>
+
+// What a task's files are called, in the submitter's folder and in a sandbox alike.
+namespace faust::data {
+
+/// Where in a sandbox a program from outside the task's folder is put.
+inline constexpr std::string_view program_folder = ".faust/";
+
+/// Relative, and with no `.` or `..` in it.
+bool is_safe_name(std::string_view name);
+bool has_wildcards(std::string_view pattern);
+
+/// The path's name below the folder, going by the text alone; empty for the folder itself.
+std::optional<std::string> name_below(const std::string& folder, const std::string& path);
+/// The same, and for a path outside the folder its last component.
+std::string name_in_sandbox(const std::string& folder, const std::string& path);
+std::string program_in_sandbox(const std::string& folder, const std::string& path);
+
+/// The file to send with a command, if its first word names one that hosts cannot be expected to have.
+std::optional<std::string> own_program(const std::string& first_word, bool is_shell_code);
+
+}  // namespace faust::data

@@ -1,0 +1,212 @@
+#include "framework/job/inputs.hpp"
+
+#include <fmt/core.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <set>
+
+#include "framework/data/file_names.hpp"
+#include "framework/data/folder_mark.hpp"
+#include "framework/data/gather.hpp"
+#include "framework/formats/placeholders.hpp"
+#include "framework/formats/text.hpp"
+
+namespace faust::job {
+namespace {
+
+using formats::in_quotes;
+
+constexpr std::int64_t most_tasks_with_own_inputs = 1'000'000;
+
+struct wanted_input {
+  std::string pattern;
+  bool is_program = false;
+};
+
+/// The files for one task, or for all, by name.
+class collection {
+ public:
+  explicit collection(store::new_job& job) : job_(job) {}
+
+  void add(const std::string& folder, const wanted_input& input) {
+    struct stat status {};
+    const auto path = std::filesystem::path(folder) / input.pattern;
+    if (input.is_program && (::stat(path.c_str(), &status) != 0 || !S_ISREG(status.st_mode) ||
+                             ::access(path.c_str(), R_OK) != 0))
+      return;
+    auto found = data::gather(folder, input.pattern);
+    if (found.empty() && job_.absent_input.empty()) job_.absent_input = input.pattern;
+    for (auto& file : found) {
+      if (input.is_program) file.name = data::program_in_sandbox(folder, input.pattern);
+      data::take_digest(file, memory_folder(file));
+      const auto [known, is_new] = files_.try_emplace(file.name, file);
+      if (!is_new && known->second.digest != file.digest) {
+        throw invalid_input(fmt::format(
+            "--in: {} and {} would both be {} in a sandbox; rename one, or give the folders that they are in",
+            formats::printable(known->second.path), formats::printable(file.path), in_quotes(file.name)));
+      }
+    }
+  }
+
+  [[nodiscard]] bool empty() const { return files_.empty(); }
+
+  store::listing finish() {
+    std::vector<store::file_entry> entries;
+    for (auto& [name, file] : files_) entries.push_back(std::move(file));
+    return store::listing(std::move(entries));
+  }
+
+ private:
+  static std::string memory_folder(const store::file_entry& file) {
+    constexpr std::int64_t worth_it = 1'000'000;
+    return file.size < worth_it ? "" : store::location::from_environment().agent_folder() / "digests";
+  }
+
+  store::new_job& job_;
+  std::map<std::string, store::file_entry> files_;
+};
+
+bool varies(const store::job_record& job, const std::string& text) {
+  return job.is_array && std::ranges::any_of(formats::placeholder_names(text), [&](const auto& name) {
+           return name.empty() || formats::find_named_column(job.columns, name);
+         });
+}
+
+void check_outputs(const store::new_job& job) {
+  for (const auto& output : job.outputs) {
+    if (!data::name_below(job.working_folder(), output)) {
+      throw invalid_input(fmt::format(
+          "--out: {} is outside the task's folder, and a sandbox has nothing there; name a path below "
+          "it, or choose the folder with --cwd", in_quotes(output)));
+    }
+    if (job.size() > 1 && !varies(job, output) && !varies(job, job.subfolder) && !data::has_wildcards(output)) {
+      throw invalid_input(fmt::format("--out: all {} tasks would make {}; put {{}} in the name, like tile-{{}}.png",
+                                      job.size(), in_quotes(output)));
+    }
+  }
+}
+
+void list_own_inputs(store::new_job& job, const std::vector<wanted_input>& inputs) {
+  if (job.size() > most_tasks_with_own_inputs) {
+    throw invalid_input(fmt::format("--in: at most {} tasks of a job can have files of their own; split the job",
+                                    most_tasks_with_own_inputs));
+  }
+  const store::parameter_table parameters(job.parameters, job.columns.size());
+  for (const auto& run : job.positions) {
+    for (auto at = run.lo; at < run.hi; ++at) {
+      const formats::bindings values{job.index_at(at), job.columns, parameters.row_at(at)};
+      collection own(job);
+      for (const auto& [pattern, is_program] : inputs) {
+        own.add(job.folder_below(formats::expand(job.subfolder, values)),
+                {formats::expand(pattern, values), is_program});
+      }
+      if (!own.empty()) job.own_inputs.emplace_back(at, own.finish());
+    }
+  }
+}
+
+bool sees(const store::host_record& host, const std::string& folder) {
+  const auto remote = host.description.find("remote");
+  if (host.machine == store::machine_name() && remote == host.description.end()) return true;
+  return std::ranges::any_of(host.monitor, [&](const auto& attribute) {
+    const auto& [name, path] = attribute;
+    if (!name.starts_with("directory.") || !name.ends_with(".path") || !data::name_below(path, folder))
+      return false;
+    const auto mark = host.monitor.find(name.substr(0, name.rfind('.')) + ".mark");
+    return mark != host.monitor.end() && data::is_same_folder(mark->second, data::mark_of(path));
+  });
+}
+
+bool may_travel(const store::new_job& job, const std::vector<store::host_record>& hosts) {
+  return std::ranges::any_of(hosts, [&](const auto& host) {
+    const bool is_allowed = job.hosts.empty() || std::ranges::count(job.hosts, host.name) > 0 ||
+                            std::ranges::count(job.hosts, host.site) > 0;
+    const bool runs_nothing = host.state == "up" && host.capacity.cores == 0;
+    return is_allowed && !runs_nothing && !sees(host, job.folder);
+  });
+}
+
+}  // namespace
+
+void list_inputs(store::new_job& job) {
+  check_outputs(job);
+  job.folder_mark = data::mark_of(job.folder);
+  std::vector<wanted_input> inputs;
+  for (const auto& pattern : job.inputs) inputs.push_back({pattern, false});
+  // Listing a program for each task would cost a large array its laziness.
+  if (const auto program = data::own_program(job.command[0], job.shell);
+      program && (job.size() <= 10'000 || !(varies(job, *program) || varies(job, job.subfolder))))
+    inputs.push_back({*program, true});
+
+  collection common(job);
+  std::vector<wanted_input> varying;
+  for (const auto& input : inputs) {
+    if (varies(job, input.pattern) || varies(job, job.subfolder)) {
+      varying.push_back(input);
+    } else {
+      const formats::bindings none{0, job.columns, std::vector<std::string>(job.columns.size())};
+      common.add(job.working_folder(),
+                 {job.is_array ? formats::expand(input.pattern, none) : input.pattern, input.is_program});
+    }
+  }
+  if (!common.empty()) job.common_inputs = std::make_shared<const store::listing>(common.finish());
+  if (!varying.empty()) list_own_inputs(job, varying);
+}
+
+void check_parents_outputs(const selection& parents) {
+  constexpr std::int64_t most_compared = 100'000;
+  std::map<std::string, std::pair<const store::job_record*, store::position>> makers;
+  const auto describe = [](const store::job_record& row, store::position at) {
+    return row.id > 0 ? "job " + task_id(row, at)
+                      : "the new job " + in_quotes(row.name.empty() ? formats::joined(row.command, " ") : row.name);
+  };
+  for (const auto& [row, tasks] : parents) {
+    for (const auto& output : row->outputs) {
+      // What depends on a row's cells, or is a glob, shows only when the tasks have run.
+      if (data::has_wildcards(output) || (!row->columns.empty() && varies(*row, output))) continue;
+      for (const auto& run : row->positions) {
+        for (auto at = std::max(run.lo, tasks.lo);
+             at < std::min(run.hi, tasks.hi) && std::ssize(makers) < most_compared; ++at) {
+          const auto path = varies(*row, output) ? formats::expand(output, {row->index_at(at), row->columns, {}}) : output;
+          const auto name = data::name_in_sandbox(row->working_folder(), path);
+          const auto [other, is_new] = makers.try_emplace(name, row.get(), at);
+          const auto [other_row, other_at] = other->second;
+          if (is_new || (other_row->id == row->id && other_at == at)) continue;
+          throw invalid_input(fmt::format(
+              "two parents make {}: {} and {}. A child gets their files in one folder, so give each its "
+              "own name, like tile-{{}}.png", in_quotes(name), describe(*other_row, other_at), describe(*row, at)));
+        }
+      }
+    }
+  }
+}
+
+std::vector<const store::file_entry*> plan_travel(const std::vector<store::new_job*>& jobs,
+                                                  const std::vector<store::host_record>& hosts,
+                                                  bool store_is_here) {
+  constexpr std::int64_t largest_snapshot = std::int64_t{64} << 20U;
+  std::int64_t room = std::int64_t{1} << 30U;
+  std::vector<const store::file_entry*> deposits;
+  std::set<std::string_view> digests;
+  const auto deposit = [&](const store::listing& inputs) {
+    for (const auto& file : inputs.files) {
+      const bool fits = !store_is_here || file.size <= std::min(largest_snapshot, room);
+      if (file.size == 0 || !fits || !digests.insert(file.digest).second) continue;
+      deposits.push_back(&file);
+      room -= file.size;
+    }
+  };
+  std::map<std::pair<std::string, std::vector<std::string>>, bool> known;
+  for (auto* job : jobs) {
+    const auto [answer, is_new] = known.try_emplace({job->folder, job->hosts}, false);
+    if (is_new) answer->second = may_travel(*job, hosts);
+    job->travels = answer->second;
+    if (!job->travels) continue;
+    if (job->common_inputs) deposit(*job->common_inputs);
+    for (const auto& [at, inputs] : job->own_inputs) deposit(inputs);
+  }
+  return deposits;
+}
+
+}  // namespace faust::job

@@ -1,0 +1,24 @@
+#pragma once
+
+#include <vector>
+
+#include "advert/hosts.hpp"
+#include "advert/submission.hpp"
+#include "framework/job/selector.hpp"
+
+// A job's files at its submission.
+namespace faust::job {
+
+/// Checks the names of the job's files, and lists its inputs and its program as they are now.
+void list_inputs(store::new_job& job);
+
+/// Throws invalid_input if two of the parents' tasks are sure to hand the child the same name.
+void check_parents_outputs(const selection& parents);
+
+/// Marks the jobs that some host would run in a sandbox, and returns the inputs that the store is to
+/// hold for them. `store_is_here` lets large ones stay where they are, for this machine's agent to serve.
+std::vector<const store::file_entry*> plan_travel(const std::vector<store::new_job*>& jobs,
+                                                  const std::vector<store::host_record>& hosts,
+                                                  bool store_is_here);
+
+}  // namespace faust::job

@@ -1,0 +1,130 @@
+-- Hosts as users manage and see them.
+
+-- Whether a host's files are to be had: 'up', 'down' for what may be a moment, or else 'away'.
+create or replace function reach_of(host_name text) returns text language sql stable as $$
+  select coalesce((select case when lease_until > now() then 'up' else 'away' end from agent
+                   where host = host_name and ended_at is null), 'down')
+$$;
+
+create or replace function host_state(h host, a agent, d deployment) returns text
+language sql stable as $$
+  select case
+    when d.state = 'needs login' and (d.route = 'tunnel' or reach_of(h.name) <> 'up') then 'needs login'
+    when a.lease_until >= now() then case
+      when a.draining or a.drained then 'draining' when is_set_aside(a) then 'set aside' else 'up' end
+    when d.state = 'failed' or a.id is null and h.problem is not null then 'failed'
+    when a.id is not null then 'lost'
+    when d.state in ('deploying', 'unreachable') then d.state::text else 'down' end
+$$;
+
+create or replace function read_hosts()
+returns table (
+  name text, state text, cores integer, memory bigint, gpus integer, resources jsonb, site text,
+  machine text, problem text, description jsonb, monitor jsonb)
+language sql stable security definer set search_path = faust, pg_temp set jit = off as $$
+  select h.name, host_state(h, a, d), h.cores, h.memory, h.gpus, h.resources, h.site, h.machine,
+         coalesce(d.problem, h.problem, (
+           select format('it failed %s tasks in a row%s; it gets work again by itself at %s UTC',
+                         cardinality(strikes),
+                         case when verdict = 'guilty' then ', while another host succeeded' end,
+                         to_char(until at time zone 'UTC', 'HH24:MI:SS'))
+           from suspicion where agent = a.id and verdict <> 'cleared')),
+         coalesce((select attributes from advert where path = '/resources/' || h.name || '/description'), '{}'),
+         coalesce((select attributes from advert where path = '/resources/' || h.name || '/monitor'), '{}')
+  from host h left join agent a on a.host = h.name and a.ended_at is null
+  left join deployment d on d.host = h.name
+  where h.owner = session_user and h.removed is not true order by h.name
+$$;
+
+create or replace function read_samples(host_name text, most integer) returns table (at float8, state jsonb)
+language sql stable security definer set search_path = faust, pg_temp as $$
+  select extract(epoch from at)::float8, state
+  from (select * from host_sample where host = host_name order by at desc limit most) latest order by at
+$$;
+
+create or replace function keep_sample(host_name text, monitor jsonb) returns void language sql as $$
+  insert into host_sample values (host_name, clock_timestamp(), monitor) on conflict do nothing;
+  delete from host_sample where host = host_name
+    and at <= (select at from host_sample where host = host_name order by at desc offset 2880 limit 1)
+$$;
+
+-- A transfer replaces what a probe found, and is averaged with earlier ones.
+create or replace function note_link(
+  source_name text, target_name text, how link_origin, way text, rate float8, delay float8)
+returns void language sql security definer set search_path = faust, pg_temp as $$
+  insert into host_link as l values (source_name, target_name, how, way, rate, delay)
+  on conflict (target, source, (origin = 'declared')) do update set
+    bandwidth = case when l.origin <> 'transfer' or l.route <> way then rate
+                     when how = 'transfer' then (l.bandwidth + rate) / 2 else l.bandwidth end,
+    origin = case when l.origin = 'transfer' and l.route = way then l.origin else how end,
+    latency = coalesce(delay, l.latency), route = way, at = now()
+$$;
+
+create or replace function read_links()
+returns table (source text, target text, origin link_origin, route text, bandwidth float8, latency float8)
+language sql stable security definer set search_path = faust, pg_temp as $$
+  select source, target, origin, route, bandwidth, latency from host_link order by 1, 2, 3
+$$;
+
+-- The key by which agents know each other, whether this one has any to serve, and a few hosts from
+-- which it has not measured lately, as [name, endpoint].
+create or replace function read_company(host_name text) returns table (key text, has_company boolean, unprobed json)
+language sql stable security definer set search_path = faust, pg_temp as $$
+  with others as (
+    select h.name, h.endpoint from host me, host h
+    where me.name = host_name and h.name <> me.name and reach_of(h.name) = 'up'
+      and (h.machine <> me.machine or h.endpoint is not null or me.endpoint is not null))
+  select peer_key, exists (select from others), (
+    select coalesce(json_agg(json_build_array(name, endpoint)), '[]') from (
+      select * from others o where not exists (
+        select from host_link where target = host_name and source = o.name and origin <> 'declared'
+          and latency is not null and at > now() - interval '6 hours')
+      order by random() limit 8) few)
+  from identity
+$$;
+
+create or replace function post_endpoint(host_name text, address text) returns void
+language sql security definer set search_path = faust, pg_temp as $$
+  update host set endpoint = address where name = host_name
+$$;
+
+-- A drained host takes no more tasks, and sends the store the files that only it has.
+-- Returns how many tasks and files it still holds.
+create or replace function drain_host(host_name text, wanted boolean) returns table (tasks bigint, files bigint)
+language plpgsql security definer set search_path = faust, pg_temp as $$
+begin
+  update agent set drained = wanted, hungry = false
+  where host = host_name and ended_at is null and coalesce(drained, false) <> wanted;
+  if found then
+    perform nudge_host(host_name);
+  end if;
+  update host set drained = wanted where name = host_name and coalesce(drained, false) <> wanted;
+  if wanted then
+    update copy set deposit = 2 where host = host_name and pinned and deposit < 2;
+    if found then
+      perform call_courier(host_name);
+    end if;
+  else
+    delete from suspicion where agent in (select id from agent where host = host_name);
+  end if;
+  return query select
+    (select coalesce(sum(hi - lo), 0)::bigint from span
+     where agent = (select id from agent where host = host_name and ended_at is null)),
+    (select count(*) from copy where host = host_name and pinned and not is_stored(digest));
+end $$;
+
+-- Its agent finds itself replaced, and exits. What its tasks did stays on record.
+create or replace function remove_host(host_name text) returns void
+language plpgsql security definer set search_path = faust, pg_temp as $$
+declare
+  gone advert;
+begin
+  perform pg_notify('faust_' || id, ''), retire(id) from agent where host = host_name and ended_at is null;
+  update host set removed = true, drained = null, problem = null, endpoint = null where name = host_name;
+  delete from deployment where host = host_name;
+  delete from copy where host = host_name;
+  delete from host_sample where host = host_name;
+  delete from host_link where host_name in (source, target);
+  perform advert_remove(jsonb_build_object('path', '/resources/' || host_name, 'recursive', true));
+  perform pg_notify('faust_' || token, '') from keeper;
+end $$;
