@@ -6,6 +6,8 @@ install(TARGETS faust_cli faust-agent)
 install(DIRECTORY advert/include/faust framework/include/faust TYPE INCLUDE)
 install(FILES LICENSE README.md TYPE DOC)
 install(DIRECTORY docs TYPE DOC)
+install(DIRECTORY hostfiles/repository/ DESTINATION "${CMAKE_INSTALL_DATADIR}/faust/hosts")
+install(FILES hostfiles/hosts.xsd DESTINATION "${CMAKE_INSTALL_DATADIR}/faust")
 
 set(package_folder "${CMAKE_INSTALL_LIBDIR}/cmake/faust")
 install(EXPORT faust NAMESPACE faust:: FILE faust-config.cmake DESTINATION "${package_folder}")

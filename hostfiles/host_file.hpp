@@ -2,6 +2,7 @@
 
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "hostfiles/description.hpp"
 
@@ -21,6 +22,10 @@ void check_host_name(std::string_view name);
 
 /// Gives `whom` what it leaves unset from a ready-made description, such as "gpu-box".
 void inherit(host& whom, const std::string& ready_made);
+/// The user's own and the built-in ones, sorted.
+std::vector<std::string> ready_made_names();
+/// The file as it is written, with its comments.
+std::string ready_made_text(const std::string& name);
 
 /// What parse_host_file() reads back as the same hosts and links.
 std::string to_xml(const host_file& content);

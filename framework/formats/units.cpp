@@ -94,6 +94,26 @@ std::optional<double> worded_duration(std::string_view text) {
   return seconds;
 }
 
+// `unit` is in lower case, and `written` ends with it as it was typed: B is a byte and b a bit.
+// Where all letters have one case and go against custom, as in mb/s and MBPS, that tells nothing.
+std::optional<double> rate_per(std::string_view unit, std::string_view written) {
+  if (!unit.ends_with("/s") && !unit.ends_with("ps")) return std::nullopt;
+  written.remove_prefix(written.size() - unit.size());
+  const bool slashed = unit.ends_with("/s");
+  unit.remove_suffix(2);
+  bool bits = true;
+  if (unit.ends_with("bit") || unit.ends_with("bits")) {
+    unit = unit.substr(0, unit.rfind("it"));
+  } else if (unit.ends_with('b')) {
+    bits = written[unit.size() - 1] == 'b';
+    if (slashed ? written.starts_with(unit) : written.ends_with("BPS")) return std::nullopt;
+  } else {
+    return std::nullopt;
+  }
+  const auto bytes = bytes_per(unit);
+  return bytes && bits ? *bytes / 8 : bytes;
+}
+
 }  // namespace
 
 std::int64_t parse_integer(std::string_view text, std::int64_t least, std::int64_t most) {
@@ -149,6 +169,19 @@ double parse_duration(std::string_view text, bare_number bare) {
   return *seconds;
 }
 
+double parse_rate(std::string_view text) {
+  auto rest = trimmed(text);
+  const auto rate = take_quantity(rest);
+  const auto scale = rate && rest.empty() ? rate_per(rate->unit, trimmed(text)) : std::nullopt;
+  if (!scale) {
+    throw invalid_input(in_quotes(text) +
+                        " is not a rate; write it like 100MB/s for bytes, or 1Gbit/s for bits");
+  }
+  if (rate->number * *scale > largest_size)
+    throw invalid_input(in_quotes(text) + " is more than the limit of 1024PiB/s");
+  return rate->number * *scale;
+}
+
 std::string signal_name(int number) {
   const char* name = ::sigabbrev_np(number);
   return name == nullptr ? std::to_string(number) : name;
@@ -181,6 +214,10 @@ std::string format_size(std::int64_t bytes) {
   std::size_t unit = 0;
   for (; value >= 999.5; value /= 1000) ++unit;
   return fmt::format("{:.3g}{}", value, units.at(unit));
+}
+
+std::string format_rate(double bytes_per_second) {
+  return format_size(std::llround(bytes_per_second)) + "/s";
 }
 
 std::string format_duration(double seconds) {

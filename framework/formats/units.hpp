@@ -17,6 +17,8 @@ enum class bare_number { accepted, refused };
 std::int64_t parse_size(std::string_view text, bare_number bare);
 /// Seconds from `250ms`, `1h30m`, `01:30:00` or `2-12:00:00`. A bare number is seconds.
 double parse_duration(std::string_view text, bare_number bare);
+/// Bytes a second from `100MB/s`, `1Gbit/s` or `100Mbps`.
+double parse_rate(std::string_view text);
 
 /// `USR1`, `SIGUSR1` or `10`.
 int parse_signal(std::string_view text);
@@ -28,5 +30,6 @@ std::pair<std::string, std::int64_t> parse_resource(std::string_view text);
 /// Rounded, for people.
 std::string format_size(std::int64_t bytes);
 std::string format_duration(double seconds);
+std::string format_rate(double bytes_per_second);
 
 }  // namespace faust::formats

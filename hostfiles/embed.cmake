@@ -1,0 +1,10 @@
+# Writes OUTPUT, a C++ file that holds the ready-made descriptions under SOURCE.
+set(code "#include \"hostfiles/built_in.hpp\"\n\nnamespace faust::hostfiles {\n")
+string(APPEND code "std::span<const built_in> built_ins() {\n  static constexpr built_in all[] = {\n")
+file(GLOB files "${SOURCE}/repository/*.xml")
+foreach(file IN LISTS files)
+  cmake_path(GET file STEM name)
+  file(READ "${file}" xml)
+  string(APPEND code "{\"${name}\", R\"faust_xml(${xml})faust_xml\"},\n")
+endforeach()
+file(WRITE "${OUTPUT}" "${code}  };\n  return all;\n}\n}\n")

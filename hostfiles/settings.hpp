@@ -1,0 +1,34 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "hostfiles/description.hpp"
+
+// The values that all formats share. Refusals name the key, and leave the place to the caller.
+namespace faust::hostfiles {
+
+/// Keys are the same in any case, and with "-" for "_".
+std::string plain_key(std::string_view written);
+/// Says that there is no such `kind` of thing, with the nearest known one, or else all of them.
+[[noreturn]] void refuse_unknown(std::string_view kind, std::string_view written,
+                                 const std::vector<std::string_view>& known);
+/// Throws unless it is UTF-8 that XML can hold.
+void check_text(std::string_view text);
+
+/// A host before it has inherited.
+struct host_draft {
+  host settings;
+  std::string like;
+};
+
+void set(host_draft& whom, const std::string& key, std::string_view value);
+void set(directory& whom, const std::string& key, std::string_view value);
+void set(queue& whom, const std::string& key, std::string_view value);
+void set(link& whom, const std::string& key, std::string_view value);
+
+const std::vector<std::string_view>& measures_of(const directory&);
+const std::vector<std::string_view>& measures_of(const queue&);
+
+}  // namespace faust::hostfiles
