@@ -75,6 +75,7 @@ class list_reader {
             "me@node1 cores=8");
       }
       auto key = plain_key(setting.substr(0, equals));
+      if (key == "slot") refuse_unknown("attribute", key, {"slots"});
       if (key == "slots") key = "cores";
       if (key == "url") throw invalid_input("the first word is the url; take out \"url=\"");
       if (!seen.insert(key).second)
@@ -123,6 +124,7 @@ void read_list(std::string_view text, reading& into) {
     if (line.empty()) continue;
     is_empty = false;
     into.move_to(number);
+    check_blanks(line);
     reader.read(line);
   }
   if (is_empty)

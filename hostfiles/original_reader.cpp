@@ -158,9 +158,12 @@ void read_original(std::string_view text, reading& into) {
   for (std::size_t number = 1, skipped = 0; !text.empty(); ++number) {
     into.move_to(number);
     const auto line = formats::trimmed(take_line(text));
-    if (const auto given = entry_in(line)) {
+    if (line.empty() || line.starts_with('#')) continue;
+    const auto given = entry_in(line);
+    check_blanks(given ? given->key : line);
+    if (given) {
       reader.read(*given);
-    } else if (!line.empty() && !line.starts_with('#') && ++skipped <= most_noted) {
+    } else if (++skipped <= most_noted) {
       into.note(fmt::format("this line is skipped, since it is not \"S|V index key value\"{}",
                             skipped == most_noted ? ", as are any more like it" : ""));
     }

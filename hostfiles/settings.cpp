@@ -142,6 +142,11 @@ void check_text(text value) {
     throw invalid_input("the value has a control character; take it out");
 }
 
+void check_blanks(text line) {
+  if (line.find("\u00A0") != text::npos)
+    throw invalid_input("there is a no-break space on this line; type a plain blank in its place");
+}
+
 void set(host_draft& whom, const std::string& key, text value) {
   using draft = host_draft;
   static const std::vector<setting<draft>> table{

@@ -16,6 +16,8 @@ std::string plain_key(std::string_view written);
                                  const std::vector<std::string_view>& known);
 /// Throws unless it is UTF-8 that XML can hold.
 void check_text(std::string_view text);
+/// Throws at a no-break space, which comes with pasted text and looks like a blank.
+void check_blanks(std::string_view line);
 
 /// A host before it has inherited.
 struct host_draft {

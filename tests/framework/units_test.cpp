@@ -43,6 +43,20 @@ TEST(Units, DurationsNeedAUnitOnTheCommandLine) {
   }
 }
 
+TEST(Units, RatesTellBitsFromBytes) {
+  EXPECT_EQ(parse_rate("100MB/s"), 100e6);
+  EXPECT_EQ(parse_rate("100MBps"), 100e6);
+  EXPECT_EQ(parse_rate(" 0.5 MiB/s "), 512 << 10);
+  EXPECT_EQ(parse_rate("1Gbit/s"), 125e6);
+  for (const char* bits : {"100Mbps", "100mbps", "100Mb/s", "100 MBIT/S", "1e8bits/s"})
+    EXPECT_EQ(parse_rate(bits), 12.5e6) << bits;
+  for (const char* bad : {"", "100", "100MB", "5M/s", "5/s", "5ps", "-1MB/s", "1mb/s", "1MBPS"})
+    EXPECT_THAT(refusal_of([&] { parse_rate(bad); }), HasSubstr("like 100MB/s")) << bad;
+  EXPECT_THAT(refusal_of([] { parse_rate("1e30GB/s"); }), HasSubstr("limit"));
+  EXPECT_EQ(format_rate(125e6), "125MB/s");
+  EXPECT_EQ(format_rate(0), "0B/s");
+}
+
 TEST(Units, EveryWayOfWritingADurationAgrees) {
   EXPECT_TRUE(rc::check([] {
     const int total = *rc::gen::inRange(0, 400'000);
