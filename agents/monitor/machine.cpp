@@ -14,6 +14,10 @@ namespace {
 
 std::string text_of(const std::string& file) { return store::read_file(file).value_or(""); }
 
+}  // namespace
+
+std::int64_t physical_memory() { return kibibytes_in(text_of("/proc/meminfo"), "MemTotal:"); }
+
 int usable_cores() {
   cpu_set_t allowed;
   if (::sched_getaffinity(0, sizeof allowed, &allowed) == 0) return CPU_COUNT(&allowed);
@@ -21,7 +25,7 @@ int usable_cores() {
 }
 
 std::int64_t usable_memory() {
-  std::int64_t memory = kibibytes_in(text_of("/proc/meminfo"), "MemTotal:");
+  std::int64_t memory = physical_memory();
   for (const char* container_limit :
        {"/sys/fs/cgroup/memory.max", "/sys/fs/cgroup/memory/memory.limit_in_bytes"}) {
     if (const auto limit = number_in(text_of(container_limit), ""); limit > 0)
@@ -40,8 +44,6 @@ std::vector<std::string> usable_gpus() {
   }
   return gpus;
 }
-
-}  // namespace
 
 capacity capacity_of(const deploy::agent_settings& settings) {
   auto gpus = settings.gpus ? *settings.gpus : usable_gpus();

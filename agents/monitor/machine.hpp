@@ -14,6 +14,12 @@ struct capacity {
   std::vector<std::string> gpus;
 };
 
+std::int64_t physical_memory();
+/// What this process may use, which a container or a batch system can make less than there is.
+int usable_cores();
+std::int64_t usable_memory();
+std::vector<std::string> usable_gpus();
+
 /// The settings, with what they leave out measured.
 capacity capacity_of(const deploy::agent_settings& settings);
 

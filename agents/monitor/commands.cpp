@@ -1,0 +1,172 @@
+#include "agents/monitor/commands.hpp"
+
+#include <fcntl.h>
+#include <fmt/core.h>
+#include <poll.h>
+#include <spawn.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <array>
+#include <csignal>
+#include <faust/error.hpp>
+
+#include "advert/descriptor.hpp"
+#include "advert/process.hpp"
+#include "framework/formats/text.hpp"
+#include "framework/formats/units.hpp"
+
+namespace faust::agent {
+namespace {
+
+using std::chrono::steady_clock;
+constexpr std::size_t most_output = 256 << 10;
+
+class spawn_settings {
+ public:
+  spawn_settings(int out, int err) {
+    ::posix_spawn_file_actions_init(&files_);
+    ::posix_spawn_file_actions_adddup2(&files_, out, STDOUT_FILENO);
+    ::posix_spawn_file_actions_adddup2(&files_, err, STDERR_FILENO);
+    ::posix_spawn_file_actions_addopen(&files_, STDIN_FILENO, "/dev/null", O_RDONLY, 0);
+#if __GLIBC_PREREQ(2, 34)
+    ::posix_spawn_file_actions_addclosefrom_np(&files_, STDERR_FILENO + 1);
+#endif
+    ::posix_spawnattr_init(&attributes_);
+    sigset_t signals;
+    sigemptyset(&signals);
+    ::posix_spawnattr_setsigmask(&attributes_, &signals);
+    sigfillset(&signals);
+    ::posix_spawnattr_setsigdefault(&attributes_, &signals);
+    ::posix_spawnattr_setflags(
+        &attributes_, POSIX_SPAWN_SETPGROUP | POSIX_SPAWN_SETSIGMASK | POSIX_SPAWN_SETSIGDEF);
+  }
+  spawn_settings(const spawn_settings&) = delete;
+  spawn_settings& operator=(const spawn_settings&) = delete;
+  ~spawn_settings() {
+    ::posix_spawnattr_destroy(&attributes_);
+    ::posix_spawn_file_actions_destroy(&files_);
+  }
+
+  [[nodiscard]] pid_t spawn(const std::vector<std::string>& arguments,
+                            const std::vector<std::string>& environment) const {
+    pid_t pid = 0;
+    const int code =
+        ::posix_spawn(&pid, arguments[0].c_str(), &files_, &attributes_,
+                      store::pointers_to(arguments).data(), store::pointers_to(environment).data());
+    if (code != 0) throw error("could not start: " + store::system_message(code));
+    return pid;
+  }
+
+ private:
+  posix_spawn_file_actions_t files_{};
+  posix_spawnattr_t attributes_{};
+};
+
+// It is left unreaped, so that its id cannot pass to another process before the group is killed.
+bool has_ended(pid_t pid) {
+  siginfo_t status{};
+  return ::waitid(P_PID, static_cast<id_t>(pid), &status, WEXITED | WNOHANG | WNOWAIT) != 0 ||
+         status.si_pid != 0;
+}
+
+struct transcript {
+  std::array<std::string, 2> streams;
+  bool is_whole = false;
+  [[nodiscard]] bool overflows() const {
+    return streams[0].size() + streams[1].size() > most_output;
+  }
+};
+
+// The pipes' end is no sign of the command's: it may close them early, or leave them to a child.
+transcript listen(pid_t pid, int out, int err, steady_clock::time_point deadline) {
+  transcript heard;
+  std::array<pollfd, 2> pipes{{{out, POLLIN, 0}, {err, POLLIN, 0}}};
+  for (int pause = 1; !heard.is_whole && !heard.overflows() && steady_clock::now() < deadline;) {
+    const bool ended = has_ended(pid);
+    if (::poll(pipes.data(), pipes.size(), ended ? 0 : pause) <= 0) {
+      heard.is_whole = ended;
+      pause = std::min(pause * 2, 100);
+      continue;
+    }
+    pause = 1;
+    for (std::size_t n = 0; n < pipes.size(); ++n) {
+      if (pipes.at(n).revents == 0) continue;
+      std::array<char, 4096> buffer;
+      const ssize_t count = ::read(pipes.at(n).fd, buffer.data(), buffer.size());
+      if (count > 0) heard.streams.at(n).append(buffer.data(), static_cast<std::size_t>(count));
+      if (count == 0) pipes.at(n).fd = -1;
+    }
+  }
+  return heard;
+}
+
+std::string last_words(std::string_view errors) {
+  const auto line = formats::split(formats::trimmed(errors), '\n').back();
+  return line.empty() ? "" : " (" + formats::printable(line, 200) + ")";
+}
+
+}  // namespace
+
+command_runner::command_runner(std::chrono::milliseconds patience)
+    : patience_(patience), environment_(store::current_environment()) {}
+
+pid_t command_runner::start(const std::string& command, const std::string& folder, int out,
+                            int err) {
+  const std::lock_guard lock(mutex_);
+  if (stopped_) throw error("was not started, since the agent is ending");
+  // The shell changes folder, where a hung mount stops only a process that can be killed.
+  const pid_t pid = spawn_settings(out, err).spawn(
+      {"/bin/sh", "-c", R"(cd "$1" && exec /bin/sh -c "$2" sh)", "sh", folder, command},
+      environment_);
+  running_.insert(pid);
+  return pid;
+}
+
+int command_runner::finish(pid_t group) {
+  {
+    const std::lock_guard lock(mutex_);
+    ::kill(-group, SIGKILL);
+    running_.erase(group);
+  }
+  int status = 0;
+  while (::waitpid(group, &status, 0) < 0 && errno == EINTR) {
+  }
+  return status;
+}
+
+std::string command_runner::output_of(const std::string& command, const std::string& folder) {
+  auto [out, out_end] = store::descriptor::pipe();
+  auto [err, err_end] = store::descriptor::pipe();
+  const pid_t pid = start(command, folder, out_end.get(), err_end.get());
+  out_end.close();
+  err_end.close();
+  auto heard = listen(pid, out.get(), err.get(), steady_clock::now() + patience_);
+  const int status = finish(pid);
+  if (heard.overflows()) throw error(fmt::format("printed more than {} KiB", most_output >> 10U));
+  if (!heard.is_whole) {
+    throw error("did not end within " +
+                formats::format_duration(std::chrono::duration<double>(patience_).count()));
+  }
+  if (WIFSIGNALED(status))
+    throw error("was killed by SIG" + formats::signal_name(WTERMSIG(status)));
+  if (WEXITSTATUS(status) != 0)
+    throw error(fmt::format("exited with {}{}", WEXITSTATUS(status), last_words(heard.streams[1])));
+  return std::move(heard.streams[0]);
+}
+
+void command_runner::stop() {
+  const std::lock_guard lock(mutex_);
+  stopped_ = true;
+  for (const pid_t group : running_) ::kill(-group, SIGKILL);
+}
+
+bool is_on_path(const std::string& program) {
+  const auto path = store::environment_variable("PATH").value_or("/usr/bin:/bin");
+  return std::ranges::any_of(formats::split(path, ':'), [&](std::string_view folder) {
+    return ::access(fmt::format("{}/{}", folder, program).c_str(), X_OK) == 0;
+  });
+}
+
+}  // namespace faust::agent
