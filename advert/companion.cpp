@@ -44,7 +44,7 @@ std::optional<pid_t> companion::pid() const {
   return range.l_pid;
 }
 
-std::string companion::start(const location& where, std::vector<std::string> flags) {
+std::vector<std::string> companion_environment(const location& where) {
   auto environment = current_environment();
   std::erase_if(environment, [](const std::string& variable) {
     return variable.starts_with("FAUST_HOME=") || variable.starts_with("FAUST_STORE=") ||
@@ -54,9 +54,13 @@ std::string companion::start(const location& where, std::vector<std::string> fla
   if (where.external && where.store_host.empty())
     environment.push_back("FAUST_STORE=" + *where.external);
 
+  return environment;
+}
+
+std::string companion::start(const location& where, std::vector<std::string> flags) {
   flags.insert(flags.begin(), {find_agent_program(), "--announce"});
   auto [answer, answer_end] = descriptor::pipe();
-  start_detached({std::move(flags), environment, -1, answer_end.get(), std::nullopt});
+  start_detached({std::move(flags), companion_environment(where), -1, answer_end.get(), std::nullopt});
   answer_end.close();
   const std::string said = answer.read_to_end();
   return said.empty() ? "it died" : said;

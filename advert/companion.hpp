@@ -40,6 +40,9 @@ class companion {
   std::filesystem::path folder_;
 };
 
+/// This process's environment, with the location in it.
+std::vector<std::string> companion_environment(const location& where);
+
 /// Starts this machine's keeper unless it is running.
 void ensure_keeper(const location& where);
 

@@ -38,8 +38,8 @@ std::int64_t want_hosts(client& store, const std::vector<wanted_host>& hosts,
       .integer();
 }
 
-std::vector<deployment> read_deployments(client& store) {
-  return store.query({"select * from faust.read_deployments()", {}}).map([](row r) {
+std::vector<deployment> read_deployments(client& store, clock::time_point deadline) {
+  return store.query({"select * from faust.read_deployments()", {}}, deadline).map([](row r) {
     return deployment{
         r.text(), r.text(),    r.text(),    json::parse(r.view()),
         r.flag(), r.integer(), r.integer(), {r.text(), r.text(), r.maybe(&row::text), r.maybe(&row::integer)}};
@@ -48,6 +48,10 @@ std::vector<deployment> read_deployments(client& store) {
 
 std::string read_store_id(client& store) {
   return store.query({"select faust.store_id()", {}})[0].text();
+}
+
+std::string read_store_id(const std::string& uri, clock::time_point deadline) {
+  return connection(uri).execute({"select faust.store_id()", {}}, deadline)[0].text();
 }
 
 void register_keeper(client& store, const std::string& keeper) {

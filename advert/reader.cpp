@@ -150,6 +150,10 @@ std::vector<parent_record> read_parents(client& store, job_id job) {
   });
 }
 
+bool has_unfinished_jobs(client& store) {
+  return store.query({"select faust.has_unfinished_jobs()", {}})[0].flag();
+}
+
 server_facts read_server_facts(client& store) {
   const auto result = store.query(
       {"select current_setting('server_version'), (select max(version) from faust.migration),"

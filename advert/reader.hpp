@@ -99,6 +99,8 @@ struct parent_record {
 
 std::vector<parent_record> read_parents(client& store, job_id job);
 
+bool has_unfinished_jobs(client& store);
+
 struct server_facts {
   std::string version;
   int schema_version = 0;

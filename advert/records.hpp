@@ -173,6 +173,9 @@ struct attempt_key {
 
 /// A file or an empty folder, by its name below a task's folder.
 struct file_entry {
+  /// In the mode of a task's -o or -e file, which is for its user and not for its children.
+  static constexpr int log_bit = 01000;
+
   std::string name;
   int mode = 0;
   std::int64_t size = 0;

@@ -2,7 +2,6 @@
 
 #include <fmt/core.h>
 
-#include "advert/process.hpp"
 #include "agents/execute/program.hpp"
 #include "agents/log.hpp"
 #include "agents/output_files.hpp"
@@ -16,6 +15,8 @@ using namespace std::chrono_literals;
 constexpr auto longest_delay = 25ms;
 constexpr auto spool_after = 200ms;
 constexpr auto leave_after = 3s;
+// An idle agent does not stay on a host for ever. Its keeper starts another on its return.
+constexpr auto orphaned_after = 1h;
 constexpr std::size_t most_results = 256;  // with full streams, 64 MiB of JSON
 
 }  // namespace
@@ -23,14 +24,18 @@ constexpr std::size_t most_results = 256;  // with full streams, 64 MiB of JSON
 agent::agent(const enrolment& self, const nursery& shepherds)
     : self_(self),
       link_(loop_, self.where, self.id),
-      crew_(loop_, shepherds,
+      mailbox_(loop_),
+      files_(std::make_shared<depot>(self.where, self.host, self.folder)),
+      courier_(files_, self.read_description().peer_port),
+      crew_(loop_, shepherds, files_,
             [this](const active_attempt& attempt, completion done) {
               complete(attempt, std::move(done));
             }),
       outbox_(self.folder / "spool", self.id),
-      place_{self.host, self.folder, std::nullopt, 0},
+      place_{self.host, self.folder, std::nullopt, 0, self.is_remote},
       own_environment_(
-          std::make_shared<const std::vector<std::string>>(store::current_environment())) {
+          std::make_shared<const std::vector<std::string>>(self.task_environment())),
+ sweep_is_due_(!files_->cache().is_empty()) {
   apply_settings();
   loop_.on_termination([this] { set_mode(mode::terminating); });
 }
@@ -46,7 +51,8 @@ void agent::start_task(const backlog::entry& tasks, clock::time_point now) {
   suspects_ += given.suspect ? 1 : 0;
   place_.gpus = ledger_.total().gpus > 0 ? std::optional(attempt.gpus) : std::nullopt;
   try {
-    auto work = prepare(*given.of, attempt.key, place_, *tasks.inherited, *tasks.added);
+    auto [work, files] = prepare(given.of, attempt.key, place_, *tasks.inherited, *tasks.added);
+    attempt.files = std::move(files);
     crew_.start(std::move(attempt), std::move(work));
   } catch (const invalid_input& problem) {
     complete(attempt, {failure(store::cause::launch_failed, problem.what()), {}, {}, false});
@@ -76,7 +82,11 @@ void agent::complete(const active_attempt& attempt, completion done) {
   }
   const bool can_wait = backlog_.is_well_stocked() && news_.ended.size() < most_results / 2;
   news_.ended.push_back({attempt.key, attempt.started, std::move(done.result), std::move(done.out),
-                         std::move(done.err)});
+                         std::move(done.err), std::nullopt, {}});
+  if (attempt.files) {
+    news_.ended.back().made = std::move(attempt.files->made);
+    news_.ended.back().producers_to_rerun = attempt.files->producers_to_rerun;
+  }
   exchange_by(can_wait ? now + longest_delay : now);
   if (news_.ended.size() == most_results) seal();
 }
@@ -107,7 +117,7 @@ std::optional<store::room> agent::room(clock::time_point now) {
       news_.resync)
     return std::nullopt;
   store::room space{ledger_.free(), suspects_ == 0, 0, 0, {}, {}};
-  backlog_.complete(space, now);
+  backlog_.complete(space, ledger_.total().cores, now);
   if (space.free.cores == 0 && space.reserve == 0) return std::nullopt;
   space.known_environments = environments_.trimmed_ids();
   return space;
@@ -116,10 +126,12 @@ std::optional<store::room> agent::room(clock::time_point now) {
 void agent::talk(clock::time_point now) {
   if (outbox_.size() == 0 && errands_.empty() && now >= exchange_at_) seal();
   if (outbox_.size() > 0) {
-    const auto on_reply = [this](const store::rows& result) {
+    const auto on_reply = [this, now](const store::rows& result) {
+      backlog_.note_round_trip(clock::now() - now, now);
       const auto sequence = outbox_.front().sequence;
       outbox_.acknowledge_front();
       hear(store::decode_exchange(result), sequence);
+      tend_cache();
     };
     link_.send(outbox_.front().as_call(room(now)), on_reply, [this](auto) { exchange_by({}); });
   } else if (!errands_.empty()) {
@@ -139,7 +151,7 @@ void agent::accept(std::vector<store::grant> work, std::int64_t sequence) {
   bool usable = mode_ == mode::up;
   for (auto& given : work) {
     const auto& job = given.of->job;
-    auto inherited = job.machine == store::machine_name() ? environments_.find(job.environment)
+    auto inherited = place_.is_home_of(job) ? environments_.find(job.environment)
                                                           : own_environment_;
     auto added = environments_.find(job.added_environment);
     // A chain may hang from a task that has since failed, or been given back.
@@ -170,6 +182,7 @@ void agent::hear(store::exchange_reply reply, std::int64_t sequence) {
   switch (reply.status) {
     case store::agent_status::ok:
       if (reply.ordered) obey(*reply.ordered, sequence);
+      if (reply.wants_courier) courier_.call();
       for (auto& [id, variables] : reply.environments) environments_.add(id, std::move(variables));
       plan_next_poll(reply);
       accept(std::move(reply.work), sequence);
@@ -183,7 +196,7 @@ void agent::hear(store::exchange_reply reply, std::int64_t sequence) {
         return std::nullopt;
       });
       news_.resync = true;
-      post_at_ = {};
+      posted_.clear();
       exchange_by({});
       break;
     default:
@@ -192,12 +205,19 @@ void agent::hear(store::exchange_reply reply, std::int64_t sequence) {
   }
 }
 
+void agent::tend_cache() {
+  if (outbox_.size() > 0 || !news_.ended.empty()) return;
+  if (files_->cache().note_reported(crew_.busy_since(clock::now()))) courier_.trim();
+  if (std::exchange(sweep_is_due_, false) && !files_->cache().is_empty()) courier_.sweep();
+}
+
 void agent::ride_out_outage(clock::time_point now) {
   const auto since = link_.silent_since();
   if (!since || now < *since + spool_after) return;
   if (!news_.ended.empty() || !news_.returned.empty()) seal();
   outbox_.spool();
-  if (mode_ == mode::terminating && crew_.size() == 0 && now > *since + leave_after)
+  const bool is_orphan = self_.is_remote && now > *since + orphaned_after;
+  if (crew_.size() == 0 && (is_orphan || (mode_ == mode::terminating && now > *since + leave_after)))
     finished_ = true;
 }
 

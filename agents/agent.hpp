@@ -4,11 +4,13 @@
 #include <map>
 
 #include "agents/backlog.hpp"
+#include "agents/cache/courier.hpp"
 #include "agents/enrolment.hpp"
 #include "agents/environment_cache.hpp"
-#include "agents/execute/crew.hpp"
 #include "agents/execute/ledger.hpp"
 #include "agents/execute/preparation.hpp"
+#include "agents/execute/workshop.hpp"
+#include "agents/monitor/sampler.hpp"
 #include "agents/outbox.hpp"
 #include "agents/store_link.hpp"
 
@@ -39,6 +41,7 @@ class agent {
   void accept(std::vector<store::grant> work, std::int64_t sequence);
   void accept(store::pushed_work pushed);
   void plan_next_poll(const store::exchange_reply& reply);
+  void tend_cache();
   void ride_out_outage(clock::time_point now);
   [[nodiscard]] clock::time_point next_deadline(clock::time_point now) const;
 
@@ -47,13 +50,18 @@ class agent {
   std::string carry_out(const std::string& command);
   void apply_settings();
   void set_mode(mode next);
-  void post_state(clock::time_point now);
+  void post_state();
+  void revive_keeper() const;
   void beat(clock::time_point now);
 
   const enrolment& self_;
   event_loop loop_;
   store_link link_;
-  crew crew_;
+  mailbox mailbox_;
+  std::shared_ptr<depot> files_;
+  courier courier_;
+  workshop crew_;
+  std::optional<sampler> sampler_;
   ledger ledger_;
   backlog backlog_;
   outbox outbox_;
@@ -72,8 +80,9 @@ class agent {
   clock::duration poll_pause_{};
   clock::time_point exchange_at_;
   clock::time_point beat_at_;
-  clock::time_point post_at_;
   std::map<std::string, std::string> posted_;
+  bool has_new_sample_ = false;
+  bool sweep_is_due_ = false;
 };
 
 }  // namespace faust::agent

@@ -35,18 +35,24 @@ class backlog {
   [[nodiscard]] time_point next_stale() const;
 
   void note_completion(const store::granted_job& of, double seconds, time_point now);
+  void note_round_trip(store::clock::duration time, time_point now);
   /// The store had nothing for the free cores.
   void note_hunger() { streak_ = has_chains() ? streak_ : 0; }
 
   /// Sets the reserve to ask for, and keeps room for tasks that the store already counts as
   /// running.
-  void complete(store::room& space, time_point now);
+  void complete(store::room& space, int cores, time_point now);
   /// Whether there is enough here for results to wait and travel together.
   [[nodiscard]] bool is_well_stocked() const { return tasks_ > 0 && 2 * tasks_ >= wanted_; }
 
  private:
   void release(store::job_id job, std::int64_t tasks);
   [[nodiscard]] std::vector<store::job_id> tails() const;
+  /// The round trip to the store, or zero if that is near.
+  [[nodiscard]] store::clock::duration distance() const;
+  /// The reserve is what the agent gets through in this long.
+  [[nodiscard]] store::clock::duration horizon() const;
+  [[nodiscard]] std::int64_t reserve_for(int cores) const;
 
   std::deque<entry> entries_;
   std::map<store::job_id, std::int64_t> held_;  // tasks here or running, by job
@@ -55,6 +61,11 @@ class backlog {
   std::deque<time_point> recent_completions_;
   std::int64_t streak_ = 0;
   int streak_class_ = 0;
+  int streak_cores_ = 1;
+  double usual_seconds_ = 0;
+  store::clock::duration round_trip_ = store::clock::duration::max();
+  store::clock::duration earlier_round_trip_ = store::clock::duration::max();
+  time_point round_trips_since_;
 };
 
 }  // namespace faust::agent

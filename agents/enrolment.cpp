@@ -1,5 +1,6 @@
 #include "agents/enrolment.hpp"
 
+#include <fcntl.h>
 #include <fmt/core.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -9,7 +10,13 @@
 #include "agents/log.hpp"
 #include "agents/outbox.hpp"
 #include "agents/output_files.hpp"
+#include "agents/monitor/inspection.hpp"
+#include "advert/hosts.hpp"
+#include "advert/process.hpp"
+#include "framework/data/safe_folder.hpp"
 #include "framework/deploy/local_agent.hpp"
+#include "framework/formats/text.hpp"
+#include "hostfiles/host_file.hpp"
 
 namespace faust::agent {
 namespace {
@@ -32,31 +39,63 @@ void deliver_spooled(store::client& store, const fs::path& folder) {
 
 }  // namespace
 
+hostfiles::host enrolment::read_description() const {
+  const auto file = folder / deploy::description_file;
+  const auto text = store::read_file(file);
+  return text ? hostfiles::parse_host_file(*text, file).hosts.at(0) : hostfiles::host();
+}
+
+std::vector<std::string> enrolment::task_environment() const {
+  auto variables = store::current_environment();
+  std::erase_if(variables, [this](const std::string& variable) {
+    return is_remote && (variable.starts_with("FAUST_") || variable.starts_with("SSH_"));
+  });
+  return variables;
+}
+
 deploy::agent_settings enrolment::read_settings() const {
   auto settings = deploy::agent_settings::load(folder);
+  const auto description = read_description();
+  settings.complete_from(description);
+  if (!settings.cores && description.name.empty() && fs::exists(folder / deploy::yield_file)) settings.cores = 0;
   for (const auto& [name, value] : flags) settings.set(name, value);
   return settings;
 }
 
 store::call enrolment::registration(const deploy::agent_settings& settings) const {
+  const auto description = read_description();
+  std::map<std::string, std::string> facts;
+  for (const auto& [name, value] : description.attributes) facts["attribute." + name] = value;
+  if (!description.site.empty()) facts["site"] = description.site;
+  if (description.url) facts["url"] = hostfiles::to_url(*description.url);
+  if (is_remote) facts["remote"] = "true";
   return store::register_call(
       id, {chosen_name.empty() ? store::machine_name() : chosen_name, !chosen_name.empty(), folder,
-           capacity_of(settings).total, std::chrono::duration<double>(settings.lease)});
+           capacity_of(settings).total, std::chrono::duration<double>(settings.lease), description.site, is_remote, facts});
 }
 
 void enrolment::enrol() {
   store::make_private_folder(folder / "spool");
   store::make_private_folder(folder / "output");
   if (!lock.read_at(0, 1).empty()) {
-    const int left = kill_marked(fmt::format("{}={}", deploy::agent_mark, folder.string()));
+    const int left = kill_marked(fmt::format("{}={}", store::agent_mark, folder.string()));
     log::warn(fmt::format("the agent before did not end cleanly; killed {} processes of its tasks",
                           left));
   }
+  data::remove_tree(folder / "sandboxes");
+  store::make_private_folder(folder / "sandboxes");
+  fs::remove(folder / deploy::dismissal_file);
 
   store::client store(where);
   deliver_spooled(store, folder);
+  const auto description = read_description();
+  if (const auto misfits = check_fit(description, false).problems; !misfits.empty()) {
+    const auto problem = "its description does not fit the machine: " + formats::joined(misfits, "; ");
+    store::report_misfit(store, description.name, problem);
+    throw invalid_input(problem);
+  }
   host = store.query(registration(read_settings()))[0].text();
-  store.query(store::post_state_call(id, {{"state", "up"}}));
+  store.query(store::post_state_call(id, {{"state", "up"}}, false));
   if (store::read_file(folder / "host") != host) store::write_file(folder / "host", host);
   mark_clean_exit();
   static_cast<void>(lock.write(std::to_string(::getpid())));
@@ -65,6 +104,10 @@ void enrolment::enrol() {
 void enrolment::mark_clean_exit() const {
   if (::ftruncate(lock.get(), 0) != 0)
     log::warn("cannot empty the lock file: " + store::system_message());
+}
+
+void enrolment::mark_dismissed() const {
+  store::descriptor::open(folder / deploy::dismissal_file, O_WRONLY | O_CREAT);
 }
 
 bool enrolment::folder_was_removed() const {

@@ -9,6 +9,7 @@
 #include "advert/exchange.hpp"
 #include "advert/location.hpp"
 #include "agents/monitor/machine.hpp"
+#include "hostfiles/description.hpp"
 
 namespace faust::agent {
 
@@ -21,14 +22,22 @@ struct enrolment {
   std::vector<std::pair<std::string, std::string>> flags;  // they override the settings file
   store::agent_id id = store::random_token();
   std::string host;
+  bool is_remote = false;  // it came over SSH
 
+  /// What a host file says of this host; nothing, if none does.
+  [[nodiscard]] hostfiles::host read_description() const;
+  /// For tasks that were submitted elsewhere.
+  [[nodiscard]] std::vector<std::string> task_environment() const;
   [[nodiscard]] deploy::agent_settings read_settings() const;
   [[nodiscard]] store::call registration(const deploy::agent_settings& settings) const;
 
   /// Clears up after the agent before, delivers what that left on disk, and registers.
+  /// If the description does not fit the machine, it tells the store, and throws invalid_input.
   void enrol();
   /// No task is left, so the next agent need not look for any.
   void mark_clean_exit() const;
+  /// It was told to terminate, so it is not to be started again unasked.
+  void mark_dismissed() const;
   [[nodiscard]] bool folder_was_removed() const;
 };
 

@@ -10,9 +10,9 @@ void open(const std::filesystem::path& file, bool also_to_terminal) {
   constexpr std::size_t largest = std::size_t{4} << 20U;
   constexpr std::size_t older_files = 2;
   auto logger = std::make_shared<spdlog::logger>(
-      "agent", std::make_shared<spdlog::sinks::rotating_file_sink_st>(file, largest, older_files));
+      "agent", std::make_shared<spdlog::sinks::rotating_file_sink_mt>(file, largest, older_files));
   if (also_to_terminal)
-    logger->sinks().push_back(std::make_shared<spdlog::sinks::stderr_sink_st>());
+    logger->sinks().push_back(std::make_shared<spdlog::sinks::stderr_sink_mt>());
   logger->set_pattern("%Y-%m-%d %H:%M:%S.%e %l: %v");
   logger->flush_on(spdlog::level::info);
   spdlog::set_default_logger(std::move(logger));

@@ -8,6 +8,8 @@
 
 #include "advert/process.hpp"
 #include "agents/agent.hpp"
+#include "agents/keeper/gate.hpp"
+#include "agents/keeper/keeper.hpp"
 #include "agents/log.hpp"
 #include "framework/deploy/local_agent.hpp"
 #include "framework/formats/text.hpp"
@@ -16,7 +18,7 @@ namespace {
 
 using namespace faust;
 
-void allow_a_socket_per_core() {
+void allow_many_sockets() {
   rlimit files{};
   ::getrlimit(RLIMIT_NOFILE, &files);
   files.rlim_cur = files.rlim_max;
@@ -34,10 +36,17 @@ void serve(agent::enrolment& self, const agent::nursery& shepherds, store::descr
     throw invalid_input("--name: use up to 64 bytes of plain text, with no slash or space");
   }
   self.where = store::location::from_environment();
-  self.folder = self.where.agent_folder(name);
+  if (self.folder.empty()) {
+    self.folder = self.where.agent_folder(name);
+  } else {
+    self.chosen_name = self.read_description().name;
+    const auto address = store::read_file(self.folder / deploy::address_file);
+    self.is_remote = address.has_value();
+    if (address) self.where = {self.where.home, address};
+  }
   static_cast<void>(self.read_settings());
-  self.lock = deploy::lock_agent_folder(self.folder);
-  if (!self.lock && starter) return announce(deploy::agent_is_running);
+  self.lock = store::companion(self.folder).take_lock();
+  if (!self.lock && starter) return announce(store::companion_is_running);
   if (!self.lock)
     throw invalid_input(
         "this machine's agent is already running; stop it with `faust down`, or give this one "
@@ -47,16 +56,37 @@ void serve(agent::enrolment& self, const agent::nursery& shepherds, store::descr
   agent::log::info(fmt::format("faust-agent {} starts, as process {}", FAUST_VERSION, ::getpid()));
   self.enrol();
   agent::agent loop(self, shepherds);
-  announce(deploy::agent_is_ready);
+  announce(store::companion_is_ready);
   loop.run();
   agent::log::info("the agent has ended");
+  // Threads that move files may be blocked, and must not see what they use destroyed.
+  std::_Exit(0);
+}
+
+// The roles that FAUST itself starts this program in, beside that of an agent.
+bool play_other_role(std::string_view flag) {
+  if (flag != "--gate" && flag != "--local-gate" && flag != "--keeper") return false;
+  ::signal(SIGPIPE, SIG_IGN);
+  if (flag == "--gate") agent::be_gate(STDIN_FILENO, STDOUT_FILENO, false);
+  if (flag == "--local-gate") agent::be_gate(store::passed_descriptor, store::passed_descriptor, true);
+  ::signal(SIGHUP, SIG_IGN);
+  allow_many_sockets();
+  store::descriptor starter(store::passed_descriptor);
+  try {
+    agent::be_keeper(starter);
+  } catch (const std::exception& problem) {
+    static_cast<void>(starter.write(problem.what()));
+    throw;
+  }
+  return true;
 }
 
 int run(int argc, char** argv) {
+  if (argc > 1 && play_other_role(argv[argc - 1])) return 0;
   const agent::nursery shepherds(argv);
   ::signal(SIGPIPE, SIG_IGN);
   ::signal(SIGHUP, SIG_IGN);
-  allow_a_socket_per_core();
+  allow_many_sockets();
 
   agent::enrolment self;
   bool announces = false;
@@ -76,6 +106,8 @@ int run(int argc, char** argv) {
         ->type_name(option.placeholder)
         ->allow_extra_args(false);
   }
+  std::string folder;
+  app.add_option("--folder", folder)->group("");
   app.add_flag("--announce", announces)->group("");
   try {
     app.parse(argc, argv);
@@ -83,6 +115,7 @@ int run(int argc, char** argv) {
     return app.exit(problem) == 0 ? 0 : 2;
   }
 
+  self.folder = folder;
   store::descriptor starter(announces ? store::passed_descriptor : -1);
   try {
     serve(self, shepherds, starter);

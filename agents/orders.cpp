@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "advert/companion.hpp"
 #include "agents/agent.hpp"
 #include "agents/log.hpp"
 #include "agents/output_files.hpp"
@@ -39,7 +40,7 @@ void agent::obey(const store::orders& ordered, std::int64_t sequence) {
     const auto reply = carry_out(command.name);
     errands_.push_back(store::answer_call(command, reply));
   }
-  for (const auto& request : ordered.parcels) errands_.push_back(fill_parcel(request));
+  sweep_is_due_ = sweep_is_due_ || !ordered.purged.empty();
   remove_outputs_of(self_.folder, ordered.purged);
 }
 
@@ -51,6 +52,7 @@ std::string agent::carry_out(const std::string& command) {
   } else if (command == "resume") {
     set_mode(mode::up);
   } else if (command == "terminate") {
+    self_.mark_dismissed();
     set_mode(mode::terminating);
   } else if (command == "reload") {
     try {
@@ -74,6 +76,15 @@ void agent::apply_settings() {
   heartbeat_ = std::chrono::ceil<clock::duration>(
       std::chrono::duration<double>(std::min(settings.lease / 6, 2.0)));
   beat_at_ = std::min(beat_at_, clock::now() + heartbeat_);
+  const auto description = self_.read_description();
+  files_->lease = settings.lease;
+  files_->cache().set_limit(description.cache);
+  sampler_.emplace(description, self_.folder, [this, mail = mailbox_] {
+    mail.post([this] {
+      has_new_sample_ = true;
+      if (errands_.empty()) post_state();
+    });
+  });
   const auto& total = ledger_.total();
   log::info(fmt::format("{} offers {}, {} and {}", self_.host,
                         formats::counted(total.cores, "core"), formats::format_size(total.memory),
@@ -86,31 +97,46 @@ void agent::set_mode(mode next) {
   give_back(clock::time_point::max());
   if (next == mode::terminating)
     crew_.for_each([](const active_attempt&) { return message_kind::preempt; });
-  post_state(clock::now());
+  post_state();
   exchange_by({});
 }
 
-void agent::post_state(clock::time_point now) {
+void agent::post_state() {
   const auto free = ledger_.free();
   std::map<std::string, std::string> state{{"state", mode_ == mode::up ? "up" : "draining"},
                                            {"running", std::to_string(crew_.size())},
                                            {"free_cores", std::to_string(free.cores)},
                                            {"free_memory", std::to_string(free.memory)},
                                            {"free_gpus", std::to_string(free.gpus)}};
-  if (state == posted_ && now < post_at_) return;
+  if (state == posted_ && !has_new_sample_) return;
+  const bool is_sample = std::exchange(has_new_sample_, false) || state["state"] != posted_["state"];
   posted_ = state;
-  post_at_ = now + 30s;
-  state.merge(measure_machine());
-  errands_.push_back(store::post_state_call(self_.id, state));
+  state["cores"] = std::to_string(ledger_.total().cores);
+  state.merge(sampler_->latest());
+  errands_.push_back(store::post_state_call(self_.id, state, is_sample));
+}
+
+void agent::revive_keeper() const {
+  const auto& where = self_.where;
+  if (self_.folder != where.agent_folder() || mode_ == mode::terminating || where.is_stopped() ||
+      !std::filesystem::exists(where.keeper_folder()))
+    return;
+  try {
+    store::ensure_keeper(where);
+  } catch (const error& problem) {
+    log::warn(problem.what());
+  }
 }
 
 void agent::beat(clock::time_point now) {
   beat_at_ = now + heartbeat_;
   crew_.trim(now);
+  files_->rest(now);
+  revive_keeper();
   if (self_.folder_was_removed()) set_mode(mode::terminating);
   if (!errands_.empty()) return;
   errands_.push_back(store::tend_call());
-  post_state(now);
+  post_state();
 }
 
 }  // namespace faust::agent

@@ -1,10 +1,6 @@
 #include "agents/output_files.hpp"
 
-#include <fcntl.h>
-
 #include <set>
-
-#include "advert/descriptor.hpp"
 
 namespace faust::agent {
 
@@ -25,14 +21,6 @@ void remove_outputs_of(const fs::path& agent_folder, const std::vector<store::jo
     if (purged.contains(std::strtoll(entry.path().filename().c_str(), nullptr, 10)))
       fs::remove(entry, already_gone);
   }
-}
-
-store::call fill_parcel(const store::parcel_request& request) {
-  constexpr std::size_t parcel_size = std::size_t{1} << 20U;
-  const auto file = store::descriptor::open(request.file, O_RDONLY | O_NONBLOCK);
-  if (!file) return store::fill_parcel_call(request.id, std::nullopt, store::system_message());
-  return store::fill_parcel_call(request.id, file.read_at(request.start, parcel_size),
-                                 std::nullopt);
 }
 
 }  // namespace faust::agent

@@ -13,7 +13,4 @@ void remove_outputs(const std::filesystem::path& agent_folder,
 void remove_outputs_of(const std::filesystem::path& agent_folder,
                        const std::vector<store::job_id>& jobs);
 
-/// The call that answers the request.
-store::call fill_parcel(const store::parcel_request& request);
-
 }  // namespace faust::agent

@@ -10,14 +10,19 @@ faust_part(faust_data
   data/safe_folder.cpp)
 target_link_libraries(faust_data PUBLIC faust_advert faust_formats)
 
-faust_part(faust_deploy deploy/agent_settings.cpp deploy/local_agent.cpp)
-target_link_libraries(faust_deploy PUBLIC faust_data ${CMAKE_DL_LIBS})
+faust_part(faust_deploy deploy/agent_command.cpp deploy/agent_settings.cpp deploy/local_agent.cpp)
+target_link_libraries(faust_deploy PUBLIC faust_data faust_hostfiles)
+
+faust_part(faust_remote
+  deploy/gate_link.cpp deploy/hosts.cpp deploy/keeper_key.cpp deploy/login.cpp deploy/shutdown.cpp
+  deploy/store_host.cpp)
+target_link_libraries(faust_remote PUBLIC faust_bundle faust_deploy faust_ssh faust_tunnel)
 
 faust_part(faust_framework
   job/attributes.cpp job/batch.cpp job/dependencies.cpp job/description.cpp job/draft.cpp
   job/handle.cpp job/output.cpp job/progress.cpp job/selector.cpp job/service.cpp job/session.cpp
-  job/fetch.cpp job/inputs.cpp tree/advert.cpp)
-target_link_libraries(faust_framework PUBLIC faust_deploy faust_scheduler)
+  job/fetch.cpp job/inputs.cpp resource/resmon.cpp resource/resource.cpp tree/advert.cpp)
+target_link_libraries(faust_framework PUBLIC faust_remote faust_scheduler)
 
 # What applications link. It is shared, so that they need none of its dependencies' headers or
 # flags, and so that it can find faust-agent from its own place.

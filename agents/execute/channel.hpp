@@ -14,6 +14,8 @@ struct assignment {
   std::vector<std::string> arguments;
   std::string environment;  // NAME=VALUE, each ended by NUL
   std::string folder;
+  bool is_sandbox = false;     // the folder is made if need be, and removed after
+  bool keeps_sandbox = false;  // but not after a success, as it holds outputs
   int umask = 0;
   bool has_setup = false;  // the arguments are a shell that runs it first
   std::string program;     // the user's own

@@ -44,9 +44,10 @@ void crew::hear(place who) {
   if (attempt) on_completion_(*attempt, std::move(*done));
 }
 
-void crew::start(active_attempt attempt, assignment work) {
+void crew::start(active_attempt attempt, assignment work, bool suspended) {
   if (idle_.empty()) hire();
   idle_.front().link.send(message_kind::run, encode(std::move(work)));
+  if (suspended) idle_.front().link.send(message_kind::suspend);
   idle_.front().attempt = std::move(attempt);
   busy_.splice(busy_.end(), idle_, idle_.begin());
 }

@@ -9,6 +9,8 @@
 
 namespace faust::agent {
 
+struct task_files;
+
 /// An attempt that is under way.
 struct active_attempt {
   static constexpr std::int64_t undeclared = INT64_MAX;
@@ -20,6 +22,7 @@ struct active_attempt {
   bool suspect = false;
   /// The exchange by which the store knows of it.
   std::int64_t declared_in = undeclared;
+  std::shared_ptr<task_files> files = nullptr;  // if it has any to be brought or collected
 };
 
 /// The agent's shepherds, and the attempts that they run.
@@ -30,7 +33,7 @@ class crew {
   crew(event_loop& loop, const nursery& source, completion_handler on_completion);
 
   /// The handler is called once for each attempt, also if its shepherd dies.
-  void start(active_attempt attempt, assignment work);
+  void start(active_attempt attempt, assignment work, bool suspended = false);
   /// `visit` may return an order for the attempt's shepherd.
   void for_each(const std::function<std::optional<message_kind>(active_attempt&)>& visit);
   [[nodiscard]] std::size_t size() const { return busy_.size(); }

@@ -4,8 +4,11 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <span>
 
-#include "framework/deploy/local_agent.hpp"
+#include "advert/companion.hpp"
+#include "framework/data/file_names.hpp"
+#include "framework/data/folder_mark.hpp"
 #include "framework/formats/placeholders.hpp"
 #include "framework/formats/shell_words.hpp"
 #include "framework/formats/text.hpp"
@@ -62,11 +65,65 @@ std::string merged_environment(const std::vector<std::string>& inherited,
   return packed;
 }
 
+bool runs_in_place(const store::launch& job, const placement& place) {
+  // A folder that the submitter did not have can only be meant as the host's own.
+  return place.is_home_of(job) || job.folder_mark.empty() || data::can_work_in(job.folder, job.folder_mark);
+}
+
+// A file that is named from outside the folder has another name in the sandbox.
+void rename_files(std::vector<std::string>& arguments, const std::string& folder, bool is_shell_code,
+                  const std::vector<std::string>& declared) {
+  if (is_shell_code) return;
+  for (auto& argument : std::span(arguments).subspan(1)) {
+    const bool is_plain = !argument.starts_with('/') && data::name_below(folder, argument);
+    if (!is_plain && std::ranges::count(declared, argument) > 0) argument = "./" + data::name_in_sandbox(folder, argument);
+  }
+  auto& program = arguments[0];
+  const bool host_has_it = program.starts_with('/') && !data::name_below(folder, program) && ::access(program.c_str(), X_OK) == 0;
+  const bool is_plain = !program.starts_with('/') && data::name_below(folder, program);
+  if (!is_plain && !host_has_it && data::own_program(program, false)) program = "./" + data::program_in_sandbox(folder, program);
+}
+
+// The agent keeps what goes to -o and -e, so it is there after a failure too.
+void redirect_logs(assignment& work, const std::string& folder, task_files& files) {
+  for (auto [file, spill] : {std::pair{&work.output, &work.output_spill}, {&work.error_output, &work.error_spill}}) {
+    if (file->empty() || file->starts_with("/dev/")) continue;
+    *file = files.logs.try_emplace(data::name_in_sandbox(folder, *file), *spill + ".file").first->second;
+  }
+}
+
+std::shared_ptr<task_files> plan_files(const std::shared_ptr<const store::granted_job>& granted,
+                                       const store::attempt_key& attempt, const std::string& folder,
+                                       const std::vector<std::string>& outputs, assignment& work) {
+  const auto& job = granted->job;
+  const bool has_logs = !work.output.empty() || !work.error_output.empty();
+  if (!job.more_inputs && !job.hands_on_files() && !(work.is_sandbox && (job.input_listing != 0 || has_logs))) return nullptr;
+  auto files = std::make_shared<task_files>();
+  files->of = granted;
+  files->key = attempt;
+  files->folder = work.folder;
+  files->in_place = !work.is_sandbox;
+  for (const auto& output : outputs) {
+    const auto name = data::name_below(folder, output).value_or(output);
+    files->outputs.push_back(name.empty() ? "." : name + (output.ends_with('/') ? "/" : ""));
+  }
+  if (work.is_sandbox) redirect_logs(work, folder, *files);
+  files->brings = job.more_inputs || work.is_sandbox;
+  files->collects = !outputs.empty() || !files->logs.empty() || (job.hands_on_files() && (work.is_sandbox || job.travels));
+  work.keeps_sandbox = files->collects;
+  return files;
+}
+
 }  // namespace
 
-assignment prepare(const store::granted_job& granted, const store::attempt_key& attempt,
+bool placement::is_home_of(const store::launch& job) const {
+  return !is_remote && job.machine == store::machine_name();
+}
+
+prepared_task prepare(const std::shared_ptr<const store::granted_job>& of, const store::attempt_key& attempt,
                    const placement& place, const std::vector<std::string>& inherited,
                    const std::vector<std::string>& added) {
+  const auto& granted = *of;
   const store::launch& job = granted.job;
   const formats::bindings values{job.index_at(attempt.at), job.columns,
                                  granted.parameters.row_at(attempt.at)};
@@ -77,6 +134,20 @@ assignment prepare(const store::granted_job& granted, const store::attempt_key& 
 
   assignment work;
   work.arguments = std::move(command.arguments);
+  const auto all_expanded = [&](std::vector<std::string> texts) {
+    std::ranges::transform(texts, texts.begin(), expanded);
+    return texts;
+  };
+  const auto folder = work.folder = job.folder_below(expanded(job.subfolder));
+  const auto outputs = all_expanded(job.outputs);
+  work.is_sandbox = !runs_in_place(job, place);
+  if (work.is_sandbox) {
+    static std::uint64_t made = 0;
+    work.folder = fmt::format("{}/sandboxes/{}.{}-{}", place.agent_folder.native(), job.leader, values.index, ++made);
+    auto declared = all_expanded(job.inputs);
+    declared.insert(declared.end(), outputs.begin(), outputs.end());
+    rename_files(work.arguments, folder, job.shell, declared);
+  }
   if (job.shell) {
     // The warning is for the shell's commands; left alone, it would kill the shell itself.
     if (job.warning_signal != 0)
@@ -90,7 +161,6 @@ assignment prepare(const store::granted_job& granted, const store::attempt_key& 
         job.is_array ? formats::expand_code(job.setup, values, command.variables) : job.setup;
     work.arguments = {shell_program(), "-c", with_setup(setup, work.arguments)};
   }
-  work.folder = job.folder_below(expanded(job.subfolder));
 
   auto variables = default_variables(granted, place);
   variables.push_back("PWD=" + work.folder);
@@ -101,7 +171,7 @@ assignment prepare(const store::granted_job& granted, const store::attempt_key& 
       {fmt::format("FAUST_JOB_ID={}", job.leader), fmt::format("FAUST_INDEX={}", values.index),
        fmt::format("FAUST_ATTEMPT={}", attempt.number), "FAUST_HOST=" + place.host,
        fmt::format("FAUST_CORES={}", granted.needs.cores),
-       fmt::format("{}={}", deploy::agent_mark, place.agent_folder.native())});
+       fmt::format("{}={}", store::agent_mark, place.agent_folder.native())});
   work.environment = merged_environment(inherited, variables);
 
   work.umask = job.umask;
@@ -114,7 +184,8 @@ assignment prepare(const store::granted_job& granted, const store::attempt_key& 
   work.warning_signal = job.warning_signal;
   work.warning_lead = job.warning_lead;
   work.grace = place.grace;
-  return work;
+  auto files = plan_files(of, attempt, folder, outputs, work);
+  return {std::move(work), std::move(files)};
 }
 
 }  // namespace faust::agent

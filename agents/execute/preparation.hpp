@@ -4,6 +4,7 @@
 
 #include "advert/exchange.hpp"
 #include "agents/execute/channel.hpp"
+#include "agents/execute/task_files.hpp"
 
 namespace faust::agent {
 
@@ -13,11 +14,20 @@ struct placement {
   std::filesystem::path agent_folder;
   std::optional<std::vector<std::string>> gpus;  // none on a host that has no GPUs
   double grace = 0;
+  bool is_remote = false;
+
+  /// The submitter's environment applies.
+  [[nodiscard]] bool is_home_of(const store::launch& job) const;
+};
+
+struct prepared_task {
+  assignment work;
+  std::shared_ptr<task_files> files;
 };
 
 /// Turns one task into a command and its environment. `inherited` is the environment that it starts
 /// from and `added` is the job's own. Throws invalid_input if a value cannot be placed safely.
-assignment prepare(const store::granted_job& granted, const store::attempt_key& attempt,
+prepared_task prepare(const std::shared_ptr<const store::granted_job>& of, const store::attempt_key& attempt,
                    const placement& place, const std::vector<std::string>& inherited,
                    const std::vector<std::string>& added);
 

@@ -21,6 +21,7 @@
 #include "agents/execute/process_tree.hpp"
 #include "agents/execute/program.hpp"
 #include "agents/execute/spawn.hpp"
+#include "framework/data/safe_folder.hpp"
 #include "framework/formats/text.hpp"
 #include "framework/formats/units.hpp"
 
@@ -288,6 +289,10 @@ completion run(shepherd_state& shepherd, const assignment& work) {
   const auto refuse = [](cause why, std::string message) {
     return completion{failure(why, std::move(message)), {}, {}, false};
   };
+  if (work.is_sandbox && ::mkdir(work.folder.c_str(), 0700) != 0 && errno != EEXIST) {
+    return refuse(cause::input_failed, fmt::format("cannot make the sandbox {}: {}",
+                                                   formats::printable(work.folder), store::system_message()));
+  }
   if (::chdir(work.folder.c_str()) != 0) {
     return refuse(
         cause::folder_not_found,
@@ -327,7 +332,9 @@ void be_shepherd(store::descriptor socket) {
     const auto next = shepherd.agent.take();
     if (!next && !shepherd.agent.fill(true)) ::_exit(0);
     if (!next || next->kind != message_kind::run) continue;
-    auto done = run(shepherd, decode_assignment(next->body));
+    const auto work = decode_assignment(next->body);
+    auto done = run(shepherd, work);
+    if (work.is_sandbox && !(work.keeps_sandbox && done.result.why == cause::success)) data::remove_tree(work.folder);
     const bool spent = done.shepherd_is_spent;
     shepherd.agent.send(message_kind::completed, encode(std::move(done)));
     // An idle shepherd must not keep a user's folder from being unmounted.

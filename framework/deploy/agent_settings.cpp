@@ -104,6 +104,14 @@ void agent_settings::set(const std::string& name, const std::string& value) {
   }
 }
 
+void agent_settings::complete_from(const hostfiles::host& description) {
+  if (!cores) cores = description.cores;
+  if (!memory) memory = description.memory;
+  if (!gpus && description.gpus) set("gpus", *description.gpus);
+  resources.insert(description.resources.begin(), description.resources.end());
+  lease = description.lease.value_or(lease);
+}
+
 agent_settings agent_settings::load(const std::filesystem::path& agent_folder) {
   const auto file = agent_folder / "settings";
   const auto text = formats::normalised_text(store::read_file(file).value_or(""), file);

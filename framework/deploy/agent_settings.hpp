@@ -7,6 +7,8 @@
 #include <string>
 #include <vector>
 
+#include "hostfiles/description.hpp"
+
 namespace faust::deploy {
 
 /// What an agent offers. What is unset is measured.
@@ -28,6 +30,9 @@ struct agent_settings {
 
   /// Throws invalid_input, naming the option.
   void set(const std::string& name, const std::string& value);
+
+  /// Takes what is unset here from a host file's description.
+  void complete_from(const hostfiles::host& description);
 
   static agent_settings load(const std::filesystem::path& agent_folder);
   void save(const std::filesystem::path& agent_folder) const;

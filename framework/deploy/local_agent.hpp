@@ -9,13 +9,22 @@ namespace faust::deploy {
 
 using store::find_agent_program;
 
+// Files in an agent's folder.
+inline constexpr const char* description_file = "description.xml";
+/// The store's URI, for an agent that came over SSH.
+inline constexpr const char* address_file = "store";
+/// The agent was told to terminate.
+inline constexpr const char* dismissal_file = "dismissed";
+/// Hosts from a host file have this machine's cores, so its own agent offers none unless told to.
+inline constexpr const char* yield_file = "yields";
+
 /// An agent on this machine. It writes its pid into its lock file once it has registered, and
 /// empties that on a clean exit.
 class local_agent {
  public:
   /// The machine's own.
   explicit local_agent(const store::location& where) : where_(where), process_(where.agent_folder()) {}
-  /// One that a host file describes. Its folder holds that, and the store's address.
+  /// One that a host file describes. Its folder holds the description.
   local_agent(store::location where, const std::filesystem::path& folder)
       : where_(std::move(where)), process_(folder), flags_{"--folder", folder} {}
 

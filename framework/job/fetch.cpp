@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
+
 #include "advert/files.hpp"
 #include "advert/reader.hpp"
 #include "framework/data/download.hpp"

@@ -25,7 +25,9 @@ begin
       update deployment set request = number, watcher = watcher_token, wanted = h.wanted,
                             access = access || h.access where host = h.name;
       continue;
-    elsif reach_of(h.name) = 'up' and not exists (select from deployment where host = h.name) then
+    elsif reach_of(h.name) = 'up' and not exists (select from deployment where host = h.name)
+          and not (h.description like '%fork://%'
+                   and starts_with(h.keeper, (select machine || ':' from host where name = h.name))) then
       perform refuse(format('the host name "%s" is in use on %s; choose another name', h.name,
                             (select machine from host where name = h.name)));
     end if;

@@ -73,7 +73,8 @@ language sql stable security definer set search_path = faust, pg_temp as $$
   with others as (
     select h.name, h.endpoint from host me, host h
     where me.name = host_name and h.name <> me.name and reach_of(h.name) = 'up'
-      and (h.machine <> me.machine or h.endpoint is not null or me.endpoint is not null))
+      and (h.machine <> me.machine or exists (
+        select from agent where host in (h.name, me.name) and ended_at is null and machine is null)))
   select peer_key, exists (select from others), (
     select coalesce(json_agg(json_build_array(name, endpoint)), '[]') from (
       select * from others o where not exists (

@@ -254,3 +254,8 @@ language sql stable security definer set search_path = faust, pg_temp as $$
   select p.leader, e.kind, bool_and(case when e.kind = 'each' then p.done = p.size else e.state = 'met' end)
   from edge e join job p on p.id = e.parent where e.child = job_id group by 1, 2 order by 1
 $$;
+
+create or replace function has_unfinished_jobs() returns boolean
+language sql stable security definer set search_path = faust, pg_temp as $$
+  select exists (select from span where state <> 'done' and state < 'done')
+$$;

@@ -1,10 +1,10 @@
-#include "cli/agent_command.hpp"
+#include "framework/deploy/agent_command.hpp"
 
 #include <fmt/core.h>
 
 #include "advert/tree.hpp"
 
-namespace faust::cli {
+namespace faust::deploy {
 
 std::optional<std::string> ask_agent(store::client& store, const std::string& host,
                                      const std::string& command, std::chrono::seconds patience) {
@@ -23,4 +23,4 @@ std::optional<std::string> ask_agent(store::client& store, const std::string& ho
   return reply;
 }
 
-}  // namespace faust::cli
+}  // namespace faust::deploy

@@ -1,0 +1,151 @@
+#include "agents/cache/courier.hpp"
+
+#include <thread>
+
+#include "advert/hosts.hpp"
+#include "agents/cache/endpoint.hpp"
+#include "agents/cache/peers.hpp"
+#include "agents/log.hpp"
+
+namespace faust::agent {
+namespace {
+
+using namespace std::chrono_literals;
+using store::clock;
+using delay = std::optional<std::chrono::milliseconds>;
+
+// Many calls in a row, as during a relay, are answered together.
+constexpr auto breather = 250ms;
+
+delay fill_parcels(depot& files) {
+  const auto store = files.store();
+  for (std::optional<store::parcel> next; (next = store::next_parcel(*store, files.host(), std::move(next)));) {
+    try {
+      next->content = files.open(next->file).read_at(next->start, next->size);
+    } catch (const store::file_is_gone& gone) {
+      next->problem = gone.what();
+    }
+  }
+  return std::nullopt;
+}
+
+delay send_deposits(depot& files, const on_call& trimming) {
+  const auto store = files.store();
+  for (std::vector<store::file_entry> due; !(due = store::deposits_due(*store, files.host())).empty(); trimming.call()) {
+    for (auto& file : due) {
+      const store::file_copy own{files.host(), file.path, "", "", store::reach::up};
+      if (file.path.empty()) file.path = files.cache().path_of(file.digest);
+      try {
+        store::deposit(*store, {&file});
+      } catch (const invalid_input& changed) {
+        log::warn(changed.what());
+        store::forget_copy(*store, file.digest, own);
+      }
+    }
+  }
+  std::this_thread::sleep_for(breather);
+  return std::nullopt;
+}
+
+delay trim_cache(depot& files, std::atomic<bool>& sweep_is_due) {
+  const auto began = clock::now();
+  const auto store = files.store();
+  const auto standings = [&](const auto& digests) { return store::cache_standings(*store, files.host(), digests); };
+  for (const auto& digest : files.cache().trim(sweep_is_due.exchange(false), standings))
+    store::forget_copy(*store, digest, {files.host(), "", "", "", store::reach::up});
+  // A cache that is full of pinned files must not keep the store busy.
+  std::this_thread::sleep_for(10 * (clock::now() - began));
+  return std::nullopt;
+}
+
+store::link_record probe(depot& files, const std::string& host, const std::string& endpoint) {
+  constexpr std::int64_t probe_size = std::int64_t{512} << 10U;
+  const auto store = files.store();
+  peer_client peers(files);
+  const auto read_directly = [&](std::int64_t size) { return peers.read(host, endpoint, {}, 0, size, [](auto) {}); };
+  const bool is_direct = read_directly(1);
+  const auto seconds_for = [&](std::int64_t size) {
+    const auto began = clock::now();
+    if (is_direct ? !read_directly(size) : store::relay(*store, host, {}, 0, size).next().empty())
+      throw store::holder_is_silent("the probe was cut short");
+    return std::chrono::duration<double>(clock::now() - began).count();
+  };
+  const double round_trip = std::min(seconds_for(1), seconds_for(1));
+  const double whole = seconds_for(probe_size);
+  return {host, files.host(), "probe", is_direct ? "direct" : "store",
+          probe_size / std::max(whole - round_trip, whole / 4), round_trip / 2};
+}
+
+/// Opens the port only once there is another machine, and then measures the links to it.
+class company_keeper {
+ public:
+  company_keeper(std::shared_ptr<depot> files, std::optional<int> port) : files_(std::move(files)), port_(port) {}
+
+  delay operator()() {
+    if (clock::now() < next_round_) return std::chrono::ceil<std::chrono::milliseconds>(next_round_ - clock::now());
+    const auto store = files_->store();
+    const auto company = store::read_company(*store, files_->host());
+    if (!is_posted_) {
+      if (!company.any) return std::nullopt;
+      if (endpoint_.empty()) endpoint_ = listen();
+      store::post_endpoint(*store, files_->host(), endpoint_);
+      is_posted_ = true;
+      return after(2s);  // the others may be starting too
+    }
+    bool measured = false;
+    for (const auto& [host, endpoint] : company.unprobed) {
+      try {
+        if (endpoint.empty()) continue;
+        store::note_link(*store, probe(*files_, host, endpoint));
+        measured = true;
+      } catch (const store::holder_is_silent&) {
+        continue;
+      }
+    }
+    return after(measured ? 10s : 60s);
+  }
+
+ private:
+  delay after(std::chrono::milliseconds pause) {
+    next_round_ = clock::now() + 2s;
+    return pause;
+  }
+
+  [[nodiscard]] std::string listen() const {
+    try {
+      return port_ == 0 ? no_endpoint : serve_peers(files_, port_.value_or(0));
+    } catch (const store_unreachable&) {
+      throw;
+    } catch (const error& problem) {
+      log::warn(std::string(problem.what()) + "; this host's files will go through the store");
+      return no_endpoint;
+    }
+  }
+
+  std::shared_ptr<depot> files_;
+  std::optional<int> port_;
+  std::string endpoint_;
+  bool is_posted_ = false;
+  clock::time_point next_round_;
+};
+
+}  // namespace
+
+courier::courier(const std::shared_ptr<depot>& files, std::optional<int> port)
+    : parcels_([files] { return fill_parcels(*files); }),
+      trimming_([files, due = sweep_is_due_] { return trim_cache(*files, *due); }),
+      deposits_([files, trimming = trimming_] { return send_deposits(*files, trimming); }),
+      company_(company_keeper(files, port)) {}
+
+void courier::call() const {
+  parcels_.call();
+  deposits_.call();
+  company_.call();
+}
+
+void courier::sweep() const {
+  *sweep_is_due_ = true;
+  trimming_.call();
+}
+
+}  // namespace faust::agent

@@ -1,0 +1,63 @@
+#include "agents/cache/depot.hpp"
+
+#include <fcntl.h>
+
+#include "advert/files.hpp"
+#include "advert/hosts.hpp"
+
+namespace faust::agent {
+
+using namespace std::chrono_literals;
+using store::clock;
+
+std::shared_ptr<store::client> depot::store() {
+  const std::lock_guard lock(mutex_);
+  if (!store_) store_ = std::make_shared<store::client>(where_, store::client::passive{});
+  last_used_ = clock::now();
+  return store_;
+}
+
+void depot::rest(clock::time_point now) {
+  const std::lock_guard lock(mutex_);
+  if (store_.use_count() == 1 && now > last_used_ + 3s) store_.reset();
+  std::erase_if(no_route_until_, [&](const auto& route) { return route.second < now; });
+}
+
+std::string depot::peer_key() {
+  if (const std::lock_guard lock(mutex_); !peer_key_.empty()) return peer_key_;
+  const auto key = store::read_company(*store(), host_).key;
+  const std::lock_guard lock(mutex_);
+  return peer_key_ = key;
+}
+
+std::shared_ptr<const std::vector<store::file_entry>> depot::listing(std::int64_t id) {
+  constexpr std::size_t most_kept = 8;
+  if (const std::lock_guard lock(mutex_); listings_.contains(id)) return listings_[id];
+  auto files = std::make_shared<const std::vector<store::file_entry>>(store::read_listing(*store(), id));
+  const std::lock_guard lock(mutex_);
+  if (listings_.size() == most_kept) listings_.clear();
+  return files->empty() ? files : listings_[id] = files;
+}
+
+store::descriptor depot::open(const store::remote_file& file) {
+  if (file.path.empty() && !file.digest.empty()) {
+    auto cached = cache_.open(file.digest);
+    if (!cached) throw store::file_is_gone("it is no longer there");
+    return cached;
+  }
+  auto opened = store::descriptor::open(file.path.empty() ? "/dev/urandom" : file.path, O_RDONLY | O_NONBLOCK);
+  if (!opened) throw store::file_is_gone(store::system_message());
+  return opened;
+}
+
+void depot::note_no_route(const std::string& endpoint) {
+  const std::lock_guard lock(mutex_);
+  no_route_until_[endpoint] = clock::now() + 2min;
+}
+
+bool depot::may_have_route(const std::string& endpoint) {
+  const std::lock_guard lock(mutex_);
+  return !no_route_until_.contains(endpoint);
+}
+
+}  // namespace faust::agent

@@ -1,0 +1,131 @@
+#include "agents/cache/file_cache.hpp"
+
+#include <fcntl.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <array>
+
+#include "advert/digest.hpp"
+
+namespace faust::agent {
+namespace {
+
+namespace fs = std::filesystem;
+using store::clock;
+
+// Every file here is given this time of change, so any write shows.
+constexpr std::time_t seal = 1'000'000'000;
+constexpr std::time_t parts_kept_for = std::time_t{7} * 24 * 3600;
+
+}  // namespace
+
+file_cache::turn::turn(file_cache& cache, std::string digest) : cache_(cache), digest_(std::move(digest)) {
+  std::unique_lock lock(cache_.mutex_);
+  cache_.turn_ended_.wait(lock, [&] { return cache_.turns_.insert(digest_).second; });
+}
+
+file_cache::turn::~turn() {
+  const std::lock_guard lock(cache_.mutex_);
+  cache_.turns_.erase(digest_);
+  cache_.turn_ended_.notify_all();
+}
+
+file_cache::file_cache(fs::path folder) : folder_(std::move(folder)) {
+  store::make_private_folder(folder_);
+  const auto now = clock::now();
+  for (const auto& file : fs::directory_iterator(folder_)) {
+    struct stat status {};
+    if (::stat(file.path().c_str(), &status) != 0) continue;
+    const auto age = std::max<std::time_t>(std::time(nullptr) - status.st_ctime, 1);
+    if (const std::string name = file.path().filename(); store::is_digest(name)) {
+      entries_[name] = {status.st_size, now - std::chrono::seconds(age), {}};
+      size_ += status.st_size;
+    } else if (age > parts_kept_for) {
+      ::unlink(file.path().c_str());
+    }
+  }
+}
+
+void file_cache::remove(const std::string& digest) {
+  ::unlink(path_of(digest).c_str());
+  if (auto gone = entries_.extract(digest)) size_ -= gone.mapped().size;
+}
+
+store::descriptor file_cache::open(const std::string& digest) {
+  const std::lock_guard lock(mutex_);
+  const auto found = entries_.find(digest);
+  if (found == entries_.end()) return {};
+  auto file = store::descriptor::open(path_of(digest), O_RDONLY);
+  struct stat status {};
+  if (!file && errno != ENOENT) throw error("cannot read the cache: " + store::system_message());
+  if (::fstat(file.get(), &status) != 0 || status.st_mtime != seal || status.st_size != found->second.size) {
+    remove(digest);
+    return {};
+  }
+  found->second.used = clock::now();
+  return file;
+}
+
+bool file_cache::admit(const fs::path& file, const std::string& digest) {
+  const std::array<timespec, 2> times{{{0, UTIME_OMIT}, {seal, 0}}};
+  struct stat status {};
+  const std::lock_guard lock(mutex_);
+  if (::chmod(file.c_str(), 0600) != 0 || ::utimensat(AT_FDCWD, file.c_str(), times.data(), 0) != 0 ||
+      ::stat(file.c_str(), &status) != 0 || ::rename(file.c_str(), path_of(digest).c_str()) != 0)
+    return false;
+  last_admitted_ = clock::now();
+  auto& known = entries_[digest];
+  size_ += status.st_size - known.size;
+  known = {status.st_size, last_admitted_, last_admitted_};
+  return true;
+}
+
+void file_cache::set_limit(std::optional<std::int64_t> bytes) {
+  std::error_code unknown;
+  const auto usual = std::min<std::uintmax_t>(fs::space(folder_, unknown).capacity / 10, 50'000'000'000);
+  const std::lock_guard lock(mutex_);
+  limit_ = bytes.value_or(static_cast<std::int64_t>(usual));
+}
+
+bool file_cache::note_reported(clock::time_point moment) {
+  const std::lock_guard lock(mutex_);
+  reported_ = moment;
+  return size_ > limit_ && trimmed_up_to_ <= last_admitted_ && trimmed_up_to_ < moment;
+}
+
+bool file_cache::is_empty() const {
+  const std::lock_guard lock(mutex_);
+  return entries_.empty();
+}
+
+std::vector<std::string> file_cache::trim(bool sweep, const judge& standings_of) {
+  constexpr std::size_t per_call = 2048;
+  std::unique_lock lock(mutex_);
+  if (!sweep && size_ <= limit_) return {};
+  const auto reported = trimmed_up_to_ = reported_;
+  std::vector<std::pair<clock::time_point, std::string>> by_age;
+  for (const auto& [digest, file] : entries_) by_age.emplace_back(file.used, digest);
+  std::sort(by_age.begin(), by_age.end());
+
+  std::vector<std::string> spared;
+  for (std::size_t first = 0; first < by_age.size() && (sweep || size_ > limit_); first += per_call) {
+    std::vector<std::string> digests;
+    for (auto n = first; n < std::min(first + per_call, by_age.size()); ++n) digests.push_back(by_age[n].second);
+    lock.unlock();
+    const auto standings = standings_of(digests);
+    lock.lock();
+    for (std::size_t n = 0; n < digests.size(); ++n) {
+      const auto file = entries_.find(digests[n]);
+      // Of a file that came in later, the store's word may be out of date.
+      if (file == entries_.end() || file->second.admitted > reported) continue;
+      const bool is_spare = standings[n] == store::cache_standing::spare && size_ > limit_;
+      if (is_spare) spared.push_back(digests[n]);
+      if (is_spare || standings[n] == store::cache_standing::unwanted) remove(digests[n]);
+    }
+  }
+  return spared;
+}
+
+}  // namespace faust::agent

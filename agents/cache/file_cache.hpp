@@ -1,0 +1,75 @@
+#pragma once
+
+#include <condition_variable>
+#include <filesystem>
+#include <functional>
+#include <map>
+#include <mutex>
+#include <set>
+
+#include "advert/copies.hpp"
+#include "advert/descriptor.hpp"
+
+namespace faust::agent {
+
+/// Files by digest, for any number of threads.
+class file_cache {
+ public:
+  /// While it lives, no other thread receives that file.
+  class turn {
+   public:
+    turn(file_cache& cache, std::string digest);
+    turn(const turn&) = delete;
+    turn& operator=(const turn&) = delete;
+    turn(turn&&) = delete;
+    turn& operator=(turn&&) = delete;
+    ~turn();
+
+   private:
+    file_cache& cache_;
+    std::string digest_;
+  };
+
+  explicit file_cache(std::filesystem::path folder);
+
+  /// Empty if it is not here, or has been written to since it came.
+  store::descriptor open(const std::string& digest);
+  [[nodiscard]] std::filesystem::path path_of(const std::string& digest) const { return folder_ / digest; }
+  /// Where it is gathered until it is whole.
+  [[nodiscard]] std::filesystem::path part_of(const std::string& digest) const { return folder_ / (digest + ".part"); }
+  /// Moves a file in, which has this digest. False if it is on another file system.
+  bool admit(const std::filesystem::path& file, const std::string& digest);
+
+  /// Unset, it is a tenth of the disk, and at most 50 GB.
+  void set_limit(std::optional<std::int64_t> bytes);
+  /// The store knows of all that came in before this moment. Returns whether trim() has work to do.
+  bool note_reported(store::clock::time_point moment);
+  [[nodiscard]] bool is_empty() const;
+
+  using judge = std::function<std::vector<store::cache_standing>(const std::vector<std::string>&)>;
+  /// Removes the spare files that were used longest ago, down to the limit; with `sweep`, also all
+  /// that are unwanted. Returns the spare ones that it removed.
+  std::vector<std::string> trim(bool sweep, const judge& standings_of);
+
+ private:
+  struct entry {
+    std::int64_t size = 0;
+    store::clock::time_point used;
+    store::clock::time_point admitted;
+  };
+
+  void remove(const std::string& digest);
+
+  std::filesystem::path folder_;
+  mutable std::mutex mutex_;
+  std::condition_variable turn_ended_;
+  std::set<std::string> turns_;
+  std::map<std::string, entry> entries_;
+  std::int64_t size_ = 0;
+  std::int64_t limit_ = 0;
+  store::clock::time_point reported_;
+  store::clock::time_point trimmed_up_to_;
+  store::clock::time_point last_admitted_;
+};
+
+}  // namespace faust::agent

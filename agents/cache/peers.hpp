@@ -1,0 +1,31 @@
+#pragma once
+
+#include <functional>
+
+#include "agents/cache/depot.hpp"
+#include "agents/cache/peer_channel.hpp"
+
+// Files from host to host.
+namespace faust::agent {
+
+/// Answers other agents on threads of their own, for as long as the process lives. Returns the endpoint.
+std::string serve_peers(const std::shared_ptr<depot>& files, int port);
+
+/// One thread's connections to other agents.
+class peer_client {
+ public:
+  explicit peer_client(depot& files) : files_(files) {}
+
+  /// Passes on `size` bytes from `start`. False if there is no route, or it breaks meanwhile.
+  /// Throws file_is_gone.
+  bool read(const std::string& host, const std::string& endpoint, const store::remote_file& file,
+            std::int64_t start, std::int64_t size, const std::function<void(std::string_view)>& sink);
+
+ private:
+  bool connect(const std::string& host, const std::string& endpoint);
+
+  depot& files_;
+  std::map<std::string, peer_channel> channels_;
+};
+
+}  // namespace faust::agent

@@ -1,0 +1,208 @@
+#include <fcntl.h>
+#include <fmt/core.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <thread>
+
+#include "advert/files.hpp"
+#include "agents/cache/peers.hpp"
+#include "agents/execute/program.hpp"
+#include "agents/execute/task_files.hpp"
+#include "framework/data/download.hpp"
+#include "framework/data/file_names.hpp"
+#include "framework/data/gather.hpp"
+#include "framework/data/safe_folder.hpp"
+#include "framework/formats/text.hpp"
+
+namespace faust::agent {
+namespace {
+
+namespace fs = std::filesystem;
+using namespace std::chrono_literals;
+using formats::in_quotes;
+using store::input_file;
+
+struct abandonment {};
+
+bool is_sure(const input_file& file) { return file.made_by && !file.made_by->guessed; }
+
+// A parent's file takes the place of the job's own, and a later guess that of an earlier one.
+std::vector<input_file> one_for_each_name(std::vector<input_file> all) {
+  std::map<std::string, input_file> chosen;
+  for (auto& file : all) {
+    if ((file.mode & store::file_entry::log_bit) != 0) continue;
+    const auto [place, is_new] = chosen.try_emplace(file.name, file);
+    auto& other = place->second;
+    if (is_sure(file) && is_sure(other) && file.digest != other.digest) {
+      throw error(fmt::format("its parents {} and {} both made {}; give each file its own name, like tile-{{}}.png",
+                              other.made_by->label, file.made_by->label, in_quotes(file.name)));
+    }
+    if (!is_new && !is_sure(other)) other = std::move(file);
+  }
+  std::vector<input_file> files;
+  for (auto& [name, file] : chosen) files.push_back(std::move(file));
+  return files;
+}
+
+class delivery {
+ public:
+  delivery(depot& files, task_files& task)
+      : files_(files), task_(task), folder_(task.folder), peers_(files) {}
+
+  std::optional<store::outcome> run() {
+    const auto wanted = one_for_each_name(list());
+    std::vector<const store::file_entry*> absent;
+    for (const auto& file : wanted) {
+      go_on();
+      if (!place_at_hand(file)) absent.push_back(&file);
+    }
+    if (!absent.empty()) fetch(absent);
+    if (!task_.producers_to_rerun.empty()) return failure(store::cause::input_lost, first_loss_);
+    if (!task_.in_place) prepare_for_outputs(wanted);
+    return std::nullopt;
+  }
+
+ private:
+  void go_on() const {
+    if (task_.abandoned) throw abandonment{};
+  }
+
+  [[nodiscard]] std::vector<input_file> list() const {
+    const auto& job = task_.of->job;
+    std::vector<input_file> all;
+    if (job.input_listing != 0 && !task_.in_place) {
+      const auto common = files_.listing(job.input_listing);
+      for (const auto& file : *common) all.push_back({file, std::nullopt});
+    }
+    if (!job.more_inputs) return all;
+    for (auto& file : store::read_inputs(*files_.store(), job.id, task_.key.at)) {
+      if (file.made_by || !task_.in_place) all.push_back(std::move(file));
+    }
+    return all;
+  }
+
+  [[nodiscard]] bool was_left_here(const input_file& file) const {
+    if (file.made_by->folder != task_.folder) return false;
+    const auto path = task_.folder / file.name;
+    std::error_code absent;
+    if (file.made_by->host != files_.host() && !file.made_by->guessed)
+      await_file(task_, path, lag_ends_, [&] { return fs::file_size(path, absent) == static_cast<std::uintmax_t>(file.size); });
+    return file.made_by->guessed || fs::exists(path, absent);
+  }
+
+  bool copy_from_cache(const store::file_entry& file) const {  // NOLINT(modernize-use-nodiscard)
+    const auto cached = files_.cache().open(file.digest);
+    return (cached || file.size == 0) && folder_.write(file, false, [&](const store::descriptor& target) {
+      if (cached) data::copy_content(cached, target);
+      return true;
+    });
+  }
+
+  bool place_at_hand(const input_file& file) {
+    if (file.is_folder()) folder_.make_folder(file.name);
+    return file.is_folder() || (task_.in_place && (was_left_here(file) || folder_.holds(file))) ||
+           copy_from_cache(file);
+  }
+
+  void fetch(const std::vector<const store::file_entry*>& absent) {
+    const auto shortcut = [this](const store::file_copy& holder, data::incoming& target) {
+      return peers_.read(holder.host, holder.endpoint, {target.file().digest, holder.path}, target.received(),
+                         target.missing(), [&](std::string_view bytes) {
+                           go_on();
+                           target.add(bytes);
+                         });
+    };
+    const auto store = files_.store();
+    data::downloader source(*store, {shortcut, [this] { go_on(); }, std::chrono::duration<double>(files_.lease)});
+    source.for_each(absent, [&](std::size_t n, const store::whereabouts& places) {
+      const auto& file = static_cast<const input_file&>(*absent[n]);
+      try {
+        fetch_one(source, file, places);
+      } catch (const data::no_copy& lost) {
+        note_loss(file, lost);
+      } catch (const data::cannot_keep& problem) {
+        throw error(fmt::format("cannot keep {} on {}: {}", in_quotes(file.name), files_.host(), problem.what()));
+      }
+    });
+    source.report(files_.host());
+  }
+
+  void fetch_one(data::downloader& source, const input_file& file, const store::whereabouts& places) {
+    const auto read_shared = [&](const store::descriptor& part) {
+      data::incoming target(file, part);
+      return source.read_shared(places, target);
+    };
+    if (!places.content && folder_.write(file, false, read_shared)) return;
+    const file_cache::turn mine(files_.cache(), file.digest);
+    while (!copy_from_cache(file)) {
+      const auto path = files_.cache().part_of(file.digest);
+      const auto part = store::descriptor::open(path, O_RDWR | O_CREAT);
+      if (!part) throw data::cannot_keep(store::system_message());
+      data::incoming target(file, part);
+      try {
+        source.download(places, target);
+      } catch (const data::cannot_keep&) {
+        ::unlink(path.c_str());
+        throw;
+      }
+      if (!files_.cache().admit(path, file.digest)) throw data::cannot_keep(store::system_message());
+    }
+  }
+
+  void note_loss(const input_file& file, const data::no_copy& lost) {
+    const auto& maker = file.made_by;
+    // What was only guessed to be an output may have been another task's scratch file.
+    if (maker && maker->guessed && !lost.holder_is_absent) return;
+    const auto problem = fmt::format("cannot get {}{}: {}", in_quotes(file.name),
+                                     maker ? " from job " + maker->label : "", lost.what());
+    if (!maker) throw error(problem + (lost.holder_is_absent ? "; `faust retry` once that is back" : "; submit the job again"));
+    if (!maker->may_rerun) throw error(problem + "; that job has --no-rerun, so run it again yourself");
+    const store::attempt_key producer{maker->job, maker->at, maker->generation, 0};
+    if (std::ranges::count(task_.producers_to_rerun, producer) == 0) task_.producers_to_rerun.push_back(producer);
+    if (first_loss_.empty()) first_loss_ = problem;
+  }
+
+  // The folders that outputs go to are there in the submitter's folder, so the program expects them.
+  void prepare_for_outputs(const std::vector<input_file>& placed) {
+    for (const auto& output : task_.outputs) {
+      const std::string above = fs::path(output).parent_path();
+      if (data::is_safe_name(above) && !data::has_wildcards(above)) folder_.make_folder(above);
+    }
+    for (const auto& file : placed) {
+      struct stat status {};
+      if (task_.collects && ::stat((task_.folder / file.name).c_str(), &status) == 0)
+        task_.input_stamps[file.name] = data::stamp_of(status);
+    }
+  }
+
+  depot& files_;
+  task_files& task_;
+  data::safe_folder folder_;
+  peer_client peers_;
+  store::clock::time_point lag_ends_ = store::clock::now() + file_system_lag;
+  std::string first_loss_;
+};
+
+}  // namespace
+
+std::optional<store::outcome> bring_inputs(depot& files, task_files& task) {
+  std::error_code left_to_the_shepherd;
+  if (task.in_place && !fs::is_directory(task.folder, left_to_the_shepherd)) return std::nullopt;
+  while (!task.abandoned) {
+    try {
+      task.producers_to_rerun.clear();
+      return delivery(files, task).run();
+    } catch (const abandonment&) {
+      break;
+    } catch (const store_unreachable&) {
+      std::this_thread::sleep_for(500ms);
+    } catch (const std::exception& problem) {
+      task.producers_to_rerun.clear();
+      return failure(store::cause::input_failed, problem.what());
+    }
+  }
+  return failure(store::cause::canceled, "");
+}
+
+}  // namespace faust::agent

@@ -1,0 +1,46 @@
+#pragma once
+
+#include <atomic>
+#include <filesystem>
+#include <functional>
+#include <map>
+
+#include "advert/exchange.hpp"
+
+namespace faust::agent {
+
+class depot;
+
+/// The files of one attempt. One thread at a time has it, but for `abandoned`.
+struct task_files {
+  std::shared_ptr<const store::granted_job> of;
+  store::attempt_key key;
+  std::filesystem::path folder;  // where it runs
+  bool in_place = true;
+  bool brings = false;
+  bool collects = false;
+  std::vector<std::string> outputs;         // by their names in a sandbox, as far as they have one
+  std::map<std::string, std::string> logs;  // the files that stand in for -o and -e in a sandbox
+
+  std::atomic<bool> abandoned = false;
+  std::time_t started = 0;
+  std::map<std::string, std::string> input_stamps;
+  std::optional<store::made_files> made;
+  std::vector<store::attempt_key> producers_to_rerun;
+};
+
+/// How long a file that another machine wrote may take to show on a shared file system.
+inline constexpr std::chrono::seconds file_system_lag{10};
+
+/// Waits up to `deadline` for something about a file to hold, and returns whether it did.
+bool await_file(const task_files& task, const std::filesystem::path& file, store::clock::time_point deadline,
+                const std::function<bool()>& holds);
+
+// Each blocks, outlasts any outage of the store, and returns why the attempt fails, if it does.
+
+/// Makes the sandbox, if the task has one, and puts its inputs in its folder.
+std::optional<store::outcome> bring_inputs(depot& files, task_files& task);
+/// Lists what the task has made, and moves it from a sandbox to the cache.
+std::optional<store::outcome> collect_outputs(depot& files, task_files& task);
+
+}  // namespace faust::agent

@@ -1,0 +1,49 @@
+#include "framework/deploy/shutdown.hpp"
+
+#include "advert/client.hpp"
+#include "advert/embedded_server.hpp"
+#include "advert/process.hpp"
+#include "framework/deploy/local_agent.hpp"
+#include "framework/deploy/login.hpp"
+#include "framework/formats/text.hpp"
+
+namespace faust::deploy {
+namespace {
+
+namespace fs = std::filesystem;
+using namespace std::chrono_literals;
+
+// Agents outlive a keeper that was killed, so one is started just to stop them.
+bool stop_keeper(const store::location& where) {
+  const store::companion keeper(where.keeper_folder());
+  if (!keeper.pid()) {
+    if (!fs::exists(keeper.folder()) || fs::exists(keeper.folder() / leftovers_file)) return false;
+    if (const store::embedded_server server(where); !where.external && server.exists()) server.start(60s);
+    store::ensure_keeper(where);
+  }
+  keeper.stop(3min);
+  return true;
+}
+
+}  // namespace
+
+stopped_parts stop_everything(const store::location& where) {
+  stopped_parts stopped;
+  if (!fs::exists(where.home)) return stopped;
+  where.set_stopped(true);
+  stopped.agent = local_agent(where).stop();
+  stopped.keeper = stop_keeper(where);
+  ssh::log_out(control_folder(where));
+  stopped.store = where.store_host.empty() ? !where.external && store::embedded_server(where).stop() : stopped.keeper;
+  if (!stopped.keeper) return stopped;
+
+  if (const auto problem = store::read_file(where.keeper_folder() / store_leftover_file))
+    throw store_unreachable("cannot stop " + where.describe() + ": " + *problem);
+  const auto lines = store::read_file(where.keeper_folder() / leftovers_file).value_or("");
+  for (const auto line : formats::split(lines, '\n')) {
+    if (!line.empty()) stopped.leftovers.emplace_back(line);
+  }
+  return stopped;
+}
+
+}  // namespace faust::deploy
