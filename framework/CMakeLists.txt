@@ -13,6 +13,7 @@ target_link_libraries(faust_data PUBLIC faust_advert faust_formats)
 faust_part(faust_deploy deploy/agent_command.cpp deploy/agent_settings.cpp deploy/local_agent.cpp)
 target_link_libraries(faust_deploy PUBLIC faust_data faust_hostfiles)
 
+add_subdirectory(deploy/ssh)
 faust_part(faust_remote
   deploy/gate_link.cpp deploy/hosts.cpp deploy/keeper_key.cpp deploy/login.cpp deploy/shutdown.cpp
   deploy/store_host.cpp)

@@ -66,6 +66,15 @@ TEST_F(Testbed, LinksAreCutAndRestored) {
   expect_route(here, "b", true);
 }
 
+TEST_F(Testbed, ALinkCanBeSlow) {
+  using namespace std::chrono_literals;
+  add_host("a");
+  delay("a", 100ms);
+  const auto began = std::chrono::steady_clock::now();
+  expect_route(here, "a", true);
+  EXPECT_GT(std::chrono::steady_clock::now() - began, 200ms);
+}
+
 TEST_F(Testbed, AHostThatBootsAgainHasKeptOnlyItsHome) {
   add_host("a");
   ok_on("a", "touch kept /tmp/lost; setsid -f sleep 1000");

@@ -56,7 +56,9 @@ void cluster::SetUp() {
 void cluster::TearDown() {
   if (outer_namespaces_.empty()) return;
   if (lifeline_ && HasFailure()) std::cout << sh("tail -n 15 \"$TESTBED\"/hosts/*/log").out;
-  if (!folder().empty()) embedded_workbench::TearDown();
+  if (!folder().empty()) {
+    EXPECT_EQ(refusal_of<std::exception>([&] { embedded_workbench::TearDown(); }), "(accepted)");
+  }
   leave_namespaces();
   lifeline_.close();
   static_cast<void>(watcher_.read_to_end());
@@ -113,6 +115,9 @@ void cluster::restore(const std::string& host) { testbed({"restore", host}); }
 void cluster::allow_only_ssh_to(const std::string& host) { testbed({"only-ssh", host}); }
 void cluster::limit_rate(const std::string& host, const std::string& rate) {
   testbed({"limit", host, rate});
+}
+void cluster::delay(const std::string& host, std::chrono::milliseconds round_trip) {
+  testbed({"delay", host, std::to_string(round_trip.count())});
 }
 void cluster::kill_host(const std::string& host) { testbed({"kill", host}); }
 void cluster::boot_host(const std::string& host) { testbed({"boot", host}); }

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <chrono>
 #include <optional>
 
 #include "tests/support/workbench.hpp"
@@ -49,6 +50,8 @@ class cluster : public embedded_workbench {
   void allow_only_ssh_to(const std::string& host);
   /// Each way, as in "100mbit".
   void limit_rate(const std::string& host, const std::string& rate);
+  /// Adds that much to a round trip, in place of an earlier delay.
+  void delay(const std::string& host, std::chrono::milliseconds round_trip);
   /// Like a power cut. Its home is kept.
   void kill_host(const std::string& host);
   void boot_host(const std::string& host);

@@ -31,6 +31,7 @@ struct destination {
   std::filesystem::path control_folder;  // private; where log_in() leaves its connection
   /// Bastions first, the host last. If given, it and `identity` are all that is used.
   std::vector<hop> route;
+  std::optional<std::string> jumps = std::nullopt;  // as for ssh -J, in place of ProxyJump
 };
 
 /// The message names the host, the cause and the way out.

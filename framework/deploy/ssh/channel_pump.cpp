@@ -1,0 +1,150 @@
+#include "framework/deploy/ssh/channel_pump.hpp"
+
+#include <sys/socket.h>
+
+#include <array>
+
+namespace faust::ssh {
+
+channel_pump::channel_pump(libssh_session& session, ssh_channel channel, int local,
+                           error_tail& errors)
+    : session_(session),
+      channel_(channel),
+      local_(local),
+      errors_(errors),
+      event_(ssh_event_new()),
+      closed_(ssh_channel_is_closed(channel) != 0) {
+  if (event_ == nullptr) throw std::bad_alloc();
+  make_nonblocking(session.socket());
+  ssh_set_blocking(session.get(), 0);
+  ssh_set_counters(session.get(), &traffic_, nullptr);
+  ssh_event_add_session(event_, session.get());
+  ssh_callbacks_init(&callbacks_);
+  callbacks_.userdata = &closed_;
+  callbacks_.channel_close_function = [](ssh_session, ssh_channel, void* closed) {
+    *static_cast<bool*>(closed) = true;
+  };
+  ssh_add_channel_callbacks(channel, &callbacks_);
+}
+
+channel_pump::~channel_pump() {
+  ssh_remove_channel_callbacks(channel_, &callbacks_);
+  ssh_set_counters(session_.get(), nullptr, nullptr);
+  ssh_event_remove_session(event_, session_.get());
+  ssh_event_free(event_);
+}
+
+bool channel_pump::is_connected() const {
+  return ssh_is_connected(session_.get()) != 0 &&
+         (ssh_get_status(session_.get()) & (SSH_CLOSED | SSH_CLOSED_ERROR)) == 0;
+}
+
+bool channel_pump::is_flushed() const {
+  return (ssh_get_status(session_.get()) & SSH_WRITE_PENDING) == 0;
+}
+
+bool channel_pump::wants_input() const {
+  return !input_ended_ && input_.pending.empty() && is_flushed() &&
+         ssh_channel_window_size(channel_) > 0;
+}
+
+// libssh reads only a few kilobytes each time.
+void channel_pump::serve_socket() {
+  for (int n = 0; n < 64 && is_connected(); ++n)
+    if (ssh_event_dopoll(event_, 0) != SSH_OK) break;
+}
+
+void channel_pump::move_input() {
+  if (input_ended_) return;
+  if (closed_ || !is_connected()) {
+    input_ended_ = true;
+    ::shutdown(local_, SHUT_RD);
+    return;
+  }
+  if (wants_input()) {
+    const std::size_t most =
+        std::min<std::size_t>(input_.room->size(), ssh_channel_window_size(channel_));
+    const ssize_t got = ::recv(local_, input_.room->data(), most, MSG_DONTWAIT);
+    if (got > 0) {
+      input_.pending = {input_.room->data(), static_cast<std::size_t>(got)};
+    } else if (got == 0 || errno != EAGAIN) {
+      input_ended_ = true;
+      ssh_channel_send_eof(channel_);
+    }
+  }
+  if (input_.pending.empty()) return;
+  const int sent = ssh_channel_write(channel_, input_.pending.data(), input_.pending.size());
+  if (sent >= 0) {
+    input_.pending.remove_prefix(sent);
+  } else {
+    closed_ = may_have_more_ = true;
+  }
+}
+
+// Any read makes libssh open its window again, however much it still holds. So memory is bounded
+// only if each read takes everything, and there is none until that has been passed on.
+void channel_pump::take_output() {
+  char* const room = output_.room->data();
+  const int complaints = ssh_channel_poll(channel_, 1);
+  if (complaints > 0) {
+    const int got = ssh_channel_read(channel_, room,
+                                     std::min<std::size_t>(complaints, output_.room->size()), 1);
+    if (got > 0) errors_.add({room, static_cast<std::size_t>(got)});
+    may_have_more_ = got > 0;
+  }
+  const int held = ssh_channel_poll(channel_, 0);
+  if (held > 0) {
+    // Asking for more than there is widens the window, which bulk data needs on a long link.
+    const int got = ssh_channel_read(channel_, room, held < 16384 ? held : output_.room->size(), 0);
+    if (got > 0) {
+      output_.pending = {room, static_cast<std::size_t>(got)};
+      may_have_more_ = true;
+      return;
+    }
+  }
+  if (may_have_more_) return;
+  // Standard error can have come in with the end, during the second poll.
+  if (held == SSH_EOF && complaints == 0) {
+    may_have_more_ = true;
+  } else if (held != 0 || !is_connected()) {
+    output_ended_ = true;
+    ::shutdown(local_, SHUT_WR);
+  }
+}
+
+void channel_pump::move_output() {
+  if (output_ended_) return;
+  if (output_.pending.empty()) take_output();
+  if (output_.pending.empty()) return;
+  const ssize_t sent =
+      ::send(local_, output_.pending.data(), output_.pending.size(), MSG_DONTWAIT | MSG_NOSIGNAL);
+  if (sent < 0 && errno == EAGAIN) return;
+  // What a reader that has left would have got is dropped.
+  output_.pending.remove_prefix(sent < 0 ? output_.pending.size() : sent);
+  may_have_more_ = output_.pending.empty();
+}
+
+void channel_pump::run(const stop_signal& stop) {
+  for (;;) {
+    serve_socket();
+    const auto received = traffic_.in_bytes;
+    may_have_more_ = false;
+    move_output();
+    move_input();
+    const bool connected = is_connected();
+    if (output_ended_ && (closed_ || !connected)) return;
+
+    // Any call may have read from the socket, and poll() knows nothing of what libssh holds.
+    const bool again =
+        may_have_more_ || traffic_.in_bytes != received || (!connected && output_.pending.empty());
+    const auto far_events = static_cast<short>(POLLIN | (is_flushed() ? 0 : POLLOUT));
+    const auto local_events = static_cast<short>((connected && wants_input() ? POLLIN : 0) |
+                                                 (output_.pending.empty() ? 0 : POLLOUT));
+    std::array watched{stop.watch(), pollfd{connected ? session_.socket() : -1, far_events, 0},
+                       pollfd{local_events == 0 ? -1 : local_, local_events, 0}};
+    await(watched, again ? deadline() : deadline::max());
+    if (watched[0].revents != 0) return;
+  }
+}
+
+}  // namespace faust::ssh

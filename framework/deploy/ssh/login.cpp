@@ -1,0 +1,94 @@
+#include <fcntl.h>
+#include <fmt/core.h>
+#include <sys/file.h>
+#include <unistd.h>
+
+#include <array>
+
+#include "advert/process.hpp"
+#include "framework/deploy/ssh/child.hpp"
+#include "framework/deploy/ssh/configuration.hpp"
+#include "framework/deploy/ssh/failures.hpp"
+#include "framework/deploy/ssh/masters.hpp"
+#include "framework/deploy/ssh/sockets.hpp"
+#include "framework/deploy/ssh/system_line.hpp"
+#include "framework/deploy/ssh/way.hpp"
+
+namespace faust::ssh {
+namespace {
+
+// One login at a time: prompts do not mix, and a bastion is asked about once for all behind it.
+store::descriptor take_turn(const std::filesystem::path& control_folder) {
+  store::make_private_folder(control_folder);
+  auto lock = store::descriptor::open(control_folder / "turn", O_RDWR | O_CREAT);
+  if (!lock || TEMP_FAILURE_RETRY(::flock(lock.get(), LOCK_EX)) != 0) {
+    throw failure(failure::kind::refused, fmt::format("cannot lock {}: {}", control_folder.string(),
+                                                      store::system_message()));
+  }
+  return lock;
+}
+
+// The terminal gets ssh's messages too, since a server's instructions are among them.
+std::string run_until_detached(const std::vector<std::string>& line,
+                               const store::descriptor& terminal) {
+  auto [messages, messages_end] = socket_pair();
+  child ssh(line, {.errors = messages_end.get(), .may_ask = true});
+  messages_end.close();
+  std::string log;
+  std::array<char, 4096> piece;
+  for (ssize_t got = 0;
+       (got = TEMP_FAILURE_RETRY(::read(messages.get(), piece.data(), piece.size()))) > 0;) {
+    const std::string_view text(piece.data(), got);
+    log += text;
+    if (terminal) static_cast<void>(terminal.write(text));
+  }
+  ssh.wait();
+  return log;
+}
+
+void start_master(way legs) {
+  const leg& machine = legs.back();
+  const auto terminal = store::descriptor::open("/dev/tty", O_WRONLY | O_NOCTTY);
+  if (!terminal && !store::environment_variable("SSH_ASKPASS")) {
+    throw failure(
+        failure::kind::needs_login,
+        fmt::format("{}: needs login, and there is no terminal to ask on; run `faust host "
+                    "add {}` in one, or set SSH_ASKPASS",
+                    describe(machine), machine.goal));
+  }
+  const std::string socket = own_master(legs);
+  ::unlink(socket.c_str());
+  const std::string log = run_until_detached(line_to_log_in(legs), terminal);
+  if (connect_to_local(socket)) return;
+  const failure problem = failure_in(log, legs);
+  if (problem.what_kind != failure::kind::needs_login) throw_explained(problem, legs);
+  throw failure(problem.what_kind, fmt::format("{}: the login was not accepted ({}); try again",
+                                               describe(machine), gist_of(log)));
+}
+
+}  // namespace
+
+void log_in(const destination& where) {
+  if (where.control_folder.empty()) throw invalid_input("a login needs a control folder");
+  const auto legs = legs_to(where);
+  const auto turn = take_turn(where.control_folder);
+  std::size_t entered = legs.size();
+  while (entered > 0 && live_master(way(legs).first(entered)).empty()) --entered;
+  while (entered < legs.size()) start_master(way(legs).first(++entered));
+}
+
+void log_out(const std::filesystem::path& control_folder) {
+  std::error_code missing;
+  for (const auto& entry : std::filesystem::directory_iterator(control_folder, missing)) {
+    if (!entry.is_socket(missing)) continue;
+    const std::string socket = socket_folder(control_folder) / entry.path().filename();
+    // One that does not answer may be another machine's, in a shared home.
+    const auto master = connect_to_local(socket);
+    if (!master || system_ssh().empty()) continue;
+    output_of(line_to_log_out(socket));
+    std::array gone{pollfd{master.get(), POLLRDHUP, 0}};
+    await(gone, std::chrono::steady_clock::now() + patience_per_leg);
+  }
+}
+
+}  // namespace faust::ssh
