@@ -295,6 +295,21 @@ TEST_F(Ssh, ServesManyThreadsAndIdlesForFree) {
   EXPECT_EQ(output_of(commands[0]), "");
 }
 
+TEST_F(Ssh, StandardErrorDoesNotUndoBackPressure) {
+  add_host("a");
+  const ssh::command flood(to("a"),
+                           "for n in `seq 200`; do head -c 200000 /dev/zero; "
+                           "echo $n | tee -a progress >&2; done");
+  const fs::path file = home_of("a") / "progress";
+  std::string progress = await_file(file);
+  for (std::string before; before != progress; progress = read(file)) {
+    before = progress;
+    ::poll(nullptr, 0, 100);
+  }
+  EXPECT_THAT(progress, Not(HasSubstr("100")));
+  EXPECT_EQ(output_of(flood).size(), 200 * 200000);
+}
+
 TEST_F(Ssh, ASecondFactorIsAskedOnce) {
   add_host("a", {.second_factor = true});
   answer_prompts("wrong");

@@ -48,6 +48,11 @@ bool channel_pump::wants_input() const {
          ssh_channel_window_size(channel_) > 0;
 }
 
+// libssh also opens the window whenever standard error arrives, so then TCP has to push back.
+bool channel_pump::is_swamped() const {
+  return !output_.pending.empty() && ssh_channel_poll(channel_, 0) > std::ssize(*output_.room);
+}
+
 // libssh reads only a few kilobytes each time.
 void channel_pump::serve_socket() {
   for (int n = 0; n < 64 && is_connected(); ++n)
@@ -126,21 +131,24 @@ void channel_pump::move_output() {
 
 void channel_pump::run(const stop_signal& stop) {
   for (;;) {
-    serve_socket();
+    if (!is_swamped()) serve_socket();
     const auto received = traffic_.in_bytes;
     may_have_more_ = false;
     move_output();
     move_input();
+    const bool swamped = is_swamped();
     const bool connected = is_connected();
-    if (output_ended_ && (closed_ || !connected)) return;
+    const bool over = closed_ || !connected;
+    if (output_ended_ && over) return;
 
     // Any call may have read from the socket, and poll() knows nothing of what libssh holds.
-    const bool again =
-        may_have_more_ || traffic_.in_bytes != received || (!connected && output_.pending.empty());
+    const bool again = may_have_more_ || traffic_.in_bytes != received || (over && !input_ended_) ||
+                       (!connected && output_.pending.empty());
     const auto far_events = static_cast<short>(POLLIN | (is_flushed() ? 0 : POLLOUT));
     const auto local_events = static_cast<short>((connected && wants_input() ? POLLIN : 0) |
                                                  (output_.pending.empty() ? 0 : POLLOUT));
-    std::array watched{stop.watch(), pollfd{connected ? session_.socket() : -1, far_events, 0},
+    std::array watched{stop.watch(),
+                       pollfd{connected && !swamped ? session_.socket() : -1, far_events, 0},
                        pollfd{local_events == 0 ? -1 : local_, local_events, 0}};
     await(watched, again ? deadline() : deadline::max());
     if (watched[0].revents != 0) return;

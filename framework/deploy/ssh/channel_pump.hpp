@@ -39,6 +39,7 @@ class channel_pump {
   [[nodiscard]] bool is_connected() const;
   [[nodiscard]] bool wants_input() const;
   [[nodiscard]] bool is_flushed() const;
+  [[nodiscard]] bool is_swamped() const;
 
   libssh_session& session_;
   ssh_channel channel_;
@@ -48,7 +49,7 @@ class channel_pump {
   ssh_channel_callbacks_struct callbacks_{};
   ssh_counter_struct traffic_{};
   buffer<(128 << 10)> input_;
-  buffer<(3 << 20)> output_;
+  buffer<(2 << 20)> output_;
   bool input_ended_ = false;
   bool output_ended_ = false;
   bool closed_ = false;

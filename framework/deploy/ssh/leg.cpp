@@ -132,8 +132,9 @@ std::string key_name_of(const hop& plain) {
 std::string fastest_first(const std::string& allowed) {
   std::vector<std::string> ciphers;
   for (const auto name : formats::split(allowed, ',')) ciphers.emplace_back(name);
-  std::ranges::stable_partition(
-      ciphers, [](const std::string& name) { return name.find("-gcm") != std::string::npos; });
+  std::stable_partition(ciphers.begin(), ciphers.end(), [](const std::string& name) {
+    return name.find("-gcm") != std::string::npos;
+  });
   return formats::joined(ciphers, ",");
 }
 

@@ -23,7 +23,7 @@ std::string algorithms_for(const std::vector<std::string>& expected_keys) {
   std::vector<std::string> names{"ssh-ed25519",         "ecdsa-sha2-nistp256",
                                  "ecdsa-sha2-nistp384", "ecdsa-sha2-nistp521",
                                  "rsa-sha2-512",        "rsa-sha2-256"};
-  std::ranges::stable_partition(names, [&](const std::string& name) {
+  std::stable_partition(names.begin(), names.end(), [&](const std::string& name) {
     return std::ranges::any_of(expected_keys, [&](const std::string& key) {
       return key.starts_with(name.starts_with("rsa") ? "ssh-rsa" : name);
     });
