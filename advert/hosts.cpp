@@ -1,8 +1,14 @@
 #include "advert/hosts.hpp"
 
+#include <algorithm>
+
 #include "advert/json_records.hpp"
 
 namespace faust::store {
+
+bool host_record::is_among(const std::vector<std::string>& names) const {
+  return names.empty() || std::ranges::count(names, name) + std::ranges::count(names, site) > 0;
+}
 
 std::vector<host_record> read_hosts(client& store) {
   return store.query({"select * from faust.read_hosts()", {}}).map([](row r) {
@@ -49,7 +55,7 @@ void report_misfit(client& store, const std::string& host, const std::string& pr
 host_burden drain_host(client& store, const std::string& host, bool wanted) {
   const auto result = store.query({"select * from faust.drain_host($1, $2)", {host, wanted}});
   row r = result[0];
-  return {r.integer(), r.integer()};
+  return {r.integer(), r.integer(), r.flag()};
 }
 
 void remove_host(client& store, const std::string& host) {

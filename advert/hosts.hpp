@@ -19,6 +19,9 @@ struct host_record {
   std::string problem;
   advert_attributes description;
   advert_attributes monitor;
+
+  /// By name or site. No names at all means any host.
+  [[nodiscard]] bool is_among(const std::vector<std::string>& names) const;
 };
 
 std::vector<host_record> read_hosts(client& store);
@@ -56,6 +59,7 @@ void report_misfit(client& store, const std::string& host, const std::string& pr
 struct host_burden {
   std::int64_t tasks = 0;
   std::int64_t files = 0;  // that only it has
+  bool is_up = false;
 };
 
 host_burden drain_host(client& store, const std::string& host, bool wanted);

@@ -4,11 +4,7 @@
 #include "cli/wording.hpp"
 
 namespace faust::cli {
-namespace {
-
 json unless_empty(const std::string& text) { return text.empty() ? json() : json(text); }
-
-}  // namespace
 
 void print_json(const json& value) {
   print_line(value.dump(-1, ' ', false, json::error_handler_t::replace));
@@ -32,6 +28,9 @@ json job_json(const job::selection& tasks, const job::counts& counts) {
           {"memory", unless_zero(row.needs.memory)},
           {"gpus", row.needs.gpus},
           {"resources", row.needs.resources},
+          {"on", row.hosts},
+          {"in", row.inputs},
+          {"out", row.outputs},
           {"priority", row.priority},
           {"estimate_s", unless_zero(row.walltime)},
           {"time_limit_s", unless_zero(row.time_limit)},

@@ -17,6 +17,8 @@ json or_null(const std::optional<T>& maybe) {
   return maybe ? json(*maybe) : json();
 }
 
+json unless_empty(const std::string& text);
+
 /// The selection is of one job.
 json job_json(const job::selection& tasks, const job::counts& counts);
 json task_json(const store::job_record& row, const store::task_record& task,

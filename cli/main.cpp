@@ -22,12 +22,13 @@ std::vector<section> all_sections() {
   auto changing = control_commands();
   changing.insert(changing.end() - 1, {edit_command(), retry_command()});
   return {
-      {"Run", {run_command(), submit_command(), wait_command(), watch_command()}},
+      {"Run", {run_command(), submit_command(), wait_command(), watch_command(), fetch_command()}},
       {"Look",
        {ls_command(), show_command(), logs_command(), why_command(), failures_command(),
         export_command()}},
       {"Change", changing},
-      {"The store and the agent", {up_command(), down_command(), doctor_command(), uri_command()}},
+      {"Hosts", {host_add_command(), host_ls_command(), host_probe_command(), host_check_command(), host_drain_command(), host_rm_command(), host_bundle_command()}},
+      {"The store and the agents", {up_command(), down_command(), doctor_command(), uri_command()}},
       {"The advert tree", advert_commands()}};
 }
 
@@ -42,6 +43,7 @@ void print_overview(const std::vector<section>& sections) {
   print_line(R"(
 Examples:
   faust run -- echo hello
+  faust host add me@node1 me@node2
   faust submit -J sweep --csv runs.csv -- ./simulate --rate {rate}
   faust wait sweep && faust export sweep > results.csv
 
@@ -50,8 +52,10 @@ Exit codes: 0 all done, 1 some failed or were canceled, 2 bad input, 3 timed out
 `faust COMMAND --help` has each command's options and examples.)");
 }
 
+bool has_subcommands(const std::string& word) { return word == "advert" || word == "host"; }
+
 const command& take_command(const std::vector<section>& sections, std::vector<std::string>& words) {
-  const auto name_words = words[0] == "advert" && words.size() > 1 ? 2 : 1;
+  const auto name_words = has_subcommands(words[0]) && words.size() > 1 ? 2 : 1;
   const auto name = formats::joined({words.begin(), words.begin() + name_words}, " ");
   words.erase(words.begin(), words.begin() + name_words);
   std::vector<std::string_view> names;
@@ -80,7 +84,7 @@ exit_code dispatch(std::vector<std::string> words) {
     leading.insert(leading.end(), words.begin(), words.begin() + count);
     words.erase(words.begin(), words.begin() + count);
   }
-  if (words.empty() || (words[0] == "advert" && (words.size() == 1 || is_help(words[1])))) {
+  if (words.empty() || (has_subcommands(words[0]) && (words.size() == 1 || is_help(words[1])))) {
     print_overview(sections);
     return words.size() > 1 || std::any_of(leading.begin(), leading.end(), is_help)
                ? exit_code::success

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "advert/hosts.hpp"
 #include "cli/terminal.hpp"
 #include "cli/wording.hpp"
 #include "framework/deploy/local_agent.hpp"
@@ -28,10 +29,9 @@ std::vector<std::string> shortfalls(const store::amounts& needs, store::amounts 
 
 std::vector<store::host_record> current_hosts(store::client& store) {
   auto hosts = store::read_hosts(store);
-  // The store learns of a killed agent only when its lease runs out.
-  const deploy::local_agent agent(store.where());
+  const auto dead = dead_local_host(store);
   for (auto& host : hosts) {
-    if (host.name == agent.host() && !agent.pid()) host.state = "down";
+    if (host.name == dead) host.state = "down";
   }
   return hosts;
 }
@@ -42,7 +42,9 @@ void explain_ready(const store::condition& tasks, const std::vector<store::host_
   std::vector<std::string> small;
   std::vector<std::string> absent;
   for (const auto& host : hosts) {
-    const auto lacks = shortfalls(tasks.needs, host.capacity);
+    if (!host.is_among(tasks.hosts)) continue;
+    const bool is_measured = !host.machine.empty();
+    const auto lacks = is_measured ? shortfalls(tasks.needs, host.capacity) : std::vector<std::string>();
     if (lacks.empty() && host.state == "up") {
       why.code = "queued";
       why.text = fmt::format("waiting for {} to be free, with {} ahead", needs_text(tasks.needs),
@@ -55,7 +57,10 @@ void explain_ready(const store::condition& tasks, const std::vector<store::host_
                                    : host.name + " has " + formats::joined(lacks, ", "));
   }
   why.needs_user = true;
-  if (absent.empty() && !small.empty()) {
+  if (absent.empty() && small.empty() && !tasks.hosts.empty()) {
+    why.code = "fits_no_host";
+    why.text = fmt::format("it is only for {}, and there is no such host; add it, or `faust edit --on` another", formats::joined(tasks.hosts, ", "));
+  } else if (absent.empty() && !small.empty()) {
     why.code = "fits_no_host";
     why.text = fmt::format(
         "fits no host: it needs {}, and {}. Ask for less with `faust edit`, or offer more with "
@@ -63,7 +68,7 @@ void explain_ready(const store::condition& tasks, const std::vector<store::host_
         needs_text(tasks.needs), formats::joined(small, "; "));
   } else {
     why.code = "no_agent";
-    why.text = fmt::format("no agent takes work{}; `faust up` starts this machine's",
+    why.text = fmt::format("no agent takes work{}; `faust up` starts them, and `faust host ls` says why one is not up",
                            absent.empty() ? "" : " (" + formats::joined(absent, "; ") + ")");
   }
 }
@@ -119,6 +124,11 @@ reason explain(store::client& store, const job::selected& some, const store::con
 }
 
 }  // namespace
+
+std::optional<std::string> dead_local_host(store::client& store) {
+  const deploy::local_agent agent(store.where());
+  return agent.pid() ? std::nullopt : agent.host();
+}
 
 std::vector<reason> reasons_for(store::client& store, const job::selection& tasks) {
   const auto hosts = current_hosts(store);

@@ -20,6 +20,10 @@ struct reason {
 /// The selection is of one job.
 std::vector<reason> reasons_for(store::client& store, const job::selection& tasks);
 
+/// The name of this machine's agent if that is not running, which the store learns only when its
+/// lease runs out.
+std::optional<std::string> dead_local_host(store::client& store);
+
 /// Tells the user of tasks that would be waited for in vain.
 void warn_if_stuck(store::client& store, const job::selection& tasks);
 

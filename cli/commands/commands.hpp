@@ -18,6 +18,14 @@ command why_command();
 command failures_command();
 command logs_command();
 command export_command();
+command fetch_command();
+command host_add_command();
+command host_ls_command();
+command host_check_command();
+command host_probe_command();
+command host_drain_command();
+command host_rm_command();
+command host_bundle_command();
 /// cancel, hold, release, suspend, resume and purge.
 std::vector<command> control_commands();
 command edit_command();

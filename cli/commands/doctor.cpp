@@ -1,7 +1,8 @@
 #include <fmt/core.h>
 
 #include "advert/reader.hpp"
-#include "cli/agent_command.hpp"
+#include "advert/hosts.hpp"
+#include "framework/deploy/agent_command.hpp"
 #include "cli/commands/commands.hpp"
 #include "cli/json_output.hpp"
 #include "cli/terminal.hpp"
@@ -65,12 +66,11 @@ void check_store(const store::location& where, std::vector<finding>& findings) {
 
   for (const auto& host : store::read_hosts(store)) {
     const bool answers = host.state == "down" ||
-                         (host.state != "lost" &&
-                          ask_agent(store, host.name, "ping", std::chrono::seconds(5)) == "pong");
+                         ((host.state == "up" || host.state == "draining") && deploy::ask_agent(store, host.name, "ping", std::chrono::seconds(5)) == "pong");
     findings.push_back(
         {"host " + host.name, answers,
          answers ? host.state + ": " + needs_text(host.capacity)
-                 : "its agent does not answer; start it again (`faust up` for this machine's)"});
+                 : !host.problem.empty() ? host.state + ": " + formats::printable(host.problem) : "its agent does not answer; `faust up` starts it again"});
   }
 }
 

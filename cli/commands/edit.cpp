@@ -13,6 +13,7 @@
 #include "framework/formats/units.hpp"
 #include "framework/job/attributes.hpp"
 #include "framework/job/dependencies.hpp"
+#include "framework/job/session.hpp"
 
 namespace faust::cli {
 namespace {
@@ -35,10 +36,14 @@ store::changes changes_in(const job::description& what) {
                         given(attribute::retries, parsed.retries),
                         given(attribute::max_fails, parsed.max_fails),
                         given(attribute::max_running, parsed.throttle),
-                        {}};
+ {}, given(attribute::hosts, parsed.hosts)};
   for (const auto& resource : what.get_vector_attribute(attribute::named_resources))
     wanted.resources.insert(formats::parse_resource(resource));
   return wanted;
+}
+
+void check_hosts(store::client& store, const store::changes& wanted) {
+  if (wanted.hosts) job::check_hosts(*wanted.hosts, store::read_hosts(store));
 }
 
 exit_code edit(const invocation& line) {
@@ -48,6 +53,7 @@ exit_code edit(const invocation& line) {
         "say what to change, as in `faust edit 12 --mem 8GB`; see `faust edit --help`");
   auto wanted = changes_in(what);
   target chosen(line, target::fallback::nothing);
+  check_hosts(chosen.store, wanted);
   for (const auto& [name, kind] : {std::pair{attribute::after, store::edge_kind::done},
                                    {attribute::after_any, store::edge_kind::any}}) {
     for (const auto& parent :
@@ -82,8 +88,11 @@ exit_code retry(const invocation& line) {
   const auto causes = causes_in(line);
   target chosen(line, target::fallback::nothing);
   chosen.start_agent();
-  if (!what.list_attributes().empty())
-    store::edit(chosen.store, job::ranges_of(chosen.tasks), changes_in(what));
+  if (!what.list_attributes().empty()) {
+    const auto wanted = changes_in(what);
+    check_hosts(chosen.store, wanted);
+    store::edit(chosen.store, job::ranges_of(chosen.tasks), wanted);
+  }
   const auto revived = store::retry(chosen.store, job::ranges_of(chosen.tasks), causes);
   if (revived > 0) {
     print_line(fmt::format("{} will run again", formats::counted(revived, "task")));
@@ -105,7 +114,7 @@ exit_code retry(const invocation& line) {
 
 std::vector<option> options_for(std::vector<std::string> names) {
   names.insert(names.end(),
-               {"--cores", "--mem", "--gpus", "--resource", "--estimate", "--time-limit",
+               {"--cores", "--mem", "--gpus", "--resource", "--on", "--estimate", "--time-limit",
                 "--priority", "--retries", "--max-fails", "--max-running"});
   auto options = job_options(names);
   options.insert(options.end(), {{"--all", "", "All jobs"}, app_option});

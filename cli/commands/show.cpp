@@ -80,6 +80,9 @@ void print_job(store::client& store, const job::selection& tasks) {
   add("folder", printable(row.working_folder()));
   add("output", printable(row.output));
   add("needs", needs_text(row.needs));
+  add("only on", formats::joined(row.hosts, ", "));
+  add("in", printable(formats::joined(row.inputs, ", "), 300));
+  add("out", printable(formats::joined(row.outputs, ", "), 300));
   add("estimate", format_duration(row.walltime), row.walltime > 0);
   add("time limit", format_duration(row.time_limit), row.time_limit > 0);
   add("priority", std::to_string(row.priority), row.priority != 0);

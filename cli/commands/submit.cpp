@@ -12,6 +12,7 @@
 #include "framework/formats/shell_words.hpp"
 #include "framework/formats/text.hpp"
 #include "framework/job/draft.hpp"
+#include "framework/job/fetch.hpp"
 #include "framework/job/session.hpp"
 
 namespace faust::cli {
@@ -118,6 +119,16 @@ std::optional<job::state> attend_array(store::client& store, const job::selectio
   return result;
 }
 
+exit_code fetch_and_conclude(store::client& store, const job::selection& tasks, std::optional<job::state> result) {
+  const auto& row = *tasks[0].row;
+  std::vector<std::string> problems;
+  if (result && (row.hands_on_files() || !row.output.empty() || !row.error_output.empty()))
+    problems = job::fetch(store, tasks, std::filesystem::is_directory(row.folder) && row.folder != "/" ? row.folder : ".").problems;
+  for (const auto& problem : problems) tell(problem);
+  const auto code = conclude(store, tasks, result);
+  return problems.empty() ? code : exit_code::unsuccessful;
+}
+
 exit_code run(const invocation& line) {
   const auto deadline = deadline_of(line);
   const auto made = submit_job(line);
@@ -125,11 +136,11 @@ exit_code run(const invocation& line) {
   auto& store = made->session->store();
   const auto& row = *made->tasks[0].row;
   if (row.size() > 1)
-    return conclude(store, made->tasks, attend_array(store, made->tasks, deadline));
+    return fetch_and_conclude(store, made->tasks, attend_array(store, made->tasks, deadline));
   std::vector<followed_stream> streams;
   if (row.output.empty()) streams.push_back({false, print});
   if (row.error_output.empty()) streams.push_back({true, print_error});
-  return conclude(store, made->tasks, follow(store, made->tasks[0], deadline, streams));
+  return fetch_and_conclude(store, made->tasks, follow(store, made->tasks[0], deadline, streams));
 }
 
 std::vector<option> submit_options() {
@@ -151,8 +162,8 @@ command submit_command() {
           command::operand_kind::command_line,
           submit_options(),
           "  faust submit -c 4 --mem 8GB -t 2h -- ./simulate input.dat\n"
-          "  faust submit -J tiles --array 0-8 -- ./filter tile-{}.png\n"
-          "  faust submit --after tiles -- ./compose\n"
+          "  faust submit -J tiles --array 0-8 --in photo.png --out tile-{}.png -- ./filter {}\n"
+          "  faust submit --after tiles --out whole.png -- ./compose\n"
           "  faust submit --csv runs.csv --retries 2 -- ./fit --rate {rate} --seed {seed}\n"
           "  faust submit --gpus 1 --setup 'module load cuda' -- ./train {} ::: small large",
           submit};
@@ -162,7 +173,7 @@ command run_command() {
   auto options = submit_options();
   options.push_back(timeout_option);
   return {"run",
-          "Submit a job, show its output or progress, and wait; Ctrl-C only detaches",
+          "Submit a job, show its output or progress, wait, and fetch its files; Ctrl-C only detaches",
           usage,
           command::operand_kind::command_line,
           options,

@@ -2,8 +2,10 @@
 
 #include <algorithm>
 
-#include "advert/reader.hpp"
-#include "cli/agent_command.hpp"
+#include "cli/deploying.hpp"
+#include "framework/deploy/agent_command.hpp"
+#include "framework/deploy/hosts.hpp"
+#include "framework/deploy/store_host.hpp"
 #include "cli/commands/commands.hpp"
 #include "cli/terminal.hpp"
 #include "cli/wording.hpp"
@@ -34,7 +36,7 @@ agent_settings settings_for(const invocation& line, const std::filesystem::path&
 
 void refresh(store::client& store, const deploy::local_agent& agent) {
   for (const char* order : {"reload", "resume"}) {
-    const auto reply = ask_agent(store, agent.host().value_or(store::machine_name()), order,
+    const auto reply = deploy::ask_agent(store, agent.host().value_or(store::machine_name()), order,
                                  std::chrono::seconds(15));
     if (reply != "ok") {
       throw error(fmt::format(
@@ -44,38 +46,65 @@ void refresh(store::client& store, const deploy::local_agent& agent) {
   }
 }
 
+// The host file may say how to log in there, and so may an earlier `up --on`.
+hostfiles::host store_host_in(const std::string& word, const hostfiles::host_file& file, const store::location& where) {
+  auto known = file.hosts;
+  if (!where.store_host.empty()) known.push_back(deploy::store_host::load(where).host);
+  for (const auto& host : known) {
+    if (host.name == word && host.url) return host;
+  }
+  const auto given = read_hosts_in({word}, false);
+  if (given.hosts.size() != 1 || !given.hosts[0].url) throw invalid_input("--on takes one host, with a url");
+  const auto same = std::ranges::find(known, given.hosts[0].url, &hostfiles::host::url);
+  return same == known.end() || given.places.begin()->second != word ? given.hosts[0] : *same;
+}
+
 exit_code up(const invocation& line) {
-  const auto where = store::location::from_environment();
+  auto where = store::location::from_environment();
+  auto file = read_hosts_in(line.values("--hosts"), true);
+  deploy::check_deployable(file);
+  settings_for(line, where.agent_folder());
+  const auto user = wishes_in(line);
+  if (const auto word = line.value("--on")) {
+    where = deploy::move_store(where, store_host_in(*word, file, where), user);
+  } else if (!where.store_host.empty()) {
+    deploy::log_in_to_store_host(where, user);
+  }
+
   const deploy::local_agent agent(where);
-  const auto settings = settings_for(line, agent.folder());
   store::client store(where);
-  settings.save(agent.folder());
+  settings_for(line, agent.folder()).save(agent.folder());
   if (!agent.ensure_running()) {
     agent.wait_until_registered();
     refresh(store, agent);
   }
+  store::drain_host(store, agent.host().value_or(""), false);
+  if (!where.store_host.empty()) print_line(where.describe() + " is up");
+  const auto outcomes = deploy::add_hosts(store, std::move(file), true, user);
   for (const auto& host : store::read_hosts(store)) {
-    if (host.name == agent.host())
+    const bool is_listed = std::ranges::count(outcomes, host.name, &store::deployment::host) > 0;
+    if (host.name == agent.host() && !is_listed && (outcomes.empty() || host.capacity.cores > 0))
       print_line(fmt::format("{} is {}: {}", host.name, host.state, needs_text(host.capacity)));
   }
-  return exit_code::success;
+  return report_deployments(store, outcomes);
 }
 
 }  // namespace
 
 command up_command() {
-  std::vector<option> options;
+  std::vector<option> options{{"--hosts", "FILE", "Also start agents on the hosts in this file", "Options", true},
+    {"--on", "HOST", "Keep the store on that host, so that work goes on without this machine"}, accept_key_option, keeper_key_option};
   for (const auto& setting : agent_settings::options()) {
     options.push_back({std::string("--") + setting.name, setting.placeholder, setting.help,
-                       "Options", std::string_view(setting.name) == "resource"});
+                       "This machine", std::string_view(setting.name) == "resource"});
   }
   return {"up",
-          "Start the store and this machine's agent, with settings that are remembered",
+          "Start the store and the agents, with settings that are remembered",
           "[OPTIONS]",
           command::operand_kind::none,
           options,
           "  faust up --cores 6 --mem 24GB\n  faust up --gpus 4 --resource licence=2\n  faust up "
-          "--cores auto",
+          "--cores 0 --hosts lab.xml\n  faust up --on me@server --hosts lab.xml",
           up};
 }
 

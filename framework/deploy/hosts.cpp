@@ -224,7 +224,24 @@ std::vector<deployment> add_hosts(store::client& store, hostfiles::host_file fil
   return hosts.run(links);
 }
 
-void remove_host(store::client& store, const std::string& name, const user_wishes& user) {
+store::host_burden await_drained(store::client& store, const std::string& name, bool and_tasks) {
+  store::host_burden left;
+  store.wait_until(clock::time_point::max(), [&](auto /*answer_by*/, auto /*since*/) {
+    left = store::drain_host(store, name, true);
+    return (left.files == 0 && (left.tasks == 0 || !and_tasks)) || !left.is_up;
+  });
+  return left;
+}
+
+void remove_host(store::client& store, const std::string& name, bool by_force, const user_wishes& user) {
+  const local_agent own(store.where());
+  if (name == own.host() && !std::filesystem::exists(own.folder() / description_file))
+    throw invalid_input(name + " is this machine's own agent; `faust up --cores 0` keeps tasks off it");
+  if (const auto files = by_force ? 0 : await_drained(store, name, false).files; files > 0) {
+    throw invalid_input(fmt::format(
+        "{0} has the only copy of {1}, and its agent is not running; start that with `faust host add {0}`, or give them up with --force",
+        name, formats::counted(files, "output file")));
+  }
   const auto request = store::want_hosts(store, {{name, "", "", "", {}, false}});
   for (const auto& last : await_answers(store, request, {name}, 45s)) {
     if (!last.outcome.problem.empty()) user.tell(name + ": " + last.outcome.problem);

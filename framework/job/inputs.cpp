@@ -120,10 +120,8 @@ bool sees(const store::host_record& host, const std::string& folder) {
 
 bool may_travel(const store::new_job& job, const std::vector<store::host_record>& hosts) {
   return std::ranges::any_of(hosts, [&](const auto& host) {
-    const bool is_allowed = job.hosts.empty() || std::ranges::count(job.hosts, host.name) > 0 ||
-                            std::ranges::count(job.hosts, host.site) > 0;
     const bool runs_nothing = host.state == "up" && host.capacity.cores == 0;
-    return is_allowed && !runs_nothing && !sees(host, job.folder);
+    return host.is_among(job.hosts) && !runs_nothing && !sees(host, job.folder);
   });
 }
 

@@ -55,7 +55,7 @@ void check_files(const std::vector<store::new_job>& rows, const std::vector<crea
 
 void check_hosts(const std::vector<std::string>& names, const std::vector<store::host_record>& known) {
   std::vector<std::string_view> candidates;
-  for (const auto& host : known) candidates.insert(candidates.end(), {host.name, host.site});
+  for (const auto& host : known) candidates.insert(candidates.end(), {host.name, host.site.empty() ? host.name : host.site});
   for (const auto& name : names) {
     if (std::ranges::count(candidates, name) > 0) continue;
     const auto hint = formats::spelling_hint(name, candidates);

@@ -53,7 +53,8 @@ class session : public std::enable_shared_from_this<session> {
   store::client& store() { return store_; }
   [[nodiscard]] const std::string& application() const { return application_; }
   void start_agent();
-  /// Jobs that name no hosts are to run on these.
+  /// Jobs that name no hosts run on these, if there are any.
+  [[nodiscard]] const std::vector<std::string>& default_hosts() const { return default_hosts_; }
   void confine_to(std::vector<std::string> hosts) { default_hosts_ = std::move(hosts); }
 
   /// Keeps the job until it is scheduled. Its descriptions may name more parents.

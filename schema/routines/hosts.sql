@@ -91,7 +91,8 @@ $$;
 
 -- A drained host takes no more tasks, and sends the store the files that only it has.
 -- Returns how many tasks and files it still holds.
-create or replace function drain_host(host_name text, wanted boolean) returns table (tasks bigint, files bigint)
+create or replace function drain_host(host_name text, wanted boolean)
+returns table (tasks bigint, files bigint, is_up boolean)
 language plpgsql security definer set search_path = faust, pg_temp as $$
 begin
   update agent set drained = wanted, hungry = false
@@ -111,7 +112,8 @@ begin
   return query select
     (select coalesce(sum(hi - lo), 0)::bigint from span
      where agent = (select id from agent where host = host_name and ended_at is null)),
-    (select count(*) from copy where host = host_name and pinned and not is_stored(digest));
+    (select count(*) from copy where host = host_name and pinned and not is_stored(digest)),
+    reach_of(host_name) = 'up';
 end $$;
 
 -- Its agent finds itself replaced, and exits. What its tasks did stays on record.

@@ -6,6 +6,8 @@
 #include <faust/job/description.hpp>
 #include <faust/job/job.hpp>
 #include <faust/job/service.hpp>
+#include <faust/resmon.hpp>
+#include <faust/resource.hpp>
 #include <string_view>
 
 namespace faust {

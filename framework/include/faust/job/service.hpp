@@ -2,6 +2,8 @@
 
 #include <faust/job/description.hpp>
 #include <faust/job/job.hpp>
+#include <faust/resource.hpp>
+#include <initializer_list>
 #include <memory>
 #include <string>
 #include <vector>
@@ -25,6 +27,20 @@ class service {
   service();
   /// The same name is the same application, in any process and at any later time.
   explicit service(const std::string& application);
+
+  /// Also deploys agents on these hosts, and returns once they take work. Its jobs run only there,
+  /// unless they have `hosts` of their own. Throws error if one fails, or if none can be reached.
+  service(const std::string& application, const std::vector<resource>& resources);
+  service(const std::string& application, std::initializer_list<resource> resources)
+      : service(application, std::vector(resources)) {}
+  service(const std::string& application, const resource& only) : service(application, std::vector{only}) {}
+  explicit service(const std::vector<resource>& resources);
+  /// The same for the hosts of host files.
+  service(const std::string& application, const std::vector<std::string>& host_files);
+  service(const std::string& application, std::initializer_list<std::string> host_files)
+      : service(application, std::vector(host_files)) {}
+  service(const std::string& application, const std::string& host_file) : service(application, std::vector{host_file}) {}
+  explicit service(const std::vector<std::string>& host_files);
 
   /// The job is new until schedule() or its own run(). If the application already has a job with
   /// the description's key, the handle then refers to that job and nothing runs again.
@@ -53,6 +69,12 @@ class service {
   [[nodiscard]] group get_job_group(const std::string& selector) const;
   /// The application's scheduled jobs, oldest first. A group or an array is one job.
   [[nodiscard]] std::vector<job> list_jobs() const;
+
+  /// Throws not_found.
+  [[nodiscard]] resource get_resource(const std::string& name) const;
+  /// Those that the service was made with; if with none, all the store's hosts.
+  [[nodiscard]] std::vector<resource> list_resources() const;
+  [[nodiscard]] resmon get_resmon() const;
 
  private:
   std::shared_ptr<session> session_;

@@ -1,0 +1,20 @@
+#pragma once
+
+#include "cli/command.hpp"
+#include "framework/deploy/login.hpp"
+
+// What `up` and the `host` commands have in common.
+namespace faust::cli {
+
+inline const option accept_key_option{"--accept-key", "FINGERPRINT", "Trust an unknown host key that has this fingerprint", "Options", true};
+inline const option keeper_key_option{"--keeper-key", "", "Let the store's host log in to the others, with a key that can only start their agents"};
+
+deploy::user_wishes wishes_in(const invocation& line);
+
+/// A host file, or else `[user@]host[:port]` or a URL. Tells the user of the files' notes.
+hostfiles::host_file read_hosts_in(const std::vector<std::string>& words, bool only_files);
+
+/// Prints a line for each host. It is a success if all take work.
+exit_code report_deployments(store::client& store, const std::vector<store::deployment>& outcomes);
+
+}  // namespace faust::cli

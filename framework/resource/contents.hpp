@@ -1,0 +1,15 @@
+#pragma once
+
+#include <faust/resource.hpp>
+
+#include "hostfiles/description.hpp"
+
+namespace faust {
+
+struct resource::contents {
+  hostfiles::host description;
+  std::vector<hostfiles::link> links;    // of its file
+  std::shared_ptr<store::client> store;  // if it came from a service
+};
+
+}  // namespace faust
