@@ -15,7 +15,7 @@ std::string plain_key(std::string_view written);
 [[noreturn]] void refuse_unknown(std::string_view kind, std::string_view written,
                                  const std::vector<std::string_view>& known);
 /// Throws unless it is UTF-8 that XML can hold.
-void check_text(std::string_view text);
+void check_text(std::string_view value);
 /// Throws at a no-break space, which comes with pasted text and looks like a blank.
 void check_blanks(std::string_view line);
 
