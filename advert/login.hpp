@@ -1,0 +1,19 @@
+#pragma once
+
+#include <memory>
+#include <string>
+
+struct pg_conn;
+struct ssl_st;
+
+namespace faust::store {
+
+using session = std::unique_ptr<pg_conn, void (*)(pg_conn*)>;
+
+/// A session that is in the clear or in TLS, never in GSSAPI. Throws store_unreachable.
+session log_in(const std::string& uri);
+
+/// Null if the session is in the clear.
+ssl_st* tls_of(const session& open);
+
+}  // namespace faust::store
