@@ -29,6 +29,7 @@ class tunnel {
   tunnel& operator=(const tunnel&) = delete;
   tunnel(tunnel&&) = delete;
   tunnel& operator=(tunnel&&) = delete;
+  /// Waits for any `connect` that is still under way.
   ~tunnel();
 
   /// Returns, saying why, once the other end is gone or stop() was called. Callbacks but `connect`
