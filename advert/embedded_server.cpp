@@ -13,7 +13,6 @@
 
 #include "advert/connection.hpp"
 #include "advert/descriptor.hpp"
-#include "advert/postgres_programs.hpp"
 
 namespace faust::store {
 namespace {
@@ -152,21 +151,44 @@ void embedded_server::fail(const std::string& what) const {
                                       (folder_ / "postgres.log").string(), last));
 }
 
-fs::path embedded_server::programs() const {
+std::optional<int> embedded_server::major_version() const {
   const auto version = lines_of(server_ / "data/PG_VERSION");
-  return find_postgres_programs(version.empty() ? std::nullopt
-                                                : std::optional(std::stoi(version[0])));
+  return version.empty() ? std::nullopt : std::optional(std::stoi(version[0]));
 }
 
-void embedded_server::create() const {
+std::optional<bundled_postgres> embedded_server::bundled() const {
+  return bundled_postgres::find(where_.home, major_version());
+}
+
+fs::path embedded_server::programs() const {
+  const auto own = bundled();
+  if (own && !account_) return (own->folder / bundled_postgres::program).parent_path();
+  try {
+    return find_postgres_programs(major_version());
+  } catch (const store_unreachable&) {
+    if (!own) throw;
+    // The server finds its files by their real path, which only root can follow.
+    throw store_unreachable(fmt::format(
+        "PostgreSQL refuses to run as root, and no other account can reach the copy in {}; log in "
+        "to this host as an ordinary user, or install PostgreSQL on it",
+        own->folder.string()));
+  }
+}
+
+fs::path embedded_server::draft_cluster() const {
   make_private_folder(server_);
   if (account_ && ::chown(server_.c_str(), account_->user, account_->group) != 0) {
     throw store_unreachable(
         fmt::format("cannot hand {} to the server's account: {}; choose another FAUST_HOME",
                     server_.string(), system_message()));
   }
-  const fs::path draft = server_ / "draft";
+  fs::path draft = server_ / "draft";
   fs::remove_all(draft);
+  if (const auto own = bundled(); own && !account_) {
+    fs::copy(own->folder / bundled_postgres::cluster, draft, fs::copy_options::recursive);
+    fs::permissions(draft, fs::perms::owner_all);
+    return draft;
+  }
   const server_files files(server_);
   if (!run_to_end(files.running(
           {programs() / "initdb", "--pgdata", inherited_folder + "/draft", "--username=postgres",
@@ -174,6 +196,12 @@ void embedded_server::create() const {
           account_))) {
     fail("could not be made");
   }
+  return draft;
+}
+
+void embedded_server::create() const {
+  const fs::path draft = draft_cluster();
+  const server_files files(server_);
   const auto configuration = descriptor::open(draft / "postgresql.conf", O_WRONLY | O_APPEND);
   // One syncfs takes a sixth of the time of initdb's thousand fsyncs.
   if (configuration.write(settings) != settings.size() || ::syncfs(files.folder.get()) != 0) {

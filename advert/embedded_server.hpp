@@ -7,6 +7,7 @@
 #include <optional>
 
 #include "advert/location.hpp"
+#include "advert/postgres_programs.hpp"
 #include "advert/process.hpp"
 
 namespace faust::store {
@@ -27,12 +28,17 @@ class embedded_server {
   /// Throws unless the store is this machine's: two servers on one NFS folder would corrupt it.
   void check_machine() const;
 
+  /// Makes an empty cluster with none of FAUST's settings, and returns its folder.
+  [[nodiscard]] std::filesystem::path draft_cluster() const;
+
  private:
   void create() const;
   void create_role() const;
   void launch(std::chrono::steady_clock::time_point deadline) const;
   void remove_stale_locks() const;
   [[nodiscard]] bool is_ready() const;
+  [[nodiscard]] std::optional<int> major_version() const;
+  [[nodiscard]] std::optional<bundled_postgres> bundled() const;
   [[nodiscard]] std::filesystem::path programs() const;
   [[noreturn]] void fail(const std::string& what) const;
 

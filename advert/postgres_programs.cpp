@@ -54,6 +54,15 @@ void add_listed(std::map<int, fs::path>& by_version, const std::string& folders)
 
 }  // namespace
 
+std::optional<bundled_postgres> bundled_postgres::find(const fs::path& home,
+                                                       std::optional<int> major) {
+  const fs::path folder = home / "postgres";
+  if (::access((folder / program).c_str(), F_OK) != 0) return std::nullopt;
+  if (major && *major != first_number(read_file(folder / cluster / "PG_VERSION").value_or("")))
+    return std::nullopt;
+  return bundled_postgres{folder};
+}
+
 fs::path find_postgres_programs(std::optional<int> major) {
   std::map<int, fs::path> by_version;
   const auto suits = [&] {

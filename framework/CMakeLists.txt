@@ -19,6 +19,9 @@ faust_part(faust_remote
   deploy/store_host.cpp)
 target_link_libraries(faust_remote PUBLIC faust_bundle faust_deploy faust_ssh faust_tunnel)
 
+add_subdirectory(deploy/bundle)
+add_subdirectory(deploy/tunnel)
+
 faust_part(faust_framework
   job/attributes.cpp job/batch.cpp job/dependencies.cpp job/description.cpp job/draft.cpp
   job/handle.cpp job/output.cpp job/progress.cpp job/selector.cpp job/service.cpp job/session.cpp

@@ -1,7 +1,10 @@
 #pragma once
 
+#include <chrono>
+#include <cstdint>
 #include <filesystem>
 #include <string>
+#include <string_view>
 
 namespace faust::deploy {
 
@@ -14,11 +17,12 @@ struct landing_plan {
   std::filesystem::path home;  // this machine's FAUST_HOME
   std::string folder;          // the host's; empty for its default, and ~/ is its user's home
   bool with_store = false;     // also installs PostgreSQL as FOLDER/postgres, unless that is there
+  std::chrono::milliseconds patience = std::chrono::seconds(30);  // with a host that stalls
 };
 
 struct landed {
-  std::string folder;   // absolute
-  std::string program;  // the host's faust-agent
+  std::string folder;       // absolute
+  std::string program;      // the host's faust-agent
   std::int64_t copied = 0;  // bytes
 };
 
