@@ -72,7 +72,7 @@ void dialogue::note(const std::string& line) {
 
 std::string dialogue::next_line(clock::time_point deadline) {
   while (!ended_) {
-    wait(POLLIN, deadline);
+    static_cast<void>(wait(POLLIN, deadline));
     if (auto line = read_some()) return *line;
   }
   throw error("the host ended the connection before its agent started" + words());

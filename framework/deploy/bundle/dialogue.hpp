@@ -31,7 +31,7 @@ class dialogue {
  private:
   using clock = std::chrono::steady_clock;
 
-  short wait(short events, clock::time_point deadline) const;
+  [[nodiscard]] short wait(short events, clock::time_point deadline) const;
   std::optional<std::string> read_some();
   std::string next_line(clock::time_point deadline);
   void note(const std::string& line);

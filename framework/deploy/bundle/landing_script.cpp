@@ -10,6 +10,7 @@ namespace {
 
 // Variables begin with an underscore, lest they change one that the login exported.
 // `mv` is given the folder above, so that of two landings the second fails instead of nesting.
+// GNU tar is a fifth faster with larger records, and other tars ignore TAR_OPTIONS.
 constexpr std::string_view steps = R"sh(
 exec 3>&2 2>&1
 _draft=
@@ -18,9 +19,10 @@ has() { command -v "$1" >/dev/null 2>&1; }
 tidy() { [ -z "$_draft" ] || rm -rf "$_draft"; _draft=; }
 fail() { tidy; say failed "$@"; exit 1; }
 runs() { [ -f "$1/complete" ] && "$1/$2" --version </dev/null >/dev/null; }
+untar() { LC_ALL=C TAR_OPTIONS=-b120 tar -xmof - -C "$1"; }
 unpack() {
-  if [ "$1" = none ]; then LC_ALL=C tar -xmof - -C "$2"; return; fi
-  { "$1" -dc || mkdir "$_draft/damaged"; } | LC_ALL=C tar -xmof - -C "$2"
+  if [ "$1" = none ]; then untar "$2"; return; fi
+  { "$1" -dc || mkdir "$_draft/damaged"; } | untar "$2"
 }
 receive() {
   for _tool in tar head mv rm; do has $_tool || fail tool $_tool; done
