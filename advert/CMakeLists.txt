@@ -2,7 +2,8 @@ faust_part(faust_advert
   bytes.cpp client.cpp connection.cpp control.cpp descriptor.cpp embedded_server.cpp exchange.cpp
   json_records.cpp listener.cpp location.cpp migration.cpp postgres_programs.cpp process.cpp
   reader.cpp records.cpp submission.cpp tree.cpp
-  companion.cpp copies.cpp deployments.cpp digest.cpp files.cpp hosts.cpp relay.cpp)
+  bridge.cpp companion.cpp copies.cpp deployments.cpp digest.cpp files.cpp hosts.cpp login.cpp
+  relay.cpp)
 target_link_libraries(faust_advert
   PRIVATE faust_schema PkgConfig::pqxx PostgreSQL::PostgreSQL nlohmann_json::nlohmann_json
-          OpenSSL::Crypto ${CMAKE_DL_LIBS})
+          OpenSSL::SSL ${CMAKE_DL_LIBS})

@@ -79,7 +79,10 @@ client::client(location where)
 }
 
 client::client(location where, passive /*tag*/)
-    : where_(std::move(where)), patience_(patience_from_environment()), listener_(where_), connected_(true) {
+    : where_(std::move(where)),
+      patience_(patience_from_environment()),
+      listener_(where_),
+      connected_(true) {
   listener_.open();
 }
 
@@ -93,7 +96,8 @@ connection client::connect(clock::time_point deadline) const {
     try {
       return open();
     } catch (const connection_lost& failure) {
-      if (where_.is_stopped()) throw store_closed(where_.describe() + " was stopped by `faust down`");
+      if (where_.is_stopped())
+        throw store_closed(where_.describe() + " was stopped by `faust down`");
       ensure_keeper(where_);
       throw connection_lost(read_file(where_.tunnel_folder() / "problem").value_or(failure.what()));
     }
@@ -133,7 +137,9 @@ void client::reconnect() {
       break;
     } catch (const connection_lost& failure) {
       if (!may_pass(failure) || clock::now() > deadline) {
-        const auto cause = is_far ? read_file(where_.tunnel_folder() / "problem").value_or(failure.what()) : failure.what();
+        const auto cause =
+            is_far ? read_file(where_.tunnel_folder() / "problem").value_or(failure.what())
+                   : failure.what();
         throw store_unreachable(fmt::format("cannot reach {}: {}", where_.describe(), cause));
       }
       std::this_thread::sleep_for(20ms);

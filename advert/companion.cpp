@@ -60,7 +60,8 @@ std::vector<std::string> companion_environment(const location& where) {
 std::string companion::start(const location& where, std::vector<std::string> flags) {
   flags.insert(flags.begin(), {find_agent_program(), "--announce"});
   auto [answer, answer_end] = descriptor::pipe();
-  start_detached({std::move(flags), companion_environment(where), -1, answer_end.get(), std::nullopt});
+  start_detached(
+      {std::move(flags), companion_environment(where), -1, answer_end.get(), std::nullopt});
   answer_end.close();
   const std::string said = answer.read_to_end();
   return said.empty() ? "it died" : said;

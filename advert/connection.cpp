@@ -159,7 +159,8 @@ void connection::send(const call& what) {
     formats.push_back(each.binary ? 1 : 0);
   }
   if (PQsendQueryParams(raw_.get(), what.sql.c_str(), static_cast<int>(values.size()), nullptr,
-                        values.data(), lengths.data(), formats.data(), what.raw_result ? 1 : 0) == 0) {
+                        values.data(), lengths.data(), formats.data(),
+                        what.raw_result ? 1 : 0) == 0) {
     fail();
   }
   busy_ = true;

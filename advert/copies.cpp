@@ -68,7 +68,8 @@ std::vector<whereabouts> locate(client& store, const std::vector<std::string>& d
     whereabouts found{r.flag(), r.maybe(&row::bytes), {}};
     for (const auto& c : json::parse(r.view())) {
       const auto state = c[4] == "up" ? reach::up : c[4] == "down" ? reach::down : reach::away;
-      found.copies.push_back({c[0], bytes_in(c[1]), bytes_in(c[2]) + "/cache", value_in<std::string>(c[3]), state});
+      found.copies.push_back(
+          {c[0], bytes_in(c[1]), bytes_in(c[2]) + "/cache", value_in<std::string>(c[3]), state});
     }
     return found;
   });

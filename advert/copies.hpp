@@ -14,7 +14,7 @@ enum class reach { up, down, away };
 
 struct file_copy {
   std::string host;
-  std::string path;  // empty for the host's cache
+  std::string path;   // empty for the host's cache
   std::string cache;  // the folder
   std::string endpoint;
   reach state = reach::up;

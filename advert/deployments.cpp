@@ -41,8 +41,10 @@ std::int64_t want_hosts(client& store, const std::vector<wanted_host>& hosts,
 std::vector<deployment> read_deployments(client& store, clock::time_point deadline) {
   return store.query({"select * from faust.read_deployments()", {}}, deadline).map([](row r) {
     return deployment{
-        r.text(), r.text(),    r.text(),    json::parse(r.view()),
-        r.flag(), r.integer(), r.integer(), {r.text(), r.text(), r.maybe(&row::text), r.maybe(&row::integer)}};
+        r.text(),    r.text(),
+        r.text(),    json::parse(r.view()),
+        r.flag(),    r.integer(),
+        r.integer(), {r.text(), r.text(), r.maybe(&row::text), r.maybe(&row::integer)}};
   });
 }
 

@@ -43,7 +43,8 @@ struct deployment {
   deployment_outcome outcome;
 };
 
-std::vector<deployment> read_deployments(client& store, clock::time_point deadline = clock::time_point::max());
+std::vector<deployment> read_deployments(client& store,
+                                         clock::time_point deadline = clock::time_point::max());
 std::string read_store_id(client& store);
 /// With one try at connecting.
 std::string read_store_id(const std::string& uri, clock::time_point deadline);

@@ -78,14 +78,19 @@ void add_files(const ended_attempt& attempt, json& fields, std::set<job_id>& job
   const auto& key = attempt.key;
   if (attempt.made) {
     json made = store::encode(attempt.made->content);
-    made.update({{"job", key.job}, {"position", key.at}, {"generation", key.generation},
-                 {"number", key.number}, {"guessed", attempt.made->guessed}});
+    made.update({{"job", key.job},
+                 {"position", key.at},
+                 {"generation", key.generation},
+                 {"number", key.number},
+                 {"guessed", attempt.made->guessed}});
     if (!attempt.made->folder.empty()) made["folder"] = to_hex(attempt.made->folder);
     fields["made"].push_back(std::move(made));
   }
   for (const auto& producer : attempt.producers_to_rerun) {
     jobs.insert(producer.job);
-    fields["lost_inputs"].push_back({{"job", key.job}, {"position", key.at}, {"producer", producer.job},
+    fields["lost_inputs"].push_back({{"job", key.job},
+                                     {"position", key.at},
+                                     {"producer", producer.job},
                                      {"producer_position", producer.at},
                                      {"producer_generation", producer.generation}});
   }
@@ -144,9 +149,9 @@ std::string encode(report news, clock::time_point now) {
   json fields = json::object();
   std::set<job_id> jobs;
   for (const auto& attempt : news.ended) {
- jobs.insert(attempt.key.job);
- add_files(attempt, fields, jobs);
-}
+    jobs.insert(attempt.key.job);
+    add_files(attempt, fields, jobs);
+  }
   for (const auto& tasks : news.returned) {
     jobs.insert(tasks.job);
     fields["returned"].push_back(
@@ -209,14 +214,15 @@ call register_call(agent_id agent, const host_offer& offer) {
                  {"folder", to_hex(offer.folder)},
                  {"lease", offer.lease.count()},
                  {"site", offer.site.empty() ? json() : json(offer.site)},
-{"is_remote", offer.is_remote},
-{"facts", offer.facts},
-{"pid", ::getpid()},
+                 {"is_remote", offer.is_remote},
+                 {"facts", offer.facts},
+                 {"pid", ::getpid()},
                  {"version", FAUST_VERSION}});
   return {"select faust.register($1, $2)", {agent, dump(fields)}};
 }
 
-call post_state_call(agent_id agent, const std::map<std::string, std::string>& monitor, bool is_sample) {
+call post_state_call(agent_id agent, const std::map<std::string, std::string>& monitor,
+                     bool is_sample) {
   return {"select faust.post_state($1, $2, $3)", {agent, dump(monitor), is_sample}};
 }
 

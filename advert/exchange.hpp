@@ -137,7 +137,8 @@ struct host_offer {
 /// Its result is the host's name.
 call register_call(agent_id agent, const host_offer& offer);
 /// A sample is kept in the host's history.
-call post_state_call(agent_id agent, const std::map<std::string, std::string>& monitor, bool is_sample);
+call post_state_call(agent_id agent, const std::map<std::string, std::string>& monitor,
+                     bool is_sample);
 call tend_call();
 call answer_call(const agent_command& command, const std::string& reply);
 call retire_call(agent_id agent);

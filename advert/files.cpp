@@ -5,7 +5,9 @@
 namespace faust::store {
 namespace {
 
-file_entry entry_in(row& r) { return {r.bytes(), r.small_integer(), r.integer(), r.text(), {}, {}}; }
+file_entry entry_in(row& r) {
+  return {r.bytes(), r.small_integer(), r.integer(), r.text(), {}, {}};
+}
 
 }  // namespace
 

@@ -25,7 +25,8 @@ std::vector<host_sample> read_samples(client& store, const std::string& host, in
 
 std::vector<link_record> read_links(client& store) {
   return store.query({"select * from faust.read_links()", {}}).map([](row r) {
-    return link_record{r.text(), r.text(), r.text(), r.text(), r.maybe(&row::real), r.maybe(&row::real)};
+    return link_record{r.text(),           r.text(), r.text(), r.text(), r.maybe(&row::real),
+                       r.maybe(&row::real)};
   });
 }
 

@@ -51,18 +51,33 @@ std::string bytes_in(const json& hex) {
 launch launch_in(const json& array) {
   auto field = array.begin();
   // A braced list is evaluated left to right.
-  return {field++->get<job_id>(),       field++->get<job_id>(),
-          field++->get<std::int64_t>(), field++->get<std::int64_t>(),
-          field++->get<bool>(),         unpack(bytes_in(*field++)),
-          unpack(bytes_in(*field++)),   bytes_in(*field++),
-          bytes_in(*field++),           value_in<bool>(*field++),
-          bytes_in(*field++),           bytes_in(*field++),
-          bytes_in(*field++),           field++->get<std::string>(),
-          field++->get<std::int64_t>(), value_in<std::int64_t>(*field++),
-          field++->get<int>(),          value_in<double>(*field++),
-          value_in<int>(*field++),      value_in<double>(*field++),
-value_in<std::int64_t>(*field++), value_in<std::string>(*field++), unpack(bytes_in(*field++)), unpack(bytes_in(*field++)),
-value_in<std::int64_t>(*field++), value_in<bool>(*field++), value_in<bool>(*field)};
+  return {field++->get<job_id>(),
+          field++->get<job_id>(),
+          field++->get<std::int64_t>(),
+          field++->get<std::int64_t>(),
+          field++->get<bool>(),
+          unpack(bytes_in(*field++)),
+          unpack(bytes_in(*field++)),
+          bytes_in(*field++),
+          bytes_in(*field++),
+          value_in<bool>(*field++),
+          bytes_in(*field++),
+          bytes_in(*field++),
+          bytes_in(*field++),
+          field++->get<std::string>(),
+          field++->get<std::int64_t>(),
+          value_in<std::int64_t>(*field++),
+          field++->get<int>(),
+          value_in<double>(*field++),
+          value_in<int>(*field++),
+          value_in<double>(*field++),
+          value_in<std::int64_t>(*field++),
+          value_in<std::string>(*field++),
+          unpack(bytes_in(*field++)),
+          unpack(bytes_in(*field++)),
+          value_in<std::int64_t>(*field++),
+          value_in<bool>(*field++),
+          value_in<bool>(*field)};
 }
 
 std::vector<parameter_chunk> chunks_in(const json& array) {

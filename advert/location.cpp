@@ -73,7 +73,8 @@ location location::from_environment() {
   std::error_code unreadable;
   const fs::path home = fs::absolute(chosen ? fs::path(*chosen) : default_home());
   const fs::path resolved = fs::weakly_canonical(home, unreadable);
-  location found{((unreadable ? home : resolved) / "").parent_path(), environment_variable("FAUST_STORE")};
+  location found{((unreadable ? home : resolved) / "").parent_path(),
+                 environment_variable("FAUST_STORE")};
   const auto url = found.external ? std::nullopt : read_file(found.store_host_folder() / "url");
   return url ? found.on_host(*url) : found;
 }

@@ -139,8 +139,14 @@ std::vector<condition> read_conditions(client& store, const task_range& range) {
   return store
       .query({"select * from faust.read_conditions($1, $2, $3)", {range.job, range.lo, range.hi}})
       .map([](row r) {
-        return condition{r.text(),    cause_named(r.view()), r.maybe(&row::integer), r.text(),
-                         r.integer(), r.integer(), amounts_in(r), json::parse(r.view()).get<std::vector<std::string>>()};
+        return condition{r.text(),
+                         cause_named(r.view()),
+                         r.maybe(&row::integer),
+                         r.text(),
+                         r.integer(),
+                         r.integer(),
+                         amounts_in(r),
+                         json::parse(r.view()).get<std::vector<std::string>>()};
       });
 }
 

@@ -18,7 +18,9 @@ const std::vector<std::string_view>& cause_names() {
                                                    "output_failed",    "launch_failed",
                                                    "preempted",        "lost",
                                                    "killed_agent",     "canceled",
-                                                   "dependency", "max_fails", "input_failed", "input_lost", "output_missing"};
+                                                   "dependency",       "max_fails",
+                                                   "input_failed",     "input_lost",
+                                                   "output_missing"};
   return names;
 }
 

@@ -60,8 +60,8 @@ std::optional<parcel> next_parcel(client& store, const std::string& host,
   const auto result = store.query(fill);
   if (result.size() == 0) return std::nullopt;
   row r = result[0];
-  return parcel{r.integer(), r.integer(), static_cast<std::size_t>(r.integer()),
-                {r.text(), r.bytes()}, {}, {}};
+  return parcel{r.integer(),           r.integer(), static_cast<std::size_t>(r.integer()),
+                {r.text(), r.bytes()}, {},          {}};
 }
 
 }  // namespace faust::store

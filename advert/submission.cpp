@@ -161,9 +161,10 @@ std::string submitter::send(const submission& batch) {
   for (std::size_t n = 0; n < batch.jobs.size(); ++n) {
     const new_job& job = *batch.jobs[n];
     json row = encode(job, links[n]);
-    row["class"] =
-        intern("select faust.intern_class($1, $2, $3, $4, array(select json_array_elements_text($5)))",
-               {job.needs.cores, job.needs.memory, job.needs.gpus, dump(job.needs.resources), dump(job.hosts)});
+    row["class"] = intern(
+        "select faust.intern_class($1, $2, $3, $4, array(select json_array_elements_text($5)))",
+        {job.needs.cores, job.needs.memory, job.needs.gpus, dump(job.needs.resources),
+         dump(job.hosts)});
     row["leader"] = batch.leaders[n];
     row["environment"] = environment;
     row["umask"] = batch.umask;
@@ -183,7 +184,8 @@ std::string submitter::send(const submission& batch) {
   }
   for (const auto& link : batch.edges) edges.add(encode(link));
 
-  if (jobs.size() + edges.size() + chunks.size() + inputs.size() + blob_bytes > largest_submission) {
+  if (jobs.size() + edges.size() + chunks.size() + inputs.size() + blob_bytes >
+      largest_submission) {
     throw invalid_input(
         fmt::format("one submission may take {} MiB, and this takes more; schedule it in several "
                     "parts, or as arrays",
@@ -194,7 +196,8 @@ std::string submitter::send(const submission& batch) {
       "submit",
       fmt::format(R"({{"application":{},"watcher":{},"environments":{}{}{}{}{}{}}})", application,
                   watcher.dump(), json(environments).dump(), jobs.as_field("jobs"),
-                  edges.as_field("edges"), chunks.as_field("parameters"), inputs.as_field("inputs"), listing_ids.as_field("listings")),
+                  edges.as_field("edges"), chunks.as_field("parameters"), inputs.as_field("inputs"),
+                  listing_ids.as_field("listings")),
       blobs);
 }
 

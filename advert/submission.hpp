@@ -31,7 +31,7 @@ struct submission {
   std::vector<edge> edges;      // no two alike
   std::vector<std::string> environment;
   int umask = 0;
-  bool watched = false;  // the client's listener is to hear of their end
+  bool watched = false;                     // the client's listener is to hear of their end
   std::optional<std::string> holder;        // the host that can read the inputs where they lie
   std::vector<const file_entry*> deposits;  // inputs that the store is to hold
 };

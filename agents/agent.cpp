@@ -33,9 +33,8 @@ agent::agent(const enrolment& self, const nursery& shepherds)
             }),
       outbox_(self.folder / "spool", self.id),
       place_{self.host, self.folder, std::nullopt, 0, self.is_remote},
-      own_environment_(
-          std::make_shared<const std::vector<std::string>>(self.task_environment())),
- sweep_is_due_(!files_->cache().is_empty()) {
+      own_environment_(std::make_shared<const std::vector<std::string>>(self.task_environment())),
+      sweep_is_due_(!files_->cache().is_empty()) {
   apply_settings();
   loop_.on_termination([this] { set_mode(mode::terminating); });
 }
@@ -81,8 +80,13 @@ void agent::complete(const active_attempt& attempt, completion done) {
                           done.result.message));
   }
   const bool can_wait = backlog_.is_well_stocked() && news_.ended.size() < most_results / 2;
-  news_.ended.push_back({attempt.key, attempt.started, std::move(done.result), std::move(done.out),
-                         std::move(done.err), std::nullopt, {}});
+  news_.ended.push_back({attempt.key,
+                         attempt.started,
+                         std::move(done.result),
+                         std::move(done.out),
+                         std::move(done.err),
+                         std::nullopt,
+                         {}});
   if (attempt.files) {
     news_.ended.back().made = std::move(attempt.files->made);
     news_.ended.back().producers_to_rerun = attempt.files->producers_to_rerun;
@@ -151,8 +155,8 @@ void agent::accept(std::vector<store::grant> work, std::int64_t sequence) {
   bool usable = mode_ == mode::up;
   for (auto& given : work) {
     const auto& job = given.of->job;
-    auto inherited = place_.is_home_of(job) ? environments_.find(job.environment)
-                                                          : own_environment_;
+    auto inherited =
+        place_.is_home_of(job) ? environments_.find(job.environment) : own_environment_;
     auto added = environments_.find(job.added_environment);
     // A chain may hang from a task that has since failed, or been given back.
     usable = usable && inherited && added && (given.after == 0 || chains_broken_in_ <= sequence);
@@ -217,7 +221,8 @@ void agent::ride_out_outage(clock::time_point now) {
   if (!news_.ended.empty() || !news_.returned.empty()) seal();
   outbox_.spool();
   const bool is_orphan = self_.is_remote && now > *since + orphaned_after;
-  if (crew_.size() == 0 && (is_orphan || (mode_ == mode::terminating && now > *since + leave_after)))
+  if (crew_.size() == 0 &&
+      (is_orphan || (mode_ == mode::terminating && now > *since + leave_after)))
     finished_ = true;
 }
 

@@ -112,11 +112,16 @@ store::clock::duration backlog::horizon() const { return 100ms + 3 * distance();
 // Far from the store, the rate so far is the store's and not the host's, so it is worked out.
 std::int64_t backlog::reserve_for(int cores) const {
   if (distance() == 0s)
-    return streak_ < shortest_streak ? 0 : std::min<std::int64_t>(std::ssize(recent_completions_), streak_);
+    return streak_ < shortest_streak
+               ? 0
+               : std::min<std::int64_t>(std::ssize(recent_completions_), streak_);
   constexpr double overhead = 0.0003;
-  const double in_horizon = std::chrono::duration<double>(horizon()).count() / (usual_seconds_ + overhead);
+  const double in_horizon =
+      std::chrono::duration<double>(horizon()).count() / (usual_seconds_ + overhead);
   const auto at_once = static_cast<double>(std::max(cores / streak_cores_, 1));
-  return streak_ < 2 ? 0 : std::min({static_cast<std::int64_t>(in_horizon * at_once), 16 * streak_, largest_far_reserve});
+  return streak_ < 2 ? 0
+                     : std::min({static_cast<std::int64_t>(in_horizon * at_once), 16 * streak_,
+                                 largest_far_reserve});
 }
 
 void backlog::complete(store::room& space, int cores, time_point now) {

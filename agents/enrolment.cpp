@@ -6,13 +6,13 @@
 #include <unistd.h>
 
 #include "advert/client.hpp"
-#include "agents/execute/process_tree.hpp"
-#include "agents/log.hpp"
-#include "agents/outbox.hpp"
-#include "agents/output_files.hpp"
-#include "agents/monitor/inspection.hpp"
 #include "advert/hosts.hpp"
 #include "advert/process.hpp"
+#include "agents/execute/process_tree.hpp"
+#include "agents/log.hpp"
+#include "agents/monitor/inspection.hpp"
+#include "agents/outbox.hpp"
+#include "agents/output_files.hpp"
 #include "framework/data/safe_folder.hpp"
 #include "framework/deploy/local_agent.hpp"
 #include "framework/formats/text.hpp"
@@ -57,7 +57,8 @@ deploy::agent_settings enrolment::read_settings() const {
   auto settings = deploy::agent_settings::load(folder);
   const auto description = read_description();
   settings.complete_from(description);
-  if (!settings.cores && description.name.empty() && fs::exists(folder / deploy::yield_file)) settings.cores = 0;
+  if (!settings.cores && description.name.empty() && fs::exists(folder / deploy::yield_file))
+    settings.cores = 0;
   for (const auto& [name, value] : flags) settings.set(name, value);
   return settings;
 }
@@ -71,7 +72,8 @@ store::call enrolment::registration(const deploy::agent_settings& settings) cons
   if (is_remote) facts["remote"] = "true";
   return store::register_call(
       id, {chosen_name.empty() ? store::machine_name() : chosen_name, !chosen_name.empty(), folder,
-           capacity_of(settings).total, std::chrono::duration<double>(settings.lease), description.site, is_remote, facts});
+           capacity_of(settings).total, std::chrono::duration<double>(settings.lease),
+           description.site, is_remote, facts});
 }
 
 void enrolment::enrol() {
@@ -90,7 +92,8 @@ void enrolment::enrol() {
   deliver_spooled(store, folder);
   const auto description = read_description();
   if (const auto misfits = check_fit(description, false).problems; !misfits.empty()) {
-    const auto problem = "its description does not fit the machine: " + formats::joined(misfits, "; ");
+    const auto problem =
+        "its description does not fit the machine: " + formats::joined(misfits, "; ");
     store::report_misfit(store, description.name, problem);
     throw invalid_input(problem);
   }

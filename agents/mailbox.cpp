@@ -16,7 +16,9 @@ struct mailbox::contents {
   std::vector<std::function<void()>> actions;
 };
 
-mailbox::mailbox(event_loop& loop) : contents_(std::make_shared<contents>()) { listen(loop, contents_); }
+mailbox::mailbox(event_loop& loop) : contents_(std::make_shared<contents>()) {
+  listen(loop, contents_);
+}
 
 void mailbox::listen(event_loop& loop, const std::shared_ptr<contents>& box) {
   loop.when_ready(box->bell.get(), event_loop::event::readable, [&loop, box] {

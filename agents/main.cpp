@@ -68,7 +68,8 @@ bool play_other_role(std::string_view flag) {
   if (flag != "--gate" && flag != "--local-gate" && flag != "--keeper") return false;
   ::signal(SIGPIPE, SIG_IGN);
   if (flag == "--gate") agent::be_gate(STDIN_FILENO, STDOUT_FILENO, false);
-  if (flag == "--local-gate") agent::be_gate(store::passed_descriptor, store::passed_descriptor, true);
+  if (flag == "--local-gate")
+    agent::be_gate(store::passed_descriptor, store::passed_descriptor, true);
   ::signal(SIGHUP, SIG_IGN);
   allow_many_sockets();
   store::descriptor starter(store::passed_descriptor);

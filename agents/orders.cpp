@@ -109,7 +109,8 @@ void agent::post_state() {
                                            {"free_memory", std::to_string(free.memory)},
                                            {"free_gpus", std::to_string(free.gpus)}};
   if (state == posted_ && !has_new_sample_) return;
-  const bool is_sample = std::exchange(has_new_sample_, false) || state["state"] != posted_["state"];
+  const bool is_sample =
+      std::exchange(has_new_sample_, false) || state["state"] != posted_["state"];
   posted_ = state;
   state["cores"] = std::to_string(ledger_.total().cores);
   state.merge(sampler_->latest());

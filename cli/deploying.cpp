@@ -17,10 +17,11 @@ namespace {
 
 bool asks_for_keeper_key(const std::vector<std::string>& hosts) {
   if (::isatty(STDIN_FILENO) == 0 || ::isatty(STDERR_FILENO) == 0) return false;
-  print_error(fmt::format(
-      "To go on without this machine, the store's host must log in to {}.\n"
-      "May FAUST add a key to ~/.ssh/authorized_keys there, which gives no shell and only starts the agent? [y/N] ",
-      formats::printable(formats::joined(hosts, ", "), 200)));
+  print_error(
+      fmt::format("To go on without this machine, the store's host must log in to {}.\n"
+                  "May FAUST add a key to ~/.ssh/authorized_keys there, which gives no shell and "
+                  "only starts the agent? [y/N] ",
+                  formats::printable(formats::joined(hosts, ", "), 200)));
   std::string answer;
   std::getline(std::cin, answer);
   return formats::lower_case(formats::trimmed(answer)).starts_with('y');
@@ -30,8 +31,9 @@ bool means_a_file(const std::string& word) {
   std::error_code absent;
   const bool is_url = word.find("://") != std::string::npos;
   const auto endings = {".xml", ".faust", ".txt"};
-  return !is_url && (word.find('/') != std::string::npos || std::filesystem::is_regular_file(word, absent) ||
-                     std::ranges::any_of(endings, [&](const char* ending) { return word.ends_with(ending); }));
+  return !is_url &&
+         (word.find('/') != std::string::npos || std::filesystem::is_regular_file(word, absent) ||
+          std::ranges::any_of(endings, [&](const char* ending) { return word.ends_with(ending); }));
 }
 
 }  // namespace
@@ -39,7 +41,9 @@ bool means_a_file(const std::string& word) {
 deploy::user_wishes wishes_in(const invocation& line) {
   deploy::user_wishes user;
   user.accepted_keys = line.values("--accept-key");
-  user.allows_keeper_key = [given = line.has("--keeper-key")](const auto& hosts) { return given || asks_for_keeper_key(hosts); };
+  user.allows_keeper_key = [given = line.has("--keeper-key")](const auto& hosts) {
+    return given || asks_for_keeper_key(hosts);
+  };
   user.tell = [](const std::string& message) { tell(message); };
   return user;
 }
@@ -47,14 +51,17 @@ deploy::user_wishes wishes_in(const invocation& line) {
 hostfiles::host_file read_hosts_in(const std::vector<std::string>& words, bool only_files) {
   hostfiles::host_file all;
   for (const auto& word : words) {
-    auto one = only_files || means_a_file(word) ? hostfiles::read_host_file(word)
-                                                : hostfiles::host_file{{hostfiles::host_at(word)}, {}, {}, {}};
+    auto one = only_files || means_a_file(word)
+                   ? hostfiles::read_host_file(word)
+                   : hostfiles::host_file{{hostfiles::host_at(word)}, {}, {}, {}};
     for (const auto& note : one.notes) tell(note);
     for (auto& host : one.hosts) {
-      const auto place = one.places.contains(host.name) ? one.places[host.name] : formats::printable(word);
+      const auto place =
+          one.places.contains(host.name) ? one.places[host.name] : formats::printable(word);
       if (const auto [first, is_new] = all.places.emplace(host.name, place); !is_new) {
-        throw invalid_input(fmt::format("{}: {} is also the name of {}; give one another name, in a host file", place,
-                                        formats::in_quotes(host.name), first->second));
+        throw invalid_input(
+            fmt::format("{}: {} is also the name of {}; give one another name, in a host file",
+                        place, formats::in_quotes(host.name), first->second));
       }
       all.hosts.push_back(std::move(host));
     }
@@ -71,7 +78,8 @@ exit_code report_deployments(store::client& store, const std::vector<store::depl
     const auto& [state, problem, route, copied] = one.outcome;
     if (state != "running" || host == hosts.end()) {
       flush_output();
-      tell(fmt::format("{}: {}{}", one.host, problem, state == "unreachable" ? "; it joins once it can be reached" : ""));
+      tell(fmt::format("{}: {}{}", one.host, problem,
+                       state == "unreachable" ? "; it joins once it can be reached" : ""));
       code = exit_code::unsuccessful;
       continue;
     }

@@ -6,8 +6,12 @@
 // What `up` and the `host` commands have in common.
 namespace faust::cli {
 
-inline const option accept_key_option{"--accept-key", "FINGERPRINT", "Trust an unknown host key that has this fingerprint", "Options", true};
-inline const option keeper_key_option{"--keeper-key", "", "Let the store's host log in to the others, with a key that can only start their agents"};
+inline const option accept_key_option{"--accept-key", "FINGERPRINT",
+                                      "Trust an unknown host key that has this fingerprint",
+                                      "Options", true};
+inline const option keeper_key_option{
+    "--keeper-key", "",
+    "Let the store's host log in to the others, with a key that can only start their agents"};
 
 deploy::user_wishes wishes_in(const invocation& line);
 

@@ -27,7 +27,9 @@ std::vector<section> all_sections() {
        {ls_command(), show_command(), logs_command(), why_command(), failures_command(),
         export_command()}},
       {"Change", changing},
-      {"Hosts", {host_add_command(), host_ls_command(), host_probe_command(), host_check_command(), host_drain_command(), host_rm_command(), host_bundle_command()}},
+      {"Hosts",
+       {host_add_command(), host_ls_command(), host_probe_command(), host_check_command(),
+        host_drain_command(), host_rm_command(), host_bundle_command()}},
       {"The store and the agents", {up_command(), down_command(), doctor_command(), uri_command()}},
       {"The advert tree", advert_commands()}};
 }

@@ -44,7 +44,8 @@ void explain_ready(const store::condition& tasks, const std::vector<store::host_
   for (const auto& host : hosts) {
     if (!host.is_among(tasks.hosts)) continue;
     const bool is_measured = !host.machine.empty();
-    const auto lacks = is_measured ? shortfalls(tasks.needs, host.capacity) : std::vector<std::string>();
+    const auto lacks =
+        is_measured ? shortfalls(tasks.needs, host.capacity) : std::vector<std::string>();
     if (lacks.empty() && host.state == "up") {
       why.code = "queued";
       why.text = fmt::format("waiting for {} to be free, with {} ahead", needs_text(tasks.needs),
@@ -59,7 +60,9 @@ void explain_ready(const store::condition& tasks, const std::vector<store::host_
   why.needs_user = true;
   if (absent.empty() && small.empty() && !tasks.hosts.empty()) {
     why.code = "fits_no_host";
-    why.text = fmt::format("it is only for {}, and there is no such host; add it, or `faust edit --on` another", formats::joined(tasks.hosts, ", "));
+    why.text = fmt::format(
+        "it is only for {}, and there is no such host; add it, or `faust edit --on` another",
+        formats::joined(tasks.hosts, ", "));
   } else if (absent.empty() && !small.empty()) {
     why.code = "fits_no_host";
     why.text = fmt::format(
@@ -68,8 +71,9 @@ void explain_ready(const store::condition& tasks, const std::vector<store::host_
         needs_text(tasks.needs), formats::joined(small, "; "));
   } else {
     why.code = "no_agent";
-    why.text = fmt::format("no agent takes work{}; `faust up` starts them, and `faust host ls` says why one is not up",
-                           absent.empty() ? "" : " (" + formats::joined(absent, "; ") + ")");
+    why.text = fmt::format(
+        "no agent takes work{}; `faust up` starts them, and `faust host ls` says why one is not up",
+        absent.empty() ? "" : " (" + formats::joined(absent, "; ") + ")");
   }
 }
 

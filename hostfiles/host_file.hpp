@@ -20,7 +20,12 @@ std::string to_url(const address& where);
 /// Throws unless the name will do for a host.
 void check_host_name(std::string_view name);
 
-/// Gives `whom` what it leaves unset from a ready-made description, such as "gpu-box".
+/// As if a file in the current folder gave the host this attribute.
+void set_attribute(host& whom, std::string_view key, std::string_view value);
+
+/// Gives `whom` what it leaves unset from the model, but never a name or a url.
+void fill_in(host& whom, const host& model);
+/// The same from a ready-made description, such as "gpu-box".
 void inherit(host& whom, const std::string& ready_made);
 /// The user's own and the built-in ones, sorted.
 std::vector<std::string> ready_made_names();

@@ -9,6 +9,7 @@
 #include <set>
 
 #include "framework/formats/text.hpp"
+#include "hostfiles/host_file.hpp"
 #include "hostfiles/ready_made.hpp"
 
 namespace faust::hostfiles {
@@ -47,6 +48,15 @@ std::string reading::place() const {
 
 void reading::note(std::string_view what) {
   content_.notes.push_back(fmt::format("{}: {}", place(), what));
+}
+
+void set_attribute(host& whom, std::string_view key, std::string_view value) {
+  host_draft draft{whom, ""};
+  set(draft, plain_key(key), value);
+  make_absolute(draft.settings.identity, "");
+  make_absolute(draft.settings.known_hosts, "");
+  if (!draft.like.empty()) inherit(draft.settings, draft.like);
+  whom = std::move(draft.settings);
 }
 
 void reading::add(host_draft draft) {

@@ -19,7 +19,8 @@ constexpr auto breather = 250ms;
 
 delay fill_parcels(depot& files) {
   const auto store = files.store();
-  for (std::optional<store::parcel> next; (next = store::next_parcel(*store, files.host(), std::move(next)));) {
+  for (std::optional<store::parcel> next;
+       (next = store::next_parcel(*store, files.host(), std::move(next)));) {
     try {
       next->content = files.open(next->file).read_at(next->start, next->size);
     } catch (const store::file_is_gone& gone) {
@@ -31,7 +32,8 @@ delay fill_parcels(depot& files) {
 
 delay send_deposits(depot& files, const on_call& trimming) {
   const auto store = files.store();
-  for (std::vector<store::file_entry> due; !(due = store::deposits_due(*store, files.host())).empty(); trimming.call()) {
+  for (std::vector<store::file_entry> due;
+       !(due = store::deposits_due(*store, files.host())).empty(); trimming.call()) {
     for (auto& file : due) {
       const store::file_copy own{files.host(), file.path, "", "", store::reach::up};
       if (file.path.empty()) file.path = files.cache().path_of(file.digest);
@@ -50,7 +52,9 @@ delay send_deposits(depot& files, const on_call& trimming) {
 delay trim_cache(depot& files, std::atomic<bool>& sweep_is_due) {
   const auto began = clock::now();
   const auto store = files.store();
-  const auto standings = [&](const auto& digests) { return store::cache_standings(*store, files.host(), digests); };
+  const auto standings = [&](const auto& digests) {
+    return store::cache_standings(*store, files.host(), digests);
+  };
   for (const auto& digest : files.cache().trim(sweep_is_due.exchange(false), standings))
     store::forget_copy(*store, digest, {files.host(), "", "", "", store::reach::up});
   // A cache that is full of pinned files must not keep the store busy.
@@ -62,7 +66,9 @@ store::link_record probe(depot& files, const std::string& host, const std::strin
   constexpr std::int64_t probe_size = std::int64_t{512} << 10U;
   const auto store = files.store();
   peer_client peers(files);
-  const auto read_directly = [&](std::int64_t size) { return peers.read(host, endpoint, {}, 0, size, [](auto) {}); };
+  const auto read_directly = [&](std::int64_t size) {
+    return peers.read(host, endpoint, {}, 0, size, [](auto) {});
+  };
   const bool is_direct = read_directly(1);
   const auto seconds_for = [&](std::int64_t size) {
     const auto began = clock::now();
@@ -72,17 +78,23 @@ store::link_record probe(depot& files, const std::string& host, const std::strin
   };
   const double round_trip = std::min(seconds_for(1), seconds_for(1));
   const double whole = seconds_for(probe_size);
-  return {host, files.host(), "probe", is_direct ? "direct" : "store",
-          probe_size / std::max(whole - round_trip, whole / 4), round_trip / 2};
+  return {host,
+          files.host(),
+          "probe",
+          is_direct ? "direct" : "store",
+          probe_size / std::max(whole - round_trip, whole / 4),
+          round_trip / 2};
 }
 
 /// Opens the port only once there is another machine, and then measures the links to it.
 class company_keeper {
  public:
-  company_keeper(std::shared_ptr<depot> files, std::optional<int> port) : files_(std::move(files)), port_(port) {}
+  company_keeper(std::shared_ptr<depot> files, std::optional<int> port)
+      : files_(std::move(files)), port_(port) {}
 
   delay operator()() {
-    if (clock::now() < next_round_) return std::chrono::ceil<std::chrono::milliseconds>(next_round_ - clock::now());
+    if (clock::now() < next_round_)
+      return std::chrono::ceil<std::chrono::milliseconds>(next_round_ - clock::now());
     const auto store = files_->store();
     const auto company = store::read_company(*store, files_->host());
     if (!is_posted_) {

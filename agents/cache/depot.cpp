@@ -33,7 +33,8 @@ std::string depot::peer_key() {
 std::shared_ptr<const std::vector<store::file_entry>> depot::listing(std::int64_t id) {
   constexpr std::size_t most_kept = 8;
   if (const std::lock_guard lock(mutex_); listings_.contains(id)) return listings_[id];
-  auto files = std::make_shared<const std::vector<store::file_entry>>(store::read_listing(*store(), id));
+  auto files =
+      std::make_shared<const std::vector<store::file_entry>>(store::read_listing(*store(), id));
   const std::lock_guard lock(mutex_);
   if (listings_.size() == most_kept) listings_.clear();
   return files->empty() ? files : listings_[id] = files;
@@ -45,7 +46,8 @@ store::descriptor depot::open(const store::remote_file& file) {
     if (!cached) throw store::file_is_gone("it is no longer there");
     return cached;
   }
-  auto opened = store::descriptor::open(file.path.empty() ? "/dev/urandom" : file.path, O_RDONLY | O_NONBLOCK);
+  auto opened = store::descriptor::open(file.path.empty() ? "/dev/urandom" : file.path,
+                                        O_RDONLY | O_NONBLOCK);
   if (!opened) throw store::file_is_gone(store::system_message());
   return opened;
 }

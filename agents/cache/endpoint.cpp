@@ -33,14 +33,18 @@ std::vector<std::string> own_addresses() {
   std::vector<std::string> addresses;
   ifaddrs* all = nullptr;
   if (::getifaddrs(&all) != 0) return addresses;
-  for (const ifaddrs* each = all; each != nullptr && addresses.size() < most_addresses; each = each->ifa_next) {
-    if (each->ifa_addr == nullptr || (each->ifa_flags & (IFF_UP | IFF_LOOPBACK)) != IFF_UP) continue;
+  for (const ifaddrs* each = all; each != nullptr && addresses.size() < most_addresses;
+       each = each->ifa_next) {
+    if (each->ifa_addr == nullptr || (each->ifa_flags & (IFF_UP | IFF_LOOPBACK)) != IFF_UP)
+      continue;
     std::array<char, NI_MAXHOST> text{};
     const auto family = each->ifa_addr->sa_family;
     if ((family == AF_INET || family == AF_INET6) &&
-        ::getnameinfo(each->ifa_addr, family == AF_INET ? sizeof(sockaddr_in) : sizeof(sockaddr_in6),
-                      text.data(), text.size(), nullptr, 0, NI_NUMERICHOST) == 0 &&
-        !std::string_view(text.data()).starts_with("fe80:") && !std::string_view(text.data()).starts_with("169.254."))
+        ::getnameinfo(each->ifa_addr,
+                      family == AF_INET ? sizeof(sockaddr_in) : sizeof(sockaddr_in6), text.data(),
+                      text.size(), nullptr, 0, NI_NUMERICHOST) == 0 &&
+        !std::string_view(text.data()).starts_with("fe80:") &&
+        !std::string_view(text.data()).starts_with("169.254."))
       addresses.emplace_back(text.data());
   }
   ::freeifaddrs(all);
@@ -80,7 +84,8 @@ listening_socket listen_for_peers(int port) {
                                          formats::joined(own_addresses(), " "))};
 }
 
-std::vector<descriptor> connect_to(const std::string& endpoint, std::chrono::milliseconds patience) {
+std::vector<descriptor> connect_to(const std::string& endpoint,
+                                   std::chrono::milliseconds patience) {
   const auto words = formats::split(endpoint, ' ');
   if (words.size() < 2) return {};
   std::vector<std::string> addresses{"127.0.0.1"};
@@ -88,25 +93,29 @@ std::vector<descriptor> connect_to(const std::string& endpoint, std::chrono::mil
     // Many machines give the same address to a bridge of their own.
     const auto own = own_addresses();
     addresses.assign(words.begin() + 2, words.end());
-    std::erase_if(addresses, [&](const auto& address) { return std::ranges::count(own, address) > 0; });
+    std::erase_if(addresses,
+                  [&](const auto& address) { return std::ranges::count(own, address) > 0; });
   }
   std::vector<descriptor> tries;
   std::vector<pollfd> waiting;
   for (const auto& address : addresses) {
-    auto socket = socket_at(address, std::string(words[0]), SOCK_NONBLOCK, [](int fd, auto to, auto size) {
-      return ::connect(fd, to, size) == 0 || errno == EINPROGRESS;
-    });
+    auto socket =
+        socket_at(address, std::string(words[0]), SOCK_NONBLOCK, [](int fd, auto to, auto size) {
+          return ::connect(fd, to, size) == 0 || errno == EINPROGRESS;
+        });
     if (!socket) continue;
     waiting.push_back({socket.get(), POLLOUT, 0});
     tries.push_back(std::move(socket));
   }
 
   std::vector<descriptor> made;
-  for (auto left = tries.size(); made.empty() && left > 0 &&
-                                 ::poll(waiting.data(), waiting.size(), static_cast<int>(patience.count())) > 0;) {
+  for (auto left = tries.size();
+       made.empty() && left > 0 &&
+       ::poll(waiting.data(), waiting.size(), static_cast<int>(patience.count())) > 0;) {
     for (std::size_t n = 0; n < waiting.size(); ++n) {
       if (waiting[n].revents == 0) continue;
-      if (waiting[n].revents == POLLOUT && ::fcntl(waiting[n].fd, F_SETFL, 0) == 0) made.push_back(std::move(tries[n]));
+      if (waiting[n].revents == POLLOUT && ::fcntl(waiting[n].fd, F_SETFL, 0) == 0)
+        made.push_back(std::move(tries[n]));
       waiting[n].fd = -1;
       --left;
     }

@@ -20,6 +20,7 @@ struct listening_socket {
 listening_socket listen_for_peers(int port);
 
 /// Tries all the addresses at once. Returns the connections made by the time that the first was.
-std::vector<store::descriptor> connect_to(const std::string& endpoint, std::chrono::milliseconds patience);
+std::vector<store::descriptor> connect_to(const std::string& endpoint,
+                                          std::chrono::milliseconds patience);
 
 }  // namespace faust::agent

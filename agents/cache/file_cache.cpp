@@ -21,7 +21,8 @@ constexpr std::time_t parts_kept_for = std::time_t{7} * 24 * 3600;
 
 }  // namespace
 
-file_cache::turn::turn(file_cache& cache, std::string digest) : cache_(cache), digest_(std::move(digest)) {
+file_cache::turn::turn(file_cache& cache, std::string digest)
+    : cache_(cache), digest_(std::move(digest)) {
   std::unique_lock lock(cache_.mutex_);
   cache_.turn_ended_.wait(lock, [&] { return cache_.turns_.insert(digest_).second; });
 }
@@ -60,7 +61,8 @@ store::descriptor file_cache::open(const std::string& digest) {
   auto file = store::descriptor::open(path_of(digest), O_RDONLY);
   struct stat status {};
   if (!file && errno != ENOENT) throw error("cannot read the cache: " + store::system_message());
-  if (::fstat(file.get(), &status) != 0 || status.st_mtime != seal || status.st_size != found->second.size) {
+  if (::fstat(file.get(), &status) != 0 || status.st_mtime != seal ||
+      status.st_size != found->second.size) {
     remove(digest);
     return {};
   }
@@ -72,7 +74,8 @@ bool file_cache::admit(const fs::path& file, const std::string& digest) {
   const std::array<timespec, 2> times{{{0, UTIME_OMIT}, {seal, 0}}};
   struct stat status {};
   const std::lock_guard lock(mutex_);
-  if (::chmod(file.c_str(), 0600) != 0 || ::utimensat(AT_FDCWD, file.c_str(), times.data(), 0) != 0 ||
+  if (::chmod(file.c_str(), 0600) != 0 ||
+      ::utimensat(AT_FDCWD, file.c_str(), times.data(), 0) != 0 ||
       ::stat(file.c_str(), &status) != 0 || ::rename(file.c_str(), path_of(digest).c_str()) != 0)
     return false;
   last_admitted_ = clock::now();
@@ -84,7 +87,8 @@ bool file_cache::admit(const fs::path& file, const std::string& digest) {
 
 void file_cache::set_limit(std::optional<std::int64_t> bytes) {
   std::error_code unknown;
-  const auto usual = std::min<std::uintmax_t>(fs::space(folder_, unknown).capacity / 10, 50'000'000'000);
+  const auto usual =
+      std::min<std::uintmax_t>(fs::space(folder_, unknown).capacity / 10, 50'000'000'000);
   const std::lock_guard lock(mutex_);
   limit_ = bytes.value_or(static_cast<std::int64_t>(usual));
 }
@@ -110,9 +114,11 @@ std::vector<std::string> file_cache::trim(bool sweep, const judge& standings_of)
   std::sort(by_age.begin(), by_age.end());
 
   std::vector<std::string> spared;
-  for (std::size_t first = 0; first < by_age.size() && (sweep || size_ > limit_); first += per_call) {
+  for (std::size_t first = 0; first < by_age.size() && (sweep || size_ > limit_);
+       first += per_call) {
     std::vector<std::string> digests;
-    for (auto n = first; n < std::min(first + per_call, by_age.size()); ++n) digests.push_back(by_age[n].second);
+    for (auto n = first; n < std::min(first + per_call, by_age.size()); ++n)
+      digests.push_back(by_age[n].second);
     lock.unlock();
     const auto standings = standings_of(digests);
     lock.lock();

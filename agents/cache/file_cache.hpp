@@ -34,9 +34,13 @@ class file_cache {
 
   /// Empty if it is not here, or has been written to since it came.
   store::descriptor open(const std::string& digest);
-  [[nodiscard]] std::filesystem::path path_of(const std::string& digest) const { return folder_ / digest; }
+  [[nodiscard]] std::filesystem::path path_of(const std::string& digest) const {
+    return folder_ / digest;
+  }
   /// Where it is gathered until it is whole.
-  [[nodiscard]] std::filesystem::path part_of(const std::string& digest) const { return folder_ / (digest + ".part"); }
+  [[nodiscard]] std::filesystem::path part_of(const std::string& digest) const {
+    return folder_ / (digest + ".part");
+  }
   /// Moves a file in, which has this digest. False if it is on another file system.
   bool admit(const std::filesystem::path& file, const std::string& digest);
 

@@ -20,7 +20,8 @@ struct on_call::state {
       try {
         again = work();
       } catch (const std::exception& problem) {
-        if (std::exchange(last_problem, problem.what()) != problem.what()) log::warn("files: " + last_problem);
+        if (std::exchange(last_problem, problem.what()) != problem.what())
+          log::warn("files: " + last_problem);
       }
       lock.lock();
       if (again) woken.wait_for(lock, *again, [&] { return called; });

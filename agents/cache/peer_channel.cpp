@@ -33,15 +33,17 @@ SSL_CTX* context() {
     SSL_CTX_set_default_read_buffer_len(made, block);
     // No certificate is trusted, so only the key can let a handshake through.
     SSL_CTX_set_verify(made, SSL_VERIFY_PEER | SSL_VERIFY_FAIL_IF_NO_PEER_CERT, nullptr);
-    SSL_CTX_set_session_id_context(made, reinterpret_cast<const unsigned char*>(identity.data()), identity.size());
-    SSL_CTX_set_psk_client_callback(
-        made, [](SSL* tls, const char*, char* name, unsigned most_name, unsigned char* key, unsigned most) {
-          std::snprintf(name, most_name, "%s", identity.data());
-          return copy_secret(tls, key, most);
-        });
-    SSL_CTX_set_psk_server_callback(made, [](SSL* tls, const char*, unsigned char* key, unsigned most) {
+    SSL_CTX_set_session_id_context(made, reinterpret_cast<const unsigned char*>(identity.data()),
+                                   identity.size());
+    SSL_CTX_set_psk_client_callback(made, [](SSL* tls, const char*, char* name, unsigned most_name,
+                                             unsigned char* key, unsigned most) {
+      std::snprintf(name, most_name, "%s", identity.data());
       return copy_secret(tls, key, most);
     });
+    SSL_CTX_set_psk_server_callback(made,
+                                    [](SSL* tls, const char*, unsigned char* key, unsigned most) {
+                                      return copy_secret(tls, key, most);
+                                    });
     return made;
   }();
   return shared;

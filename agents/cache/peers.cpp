@@ -44,14 +44,16 @@ void answer(depot& files, peer_channel& channel) {
   channel.send_message("");
   std::string bytes(static_cast<std::size_t>(std::clamp<std::int64_t>(end - at, 0, block)), '\0');
   while (at < end) {
-    const auto got = ::pread(file.get(), bytes.data(), static_cast<std::size_t>(std::min<std::int64_t>(block, end - at)), at);
+    const auto got = ::pread(file.get(), bytes.data(),
+                             static_cast<std::size_t>(std::min<std::int64_t>(block, end - at)), at);
     if (got <= 0) throw channel_broken("the file ends early");
     channel.write({bytes.data(), static_cast<std::size_t>(got)});
     at += got;
   }
 }
 
-void accept_peers(const std::shared_ptr<depot>& files, const store::descriptor& listener, const std::string& key) {
+void accept_peers(const std::shared_ptr<depot>& files, const store::descriptor& listener,
+                  const std::string& key) {
   std::counting_semaphore<most_served> places(most_served);
   for (;;) {
     places.acquire();
@@ -59,7 +61,8 @@ void accept_peers(const std::shared_ptr<depot>& files, const store::descriptor& 
     if (!socket) std::this_thread::sleep_for(100ms);
     std::thread([&, connection = std::move(socket)]() mutable {
       try {
-        peer_channel channel(std::move(connection), peer_channel::side::server, key, files->host(), patience_of(*files));
+        peer_channel channel(std::move(connection), peer_channel::side::server, key, files->host(),
+                             patience_of(*files));
         for (;;) answer(*files, channel);
       } catch (const std::exception&) {
         places.release();
@@ -83,7 +86,8 @@ bool peer_client::connect(const std::string& host, const std::string& endpoint) 
   const auto key = files_.peer_key();
   for (auto& socket : connect_to(endpoint, 1500ms)) {
     try {
-      channels_.try_emplace(host, std::move(socket), peer_channel::side::client, key, host, patience_of(files_));
+      channels_.try_emplace(host, std::move(socket), peer_channel::side::client, key, host,
+                            patience_of(files_));
       return true;
     } catch (const channel_broken&) {
       // Something else has that address here.
@@ -93,16 +97,19 @@ bool peer_client::connect(const std::string& host, const std::string& endpoint) 
   return false;
 }
 
-bool peer_client::read(const std::string& host, const std::string& endpoint, const store::remote_file& file,
-                       std::int64_t start, std::int64_t size, const std::function<void(std::string_view)>& sink) {
+bool peer_client::read(const std::string& host, const std::string& endpoint,
+                       const store::remote_file& file, std::int64_t start, std::int64_t size,
+                       const std::function<void(std::string_view)>& sink) {
   for (bool is_worth_a_try = true; is_worth_a_try;) {
     // One that has been idle may have been closed, and one that made progress may do so again.
     is_worth_a_try = channels_.contains(host);
     if (!is_worth_a_try && !connect(host, endpoint)) break;
     auto channel = channels_.extract(host);
     try {
-      channel.mapped().send_message(store::pack({file.digest, file.path, std::to_string(start), std::to_string(size)}));
-      if (const auto problem = channel.mapped().receive_message(); !problem.empty()) throw store::file_is_gone(problem);
+      channel.mapped().send_message(
+          store::pack({file.digest, file.path, std::to_string(start), std::to_string(size)}));
+      if (const auto problem = channel.mapped().receive_message(); !problem.empty())
+        throw store::file_is_gone(problem);
       while (size > 0) {
         const auto bytes = channel.mapped().read_some(static_cast<std::size_t>(size));
         sink(bytes);

@@ -8,7 +8,8 @@
 // Files from host to host.
 namespace faust::agent {
 
-/// Answers other agents on threads of their own, for as long as the process lives. Returns the endpoint.
+/// Answers other agents on threads of their own, for as long as the process lives. Returns the
+/// endpoint.
 std::string serve_peers(const std::shared_ptr<depot>& files, int port);
 
 /// One thread's connections to other agents.
@@ -19,7 +20,8 @@ class peer_client {
   /// Passes on `size` bytes from `start`. False if there is no route, or it breaks meanwhile.
   /// Throws file_is_gone.
   bool read(const std::string& host, const std::string& endpoint, const store::remote_file& file,
-            std::int64_t start, std::int64_t size, const std::function<void(std::string_view)>& sink);
+            std::int64_t start, std::int64_t size,
+            const std::function<void(std::string_view)>& sink);
 
  private:
   bool connect(const std::string& host, const std::string& endpoint);

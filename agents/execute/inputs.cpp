@@ -35,8 +35,9 @@ std::vector<input_file> one_for_each_name(std::vector<input_file> all) {
     const auto [place, is_new] = chosen.try_emplace(file.name, file);
     auto& other = place->second;
     if (is_sure(file) && is_sure(other) && file.digest != other.digest) {
-      throw error(fmt::format("its parents {} and {} both made {}; give each file its own name, like tile-{{}}.png",
-                              other.made_by->label, file.made_by->label, in_quotes(file.name)));
+      throw error(fmt::format(
+          "its parents {} and {} both made {}; give each file its own name, like tile-{{}}.png",
+          other.made_by->label, file.made_by->label, in_quotes(file.name)));
     }
     if (!is_new && !is_sure(other)) other = std::move(file);
   }
@@ -87,16 +88,19 @@ class delivery {
     const auto path = task_.folder / file.name;
     std::error_code absent;
     if (file.made_by->host != files_.host() && !file.made_by->guessed)
-      await_file(task_, path, lag_ends_, [&] { return fs::file_size(path, absent) == static_cast<std::uintmax_t>(file.size); });
+      await_file(task_, path, lag_ends_, [&] {
+        return fs::file_size(path, absent) == static_cast<std::uintmax_t>(file.size);
+      });
     return file.made_by->guessed || fs::exists(path, absent);
   }
 
   bool copy_from_cache(const store::file_entry& file) const {  // NOLINT(modernize-use-nodiscard)
     const auto cached = files_.cache().open(file.digest);
-    return (cached || file.size == 0) && folder_.write(file, false, [&](const store::descriptor& target) {
-      if (cached) data::copy_content(cached, target);
-      return true;
-    });
+    return (cached || file.size == 0) &&
+           folder_.write(file, false, [&](const store::descriptor& target) {
+             if (cached) data::copy_content(cached, target);
+             return true;
+           });
   }
 
   bool place_at_hand(const input_file& file) {
@@ -107,14 +111,15 @@ class delivery {
 
   void fetch(const std::vector<const store::file_entry*>& absent) {
     const auto shortcut = [this](const store::file_copy& holder, data::incoming& target) {
-      return peers_.read(holder.host, holder.endpoint, {target.file().digest, holder.path}, target.received(),
-                         target.missing(), [&](std::string_view bytes) {
+      return peers_.read(holder.host, holder.endpoint, {target.file().digest, holder.path},
+                         target.received(), target.missing(), [&](std::string_view bytes) {
                            go_on();
                            target.add(bytes);
                          });
     };
     const auto store = files_.store();
-    data::downloader source(*store, {shortcut, [this] { go_on(); }, std::chrono::duration<double>(files_.lease)});
+    data::downloader source(
+        *store, {shortcut, [this] { go_on(); }, std::chrono::duration<double>(files_.lease)});
     source.for_each(absent, [&](std::size_t n, const store::whereabouts& places) {
       const auto& file = static_cast<const input_file&>(*absent[n]);
       try {
@@ -122,13 +127,15 @@ class delivery {
       } catch (const data::no_copy& lost) {
         note_loss(file, lost);
       } catch (const data::cannot_keep& problem) {
-        throw error(fmt::format("cannot keep {} on {}: {}", in_quotes(file.name), files_.host(), problem.what()));
+        throw error(fmt::format("cannot keep {} on {}: {}", in_quotes(file.name), files_.host(),
+                                problem.what()));
       }
     });
     source.report(files_.host());
   }
 
-  void fetch_one(data::downloader& source, const input_file& file, const store::whereabouts& places) {
+  void fetch_one(data::downloader& source, const input_file& file,
+                 const store::whereabouts& places) {
     const auto read_shared = [&](const store::descriptor& part) {
       data::incoming target(file, part);
       return source.read_shared(places, target);
@@ -146,7 +153,8 @@ class delivery {
         ::unlink(path.c_str());
         throw;
       }
-      if (!files_.cache().admit(path, file.digest)) throw data::cannot_keep(store::system_message());
+      if (!files_.cache().admit(path, file.digest))
+        throw data::cannot_keep(store::system_message());
     }
   }
 
@@ -156,14 +164,19 @@ class delivery {
     if (maker && maker->guessed && !lost.holder_is_absent) return;
     const auto problem = fmt::format("cannot get {}{}: {}", in_quotes(file.name),
                                      maker ? " from job " + maker->label : "", lost.what());
-    if (!maker) throw error(problem + (lost.holder_is_absent ? "; `faust retry` once that is back" : "; submit the job again"));
-    if (!maker->may_rerun) throw error(problem + "; that job has --no-rerun, so run it again yourself");
+    if (!maker)
+      throw error(problem + (lost.holder_is_absent ? "; `faust retry` once that is back"
+                                                   : "; submit the job again"));
+    if (!maker->may_rerun)
+      throw error(problem + "; that job has --no-rerun, so run it again yourself");
     const store::attempt_key producer{maker->job, maker->at, maker->generation, 0};
-    if (std::ranges::count(task_.producers_to_rerun, producer) == 0) task_.producers_to_rerun.push_back(producer);
+    if (std::ranges::count(task_.producers_to_rerun, producer) == 0)
+      task_.producers_to_rerun.push_back(producer);
     if (first_loss_.empty()) first_loss_ = problem;
   }
 
-  // The folders that outputs go to are there in the submitter's folder, so the program expects them.
+  // The folders that outputs go to are there in the submitter's folder, so the program expects
+  // them.
   void prepare_for_outputs(const std::vector<input_file>& placed) {
     for (const auto& output : task_.outputs) {
       const std::string above = fs::path(output).parent_path();

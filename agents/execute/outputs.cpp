@@ -38,8 +38,9 @@ class collection {
   store::made_files run() {
     for (const auto& output : task_.outputs) add_declared(output);
     if (task_.outputs.empty() && task_.of->job.hands_on_files()) {
-      add_new(task_.in_place ? data::gather_changed(task_.folder, task_.started - clock_slack, files_.home())
-                             : data::gather(task_.folder, "."));
+      add_new(task_.in_place
+                  ? data::gather_changed(task_.folder, task_.started - clock_slack, files_.home())
+                  : data::gather(task_.folder, "."));
     }
     for (const auto& [name, stand_in] : task_.logs) {
       for (auto& file : data::gather("/", stand_in)) {
@@ -50,7 +51,8 @@ class collection {
       }
     }
     if (found_.size() > data::most_files)
-      throw error(fmt::format("it made more than {} files; pack them into an archive", data::most_files));
+      throw error(
+          fmt::format("it made more than {} files; pack them into an archive", data::most_files));
     for (auto each = found_.begin(); each != found_.end();)
       each = has_digest(each->second) ? std::next(each) : found_.erase(each);
     // Links first, since what they point to may be about to move.
@@ -61,7 +63,8 @@ class collection {
     }
     std::vector<store::file_entry> entries;
     for (auto& [name, file] : found_) entries.push_back(std::move(file));
-    return {store::listing(std::move(entries)), task_.in_place ? task_.folder.native() : "", guessed_};
+    return {store::listing(std::move(entries)), task_.in_place ? task_.folder.native() : "",
+            guessed_};
   }
 
  private:
@@ -70,8 +73,11 @@ class collection {
       throw missing_output("its output " + in_quotes(output) + " is outside its folder");
     std::vector<found_file> matches;
     const bool written_elsewhere = task_.logs.contains(output);
-    const auto look = [&] { return written_elsewhere || !(matches = data::gather(task_.folder, output)).empty(); };
-    if (!await_file(task_, task_.folder / output, task_.in_place ? lag_ends_ : store::clock::now(), look))
+    const auto look = [&] {
+      return written_elsewhere || !(matches = data::gather(task_.folder, output)).empty();
+    };
+    if (!await_file(task_, task_.folder / output, task_.in_place ? lag_ends_ : store::clock::now(),
+                    look))
       throw missing_output("it ended well, but did not make " + in_quotes(output));
     std::error_code absent;
     if (!fs::exists(task_.folder / output, absent)) return add_new(std::move(matches));
@@ -84,7 +90,8 @@ class collection {
     for (auto& file : candidates) {
       const auto input = task_.input_stamps.find(file.name);
       const bool is_old = task_.in_place ? file.status.st_ctime < task_.started - clock_slack
-                                         : input != task_.input_stamps.end() && input->second == data::stamp_of(file.status);
+                                         : input != task_.input_stamps.end() &&
+                                               input->second == data::stamp_of(file.status);
       if (!is_old && data::is_safe_name(file.name)) found_.try_emplace(file.name, std::move(file));
     }
   }
@@ -101,7 +108,8 @@ class collection {
 
   [[nodiscard]] bool is_sandboxs_own(const found_file& file) const {
     std::error_code unreadable;
-    return file.status.st_nlink == 1 && fs::canonical(file.path, unreadable) == real_folder_ / file.name;
+    return file.status.st_nlink == 1 &&
+           fs::canonical(file.path, unreadable) == real_folder_ / file.name;
   }
 
   void keep(found_file& file, bool may_move) {
@@ -115,11 +123,13 @@ class collection {
     if (may_move && cache.admit(path, file.digest)) return;
     const auto draft = cache.part_of(fmt::format("{}-{}", file.digest, store::random_token()));
     try {
-      data::copy_content(store::descriptor::open(path, O_RDONLY), store::descriptor::open(draft, O_WRONLY | O_CREAT));
+      data::copy_content(store::descriptor::open(path, O_RDONLY),
+                         store::descriptor::open(draft, O_WRONLY | O_CREAT));
       if (!cache.admit(draft, file.digest)) throw error(store::system_message());
     } catch (const error& problem) {
       fs::remove(draft);
-      throw error(fmt::format("cannot keep {} on {}: {}", in_quotes(file.name), files_.host(), problem.what()));
+      throw error(fmt::format("cannot keep {} on {}: {}", in_quotes(file.name), files_.host(),
+                              problem.what()));
     }
   }
 
@@ -150,7 +160,8 @@ std::optional<store::outcome> collect_outputs(depot& files, task_files& task) {
     task.made = collection(files, task).run();
     return std::nullopt;
   } catch (const missing_output& problem) {
-    return failure(task.abandoned ? store::cause::preempted : store::cause::output_missing, problem.what());
+    return failure(task.abandoned ? store::cause::preempted : store::cause::output_missing,
+                   problem.what());
   } catch (const std::exception& problem) {
     return failure(store::cause::output_failed, problem.what());
   }

@@ -67,28 +67,34 @@ std::string merged_environment(const std::vector<std::string>& inherited,
 
 bool runs_in_place(const store::launch& job, const placement& place) {
   // A folder that the submitter did not have can only be meant as the host's own.
-  return place.is_home_of(job) || job.folder_mark.empty() || data::can_work_in(job.folder, job.folder_mark);
+  return place.is_home_of(job) || job.folder_mark.empty() ||
+         data::can_work_in(job.folder, job.folder_mark);
 }
 
 // A file that is named from outside the folder has another name in the sandbox.
-void rename_files(std::vector<std::string>& arguments, const std::string& folder, bool is_shell_code,
-                  const std::vector<std::string>& declared) {
+void rename_files(std::vector<std::string>& arguments, const std::string& folder,
+                  bool is_shell_code, const std::vector<std::string>& declared) {
   if (is_shell_code) return;
   for (auto& argument : std::span(arguments).subspan(1)) {
     const bool is_plain = !argument.starts_with('/') && data::name_below(folder, argument);
-    if (!is_plain && std::ranges::count(declared, argument) > 0) argument = "./" + data::name_in_sandbox(folder, argument);
+    if (!is_plain && std::ranges::count(declared, argument) > 0)
+      argument = "./" + data::name_in_sandbox(folder, argument);
   }
   auto& program = arguments[0];
-  const bool host_has_it = program.starts_with('/') && !data::name_below(folder, program) && ::access(program.c_str(), X_OK) == 0;
+  const bool host_has_it = program.starts_with('/') && !data::name_below(folder, program) &&
+                           ::access(program.c_str(), X_OK) == 0;
   const bool is_plain = !program.starts_with('/') && data::name_below(folder, program);
-  if (!is_plain && !host_has_it && data::own_program(program, false)) program = "./" + data::program_in_sandbox(folder, program);
+  if (!is_plain && !host_has_it && data::own_program(program, false))
+    program = "./" + data::program_in_sandbox(folder, program);
 }
 
 // The agent keeps what goes to -o and -e, so it is there after a failure too.
 void redirect_logs(assignment& work, const std::string& folder, task_files& files) {
-  for (auto [file, spill] : {std::pair{&work.output, &work.output_spill}, {&work.error_output, &work.error_spill}}) {
+  for (auto [file, spill] :
+       {std::pair{&work.output, &work.output_spill}, {&work.error_output, &work.error_spill}}) {
     if (file->empty() || file->starts_with("/dev/")) continue;
-    *file = files.logs.try_emplace(data::name_in_sandbox(folder, *file), *spill + ".file").first->second;
+    *file = files.logs.try_emplace(data::name_in_sandbox(folder, *file), *spill + ".file")
+                .first->second;
   }
 }
 
@@ -97,7 +103,9 @@ std::shared_ptr<task_files> plan_files(const std::shared_ptr<const store::grante
                                        const std::vector<std::string>& outputs, assignment& work) {
   const auto& job = granted->job;
   const bool has_logs = !work.output.empty() || !work.error_output.empty();
-  if (!job.more_inputs && !job.hands_on_files() && !(work.is_sandbox && (job.input_listing != 0 || has_logs))) return nullptr;
+  if (!job.more_inputs && !job.hands_on_files() &&
+      !(work.is_sandbox && (job.input_listing != 0 || has_logs)))
+    return nullptr;
   auto files = std::make_shared<task_files>();
   files->of = granted;
   files->key = attempt;
@@ -109,7 +117,8 @@ std::shared_ptr<task_files> plan_files(const std::shared_ptr<const store::grante
   }
   if (work.is_sandbox) redirect_logs(work, folder, *files);
   files->brings = job.more_inputs || work.is_sandbox;
-  files->collects = !outputs.empty() || !files->logs.empty() || (job.hands_on_files() && (work.is_sandbox || job.travels));
+  files->collects = !outputs.empty() || !files->logs.empty() ||
+                    (job.hands_on_files() && (work.is_sandbox || job.travels));
   work.keeps_sandbox = files->collects;
   return files;
 }
@@ -120,9 +129,10 @@ bool placement::is_home_of(const store::launch& job) const {
   return !is_remote && job.machine == store::machine_name();
 }
 
-prepared_task prepare(const std::shared_ptr<const store::granted_job>& of, const store::attempt_key& attempt,
-                   const placement& place, const std::vector<std::string>& inherited,
-                   const std::vector<std::string>& added) {
+prepared_task prepare(const std::shared_ptr<const store::granted_job>& of,
+                      const store::attempt_key& attempt, const placement& place,
+                      const std::vector<std::string>& inherited,
+                      const std::vector<std::string>& added) {
   const auto& granted = *of;
   const store::launch& job = granted.job;
   const formats::bindings values{job.index_at(attempt.at), job.columns,
@@ -143,7 +153,8 @@ prepared_task prepare(const std::shared_ptr<const store::granted_job>& of, const
   work.is_sandbox = !runs_in_place(job, place);
   if (work.is_sandbox) {
     static std::uint64_t made = 0;
-    work.folder = fmt::format("{}/sandboxes/{}.{}-{}", place.agent_folder.native(), job.leader, values.index, ++made);
+    work.folder = fmt::format("{}/sandboxes/{}.{}-{}", place.agent_folder.native(), job.leader,
+                              values.index, ++made);
     auto declared = all_expanded(job.inputs);
     declared.insert(declared.end(), outputs.begin(), outputs.end());
     rename_files(work.arguments, folder, job.shell, declared);

@@ -27,9 +27,10 @@ struct prepared_task {
 
 /// Turns one task into a command and its environment. `inherited` is the environment that it starts
 /// from and `added` is the job's own. Throws invalid_input if a value cannot be placed safely.
-prepared_task prepare(const std::shared_ptr<const store::granted_job>& of, const store::attempt_key& attempt,
-                   const placement& place, const std::vector<std::string>& inherited,
-                   const std::vector<std::string>& added);
+prepared_task prepare(const std::shared_ptr<const store::granted_job>& of,
+                      const store::attempt_key& attempt, const placement& place,
+                      const std::vector<std::string>& inherited,
+                      const std::vector<std::string>& added);
 
 /// What a job's setup writes to descriptor 3 once it has succeeded, before the program's path.
 inline constexpr std::string_view setup_succeeded = "+";

@@ -290,8 +290,9 @@ completion run(shepherd_state& shepherd, const assignment& work) {
     return completion{failure(why, std::move(message)), {}, {}, false};
   };
   if (work.is_sandbox && ::mkdir(work.folder.c_str(), 0700) != 0 && errno != EEXIST) {
-    return refuse(cause::input_failed, fmt::format("cannot make the sandbox {}: {}",
-                                                   formats::printable(work.folder), store::system_message()));
+    return refuse(cause::input_failed,
+                  fmt::format("cannot make the sandbox {}: {}", formats::printable(work.folder),
+                              store::system_message()));
   }
   if (::chdir(work.folder.c_str()) != 0) {
     return refuse(
@@ -334,7 +335,8 @@ void be_shepherd(store::descriptor socket) {
     if (!next || next->kind != message_kind::run) continue;
     const auto work = decode_assignment(next->body);
     auto done = run(shepherd, work);
-    if (work.is_sandbox && !(work.keeps_sandbox && done.result.why == cause::success)) data::remove_tree(work.folder);
+    if (work.is_sandbox && !(work.keeps_sandbox && done.result.why == cause::success))
+      data::remove_tree(work.folder);
     const bool spent = done.shepherd_is_spent;
     shepherd.agent.send(message_kind::completed, encode(std::move(done)));
     // An idle shepherd must not keep a user's folder from being unmounted.

@@ -33,8 +33,8 @@ struct task_files {
 inline constexpr std::chrono::seconds file_system_lag{10};
 
 /// Waits up to `deadline` for something about a file to hold, and returns whether it did.
-bool await_file(const task_files& task, const std::filesystem::path& file, store::clock::time_point deadline,
-                const std::function<bool()>& holds);
+bool await_file(const task_files& task, const std::filesystem::path& file,
+                store::clock::time_point deadline, const std::function<bool()>& holds);
 
 // Each blocks, outlasts any outage of the store, and returns why the attempt fails, if it does.
 

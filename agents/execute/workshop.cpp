@@ -15,18 +15,22 @@ workshop::workshop(event_loop& loop, const nursery& source, std::shared_ptr<depo
     : files_(std::move(files)),
       on_completion_(std::move(on_completion)),
       mailbox_(loop),
-      crew_(loop, source, [this](const active_attempt& attempt, completion done) { hear(attempt, std::move(done)); }) {}
+      crew_(loop, source, [this](const active_attempt& attempt, completion done) {
+        hear(attempt, std::move(done));
+      }) {}
 
 void workshop::start(active_attempt attempt, assignment work) {
   if (attempt.files && attempt.files->brings)
-    return begin(bring_inputs, {std::move(attempt), store::clock::now(), std::move(work), {}, false});
+    return begin(bring_inputs,
+                 {std::move(attempt), store::clock::now(), std::move(work), {}, false});
   if (attempt.files) attempt.files->started = std::time(nullptr);
   crew_.start(std::move(attempt), std::move(work));
 }
 
 void workshop::hear(const active_attempt& attempt, completion done) {
   if (attempt.files && attempt.files->collects && done.result.why == cause::success)
-    return begin(collect_outputs, {attempt, store::clock::now(), std::nullopt, std::move(done), false});
+    return begin(collect_outputs,
+                 {attempt, store::clock::now(), std::nullopt, std::move(done), false});
   on_completion_(attempt, std::move(done));
 }
 
@@ -66,7 +70,8 @@ void workshop::for_each(const std::function<std::optional<message_kind>(active_a
   crew_.for_each(visit);
   for (auto& [number, at] : benches_) {
     const auto order = visit(at.attempt);
-    if (order == message_kind::suspend || order == message_kind::resume) at.suspended = order == message_kind::suspend;
+    if (order == message_kind::suspend || order == message_kind::resume)
+      at.suspended = order == message_kind::suspend;
     if (order != message_kind::cancel && order != message_kind::preempt) continue;
     // A transfer may take long to notice, so it is not waited for.
     if (at.attempt.files->abandoned.exchange(true) || !at.work) continue;

@@ -10,7 +10,8 @@ namespace faust::agent {
 /// outputs are collected. The stages with files have a thread each. Its calls are the crew's.
 class workshop {
  public:
-  workshop(event_loop& loop, const nursery& source, std::shared_ptr<depot> files, crew::completion_handler on_completion);
+  workshop(event_loop& loop, const nursery& source, std::shared_ptr<depot> files,
+           crew::completion_handler on_completion);
 
   void start(active_attempt attempt, assignment work);
   void for_each(const std::function<std::optional<message_kind>(active_attempt&)>& visit);

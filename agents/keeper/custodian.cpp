@@ -27,7 +27,9 @@ clock::duration doubled(clock::duration first, int times, clock::duration most) 
 }
 
 std::string login_of(const hostfiles::host& host, const store::host_access& access) {
-  return formats::joined({hostfiles::to_url(*host.url), host.folder, deploy::is_restricted(access) ? access.at("route") : ""}, "\n");
+  return formats::joined({hostfiles::to_url(*host.url), host.folder,
+                          deploy::is_restricted(access) ? access.at("route") : ""},
+                         "\n");
 }
 
 }  // namespace
@@ -58,7 +60,8 @@ std::string custodian::await_shutdown(clock::time_point deadline) {
   std::unique_lock lock(mutex_);
   // An agent that never started cannot be left over.
   if (!asked_.outcome.route && !link_) return "";
-  return changed_.wait_until(lock, deadline, [&] { return finished_; }) ? last_problem_ : "it does not answer";
+  return changed_.wait_until(lock, deadline, [&] { return finished_; }) ? last_problem_
+                                                                        : "it does not answer";
 }
 
 void custodian::run() {
@@ -80,7 +83,8 @@ void custodian::run() {
 
 std::shared_ptr<deploy::gate_link> custodian::connect(const store::deployment& asked) {
   const auto host = deploy::host_in(asked.description);
-  if (std::exchange(login_, login_of(host, asked.access)) != login_of(host, asked.access)) disconnect();
+  if (std::exchange(login_, login_of(host, asked.access)) != login_of(host, asked.access))
+    disconnect();
   if (link_) return link_;
   // Hosts that are down must not hold up the rest, so the wait for a turn is bounded.
   bool has_turn = !host.url->is_local && logins.try_acquire_for(3s);
@@ -88,7 +92,8 @@ std::shared_ptr<deploy::gate_link> custodian::connect(const store::deployment& a
     if (std::exchange(has_turn, false)) logins.release();
   };
   try {
-    auto link = std::make_shared<deploy::gate_link>(deploy::gate_link::plan{context_.where, host, asked.access, false, true, end_turn});
+    auto link = std::make_shared<deploy::gate_link>(
+        deploy::gate_link::plan{context_.where, host, asked.access, false, true, end_turn});
     copied_ = link->installation().copied;
     const std::lock_guard lock(mutex_);
     if (has_news_) link->interrupt();
@@ -106,7 +111,8 @@ void custodian::disconnect() {
 }
 
 custodian::delay custodian::keep(const store::deployment& asked, deploy::gate_link& link) {
-  const auto started = link.ask({"start", context_.store_id, asked.description, context_.direct_uri});
+  const auto started =
+      link.ask({"start", context_.store_id, asked.description, context_.direct_uri});
   if (started.at(1) == "reload") {
     const auto reply = deploy::ask_agent(*context_.store, asked.host, "reload", 15s).value_or("ok");
     if (reply != "ok") throw error("its agent does not take the new description: " + reply);
@@ -118,7 +124,8 @@ custodian::delay custodian::keep(const store::deployment& asked, deploy::gate_li
     const auto news = link.await_news();
     settle();
     if (!news) return 0s;
-    log::warn(fmt::format("{}: its agent {}", asked.host, *news == "died" ? "died" : "was told to terminate"));
+    log::warn(fmt::format("{}: its agent {}", asked.host,
+                          *news == "died" ? "died" : "was told to terminate"));
     return *news == "died" ? doubled(50ms, setbacks_++, 1min) : until_asked;
   } catch (const deploy::link_lost&) {
     settle();
@@ -138,9 +145,15 @@ custodian::delay custodian::attend(const store::deployment& asked, bool shuts_do
   } catch (const ssh::failure& problem) {
     using kind = ssh::failure::kind;
     const auto why = problem.what_kind;
-    report(asked, {why == kind::unreachable ? "unreachable" : why == kind::needs_login ? "needs login" : "failed", problem.what(), {}, {}});
+    report(asked, {why == kind::unreachable   ? "unreachable"
+                   : why == kind::needs_login ? "needs login"
+                                              : "failed",
+                   problem.what(),
+                   {},
+                   {}});
     ++setbacks_;
-    return why != kind::unreachable ? after_refusal : doubled(125ms, setbacks_, setbacks_ < 60 ? 3s : 30s);
+    return why != kind::unreachable ? after_refusal
+                                    : doubled(125ms, setbacks_, setbacks_ < 60 ? 3s : 30s);
   } catch (const deploy::link_lost& problem) {
     log::warn(fmt::format("{}: {}", asked.host, problem.what()));
     disconnect();
@@ -160,7 +173,8 @@ void custodian::report(const store::deployment& asked, const store::deployment_o
     const std::lock_guard lock(mutex_);
     if (told.route) asked_.outcome.route = told.route;
     if (std::exchange(last_problem_, told.problem) != told.problem || told.route)
-      log::info(fmt::format("{}: {} {}", asked.host, told.state, told.route.value_or(told.problem)));
+      log::info(
+          fmt::format("{}: {} {}", asked.host, told.state, told.route.value_or(told.problem)));
   }
   try {
     store::report_deployment(*context_.store, asked, told);

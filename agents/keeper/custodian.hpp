@@ -15,7 +15,8 @@ struct keeper_context {
 /// Keeps one host's agent running and connected, on a thread of its own.
 class custodian : public std::enable_shared_from_this<custodian> {
  public:
-  custodian(keeper_context context, store::deployment asked) : context_(std::move(context)), asked_(std::move(asked)) {}
+  custodian(keeper_context context, store::deployment asked)
+      : context_(std::move(context)), asked_(std::move(asked)) {}
 
   void start();
   /// Does nothing unless the request is a new one.

@@ -34,8 +34,13 @@ class gate {
 
   void run() {
     // A request may need the tunnel, so it cannot be answered on the tunnel's thread.
-    link_.run({[this] { return serves_store_ ? store::open_bridge(where_.uri()) : throw error("no store is served here"); },
-               [this](const std::string& request) { std::thread(&gate::answer, this, store::unpack(request)).detach(); },
+    link_.run({[this] {
+                 return serves_store_ ? store::open_bridge(where_.uri())
+                                      : throw error("no store is served here");
+               },
+               [this](const std::string& request) {
+                 std::thread(&gate::answer, this, store::unpack(request)).detach();
+               },
                [this] { watch(); }});
   }
 
@@ -71,10 +76,12 @@ class gate {
     return description;
   }
 
-  [[nodiscard]] deploy::local_agent agent_for(const std::string& store_id, const std::string& name) const {
+  [[nodiscard]] deploy::local_agent agent_for(const std::string& store_id,
+                                              const std::string& name) const {
     hostfiles::check_host_name(name);
     if (deploy::local_agent own(where_); is_local_ && own.host() == name) return own;
-    return {where_, where_.home / "agents" / fmt::format("{}.{}.{}", store::machine_name(), store_id, name)};
+    return {where_, where_.home / "agents" /
+                        fmt::format("{}.{}.{}", store::machine_name(), store_id, name)};
   }
 
   // An earlier gate may be waiting on a connection that is dead.
@@ -88,7 +95,8 @@ class gate {
   }
 
   // Answers with the route to the store, and whether a running agent has a new description to read.
-  gate_message start(const std::string& store_id, const std::string& description, const std::string& direct_uri) {
+  gate_message start(const std::string& store_id, const std::string& description,
+                     const std::string& direct_uri) {
     const auto host = deploy::host_in(description);
     watched_.reset();
     const auto agent = agent_for(store_id, host.name);
@@ -98,17 +106,23 @@ class gate {
     const auto tunnel_uri = store::socket_uri(folder);
     if (!is_local_) {
       open_tunnel(folder);
-      if (!is_running) store::write_file(folder / deploy::address_file, reaches(direct_uri, store_id) ? direct_uri : tunnel_uri);
+      if (!is_running)
+        store::write_file(folder / deploy::address_file,
+                          reaches(direct_uri, store_id) ? direct_uri : tunnel_uri);
     }
     const bool is_new = store::read_file(folder / deploy::description_file) != description;
     if (is_new && is_running) {
       if (const auto misfits = check_fit(host, false).problems; !misfits.empty())
-        throw error("its agent goes on as it was, as the new description does not fit the machine: " + formats::joined(misfits, "; "));
+        throw error(
+            "its agent goes on as it was, as the new description does not fit the machine: " +
+            formats::joined(misfits, "; "));
     }
     if (is_new) store::write_file(folder / deploy::description_file, description);
     if (!agent.ensure_running()) agent.wait_until_registered();
     watched_ = agent;
-    return {is_local_ ? "local" : store::read_file(folder / deploy::address_file) == tunnel_uri ? "tunnel" : "direct",
+    return {is_local_                                                       ? "local"
+            : store::read_file(folder / deploy::address_file) == tunnel_uri ? "tunnel"
+                                                                            : "direct",
             is_new && is_running ? "reload" : ""};
   }
 
@@ -124,7 +138,8 @@ class gate {
   }
 
   gate_message serve() {
-    if (where_.external) throw error("FAUST on that host is set to use another store; give the host another `folder`");
+    if (where_.external)
+      throw error("FAUST on that host is set to use another store; give the host another `folder`");
     const store::client store(where_);
     const deploy::local_agent own(where_);
     // It is there to tend the store, and takes tasks only if a host file says so.
@@ -148,7 +163,8 @@ class gate {
   void watch() {
     const std::unique_lock lock(mutex_, std::try_to_lock);
     if (!lock || !watched_ || watched_->pid()) return;
-    link_.send(store::pack({"news", fs::exists(watched_->folder() / deploy::dismissal_file) ? "dismissed" : "died"}));
+    link_.send(store::pack(
+        {"news", fs::exists(watched_->folder() / deploy::dismissal_file) ? "dismissed" : "died"}));
     watched_.reset();
   }
 

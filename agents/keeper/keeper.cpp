@@ -28,7 +28,8 @@ class keeper {
     if (!where.store_host.empty()) tunnel_.emplace(where);
     // Its own client must not look for a keeper, which would let go of the lock.
     context_.where = where;
-    context_.store = std::make_shared<store::client>(store::location{where.home, where.external}, store::client::passive{});
+    context_.store = std::make_shared<store::client>(store::location{where.home, where.external},
+                                                     store::client::passive{});
   }
 
   [[noreturn]] void serve() {
@@ -54,7 +55,9 @@ class keeper {
       if (tunnel_) tunnel_->await_connection();
       reconcile(true, clock::now() + 10s);
     } catch (const error& problem) {
-      if (!tunnel_) leftovers.push_back(fmt::format("agents on other hosts may still be running: {}", problem.what()));
+      if (!tunnel_)
+        leftovers.push_back(
+            fmt::format("agents on other hosts may still be running: {}", problem.what()));
     }
     const std::lock_guard lock(mutex_);
     is_closing_ = true;
@@ -62,11 +65,15 @@ class keeper {
     const auto deadline = clock::now() + 45s;
     for (const auto& [host, one] : custodians_) {
       if (const auto problem = one->await_shutdown(deadline); !problem.empty())
-        leftovers.push_back(fmt::format("the agent on {} may still be running, until it has been idle for an hour: {}", host, problem));
+        leftovers.push_back(fmt::format(
+            "the agent on {} may still be running, until it has been idle for an hour: {}", host,
+            problem));
     }
     try {
-      for (auto& line : tunnel_ ? tunnel_->shut_down() : std::vector<std::string>()) leftovers.push_back(std::move(line));
-      store::write_file(where_.keeper_folder() / deploy::leftovers_file, formats::joined(leftovers, "\n"));
+      for (auto& line : tunnel_ ? tunnel_->shut_down() : std::vector<std::string>())
+        leftovers.push_back(std::move(line));
+      store::write_file(where_.keeper_folder() / deploy::leftovers_file,
+                        formats::joined(leftovers, "\n"));
     } catch (const error& problem) {
       store::write_file(where_.keeper_folder() / deploy::store_leftover_file, problem.what());
     }
@@ -105,7 +112,8 @@ class keeper {
   // It tends the store and serves this machine's files.
   void revive_agent() const {
     const deploy::local_agent own(where_);
-    if (own.host() && !own.pid() && !where_.is_stopped() && !fs::exists(own.folder() / deploy::dismissal_file))
+    if (own.host() && !own.pid() && !where_.is_stopped() &&
+        !fs::exists(own.folder() / deploy::dismissal_file))
       own.ensure_running();
   }
 
@@ -136,14 +144,17 @@ void be_keeper(store::descriptor& starter) {
   if (!lock) return static_cast<void>(starter.write(store::companion_is_running));
   log::open(where.keeper_folder() / "keeper.log", false);
   log::info(fmt::format("the keeper of FAUST {} starts, as process {}", FAUST_VERSION, ::getpid()));
-  for (const auto* file : {deploy::leftovers_file, deploy::store_leftover_file}) fs::remove(where.keeper_folder() / file);
+  for (const auto* file : {deploy::leftovers_file, deploy::store_leftover_file})
+    fs::remove(where.keeper_folder() / file);
   keeper self(where);
   const bool only_stops = where.is_stopped();
   if (!only_stops) std::thread(&keeper::serve, &self).detach();
   static_cast<void>(starter.write(store::companion_is_ready));
   starter.close();
 
-  for (const timespec check{2, 0}; !only_stops && ::sigtimedwait(&ending, nullptr, &check) < 0 && !was_removed(lock);) continue;
+  for (const timespec check{2, 0};
+       !only_stops && ::sigtimedwait(&ending, nullptr, &check) < 0 && !was_removed(lock);)
+    continue;
   if (where.is_stopped()) self.shut_down();
   log::info("the keeper has ended");
   ::_exit(0);

@@ -18,7 +18,8 @@ store_tunnel::store_tunnel(store::location where) : where_(std::move(where)) {
 }
 
 void store_tunnel::hold() {
-  const auto link = std::make_shared<deploy::gate_link>(deploy::store_host::load(where_).plan(where_));
+  const auto link =
+      std::make_shared<deploy::gate_link>(deploy::store_host::load(where_).plan(where_));
   link->ask({"serve"});
   link->listen(deploy::listen_as_store(where_.tunnel_folder()));
   fs::remove(where_.tunnel_folder() / "problem");
@@ -55,7 +56,8 @@ void store_tunnel::run() {
     // A command that finds the complaint removes it, which asks for another try.
     static_cast<void>(store::descriptor::open(file, O_WRONLY | O_CREAT | O_TRUNC).write(problem));
     std::error_code unreadable;
-    for (const auto until = clock::now() + pause; clock::now() < until && fs::exists(file, unreadable);)
+    for (const auto until = clock::now() + pause;
+         clock::now() < until && fs::exists(file, unreadable);)
       std::this_thread::sleep_for(100ms);
   }
 }

@@ -1,12 +1,12 @@
 #include <fmt/core.h>
 
-#include "advert/reader.hpp"
 #include "advert/hosts.hpp"
-#include "framework/deploy/agent_command.hpp"
+#include "advert/reader.hpp"
 #include "cli/commands/commands.hpp"
 #include "cli/json_output.hpp"
 #include "cli/terminal.hpp"
 #include "cli/wording.hpp"
+#include "framework/deploy/agent_command.hpp"
 #include "framework/deploy/agent_settings.hpp"
 #include "framework/deploy/local_agent.hpp"
 #include "framework/formats/text.hpp"
@@ -65,12 +65,15 @@ void check_store(const store::location& where, std::vector<finding>& findings) {
   for (const auto& breach : breaches) findings.push_back({"records", false, breach});
 
   for (const auto& host : store::read_hosts(store)) {
-    const bool answers = host.state == "down" ||
-                         ((host.state == "up" || host.state == "draining") && deploy::ask_agent(store, host.name, "ping", std::chrono::seconds(5)) == "pong");
-    findings.push_back(
-        {"host " + host.name, answers,
-         answers ? host.state + ": " + needs_text(host.capacity)
-                 : !host.problem.empty() ? host.state + ": " + formats::printable(host.problem) : "its agent does not answer; `faust up` starts it again"});
+    const bool answers =
+        host.state == "down" ||
+        ((host.state == "up" || host.state == "draining") &&
+         deploy::ask_agent(store, host.name, "ping", std::chrono::seconds(5)) == "pong");
+    findings.push_back({"host " + host.name, answers,
+                        answers ? host.state + ": " + needs_text(host.capacity)
+                        : !host.problem.empty()
+                            ? host.state + ": " + formats::printable(host.problem)
+                            : "its agent does not answer; `faust up` starts it again"});
   }
 }
 

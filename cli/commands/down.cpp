@@ -6,10 +6,14 @@ namespace faust::cli {
 namespace {
 
 exit_code down(const invocation& /*line*/) {
-  const auto [agent, keeper, store, leftovers] = deploy::stop_everything(store::location::from_environment());
+  const auto [agent, keeper, store, leftovers] =
+      deploy::stop_everything(store::location::from_environment());
   const std::string agents = keeper ? "the agents" : "the agent";
-  const std::string what = !agent && !keeper ? "the store" : store ? agents + " and the store" : agents;
-  print_line(agent || keeper || store ? "stopped " + what + "; all jobs are kept" : "nothing was running");
+  const std::string what = !agent && !keeper ? "the store"
+                           : store           ? agents + " and the store"
+                                             : agents;
+  print_line(agent || keeper || store ? "stopped " + what + "; all jobs are kept"
+                                      : "nothing was running");
   flush_output();
   for (const auto& line : leftovers) tell(line);
   return exit_code::success;

@@ -36,7 +36,8 @@ store::changes changes_in(const job::description& what) {
                         given(attribute::retries, parsed.retries),
                         given(attribute::max_fails, parsed.max_fails),
                         given(attribute::max_running, parsed.throttle),
- {}, given(attribute::hosts, parsed.hosts)};
+                        {},
+                        given(attribute::hosts, parsed.hosts)};
   for (const auto& resource : what.get_vector_attribute(attribute::named_resources))
     wanted.resources.insert(formats::parse_resource(resource));
   return wanted;

@@ -16,12 +16,14 @@ exit_code fetch(const invocation& line) {
   const auto deadline = deadline_of(line);
   target chosen(line, target::fallback::last_job);
   chosen.start_agent();
-  if (line.has("--wait") && !attend(chosen.store, chosen.tasks, deadline, std::chrono::seconds(5), [] {}))
+  if (line.has("--wait") &&
+      !attend(chosen.store, chosen.tasks, deadline, std::chrono::seconds(5), [] {}))
     return conclude(chosen.store, chosen.tasks, std::nullopt);
   auto others = job::count(chosen.store, chosen.tasks);
   others.erase(job::state::done);
 
-  const auto [files, copied, problems] = job::fetch(chosen.store, chosen.tasks, line.value("--to").value_or("."));
+  const auto [files, copied, problems] =
+      job::fetch(chosen.store, chosen.tasks, line.value("--to").value_or("."));
   if (line.has("--json")) {
     print_json({{"files", files}, {"copied", copied}, {"problems", problems}});
   } else {
@@ -30,7 +32,8 @@ exit_code fetch(const invocation& line) {
   }
   for (const auto& problem : problems) tell(problem);
   if (!others.empty()) {
-    tell(fmt::format("only tasks that are done have outputs, and there are {}{}", counts_text(others),
+    tell(fmt::format("only tasks that are done have outputs, and there are {}{}",
+                     counts_text(others),
                      job::has_ended(job::summary_of(others)) ? "" : "; --wait waits for them"));
   } else if (files.empty() && problems.empty()) {
     tell("there is nothing to fetch; a job names its outputs with --out");
@@ -41,11 +44,17 @@ exit_code fetch(const invocation& line) {
 }  // namespace
 
 command fetch_command() {
-  return {"fetch", "Bring the output files of done tasks here, and list them", "[OPTIONS] [SEL...]",
+  return {"fetch",
+          "Bring the output files of done tasks here, and list them",
+          "[OPTIONS] [SEL...]",
           command::operand_kind::words,
-          {{"--to", "FOLDER", "Put them there [the current folder]"}, {"--wait", "", "First wait until the tasks have ended"},
-           timeout_option, app_option, json_option},
-          "  faust fetch 12\n  faust fetch --wait compose --to results", fetch};
+          {{"--to", "FOLDER", "Put them there [the current folder]"},
+           {"--wait", "", "First wait until the tasks have ended"},
+           timeout_option,
+           app_option,
+           json_option},
+          "  faust fetch 12\n  faust fetch --wait compose --to results",
+          fetch};
 }
 
 }  // namespace faust::cli

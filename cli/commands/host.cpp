@@ -26,7 +26,8 @@ const std::vector<option> description_options{
     {"--folder", "PATH", "Where on the host the agent keeps its files", "Description"}};
 
 void describe(const invocation& line, hostfiles::host_file& file) {
-  if (line.has("--name") && file.hosts.size() > 1) throw invalid_input("--name goes with one host; name several in a host file");
+  if (line.has("--name") && file.hosts.size() > 1)
+    throw invalid_input("--name goes with one host; name several in a host file");
   for (const auto& flag : description_options) {
     const auto key = flag.name() == "--mem" ? "memory" : flag.name().substr(2);
     for (auto& host : file.hosts) {
@@ -47,7 +48,8 @@ void recall(store::client& store, const invocation& line, hostfiles::host_file& 
 }
 
 exit_code add(const invocation& line) {
-  if (line.operands.empty()) throw invalid_input("say which hosts: user@host, a URL or a host file");
+  if (line.operands.empty())
+    throw invalid_input("say which hosts: user@host, a URL or a host file");
   auto file = read_hosts_in(line.operands, false);
   auto trial = file;
   describe(line, trial);
@@ -65,7 +67,8 @@ exit_code add(const invocation& line) {
 }
 
 std::shared_ptr<store::client> store_with_hosts(const invocation& line) {
-  if (line.operands.empty()) throw invalid_input("say which hosts, by name; `faust host ls` lists them");
+  if (line.operands.empty())
+    throw invalid_input("say which hosts, by name; `faust host ls` lists them");
   auto store = std::make_shared<store::client>(store::location::from_environment());
   for (const auto& name : line.operands) static_cast<void>(resmon(store).get(name));
   return store;
@@ -80,11 +83,14 @@ exit_code drain(const invocation& line) {
       print_line(name + " takes work again");
       continue;
     }
-    const auto left = line.has("--wait") ? deploy::await_drained(*store, name, true) : store::drain_host(*store, name, true);
-    print_line(left.tasks + left.files == 0
-                   ? name + " is drained"
-                   : fmt::format("{} takes no more work; it has {} running, and {} to hand to the store", name,
-                                 formats::counted(left.tasks, "task"), formats::counted(left.files, "file")));
+    const auto left = line.has("--wait") ? deploy::await_drained(*store, name, true)
+                                         : store::drain_host(*store, name, true);
+    print_line(
+        left.tasks + left.files == 0
+            ? name + " is drained"
+            : fmt::format("{} takes no more work; it has {} running, and {} to hand to the store",
+                          name, formats::counted(left.tasks, "task"),
+                          formats::counted(left.files, "file")));
   }
   return exit_code::success;
 }
@@ -103,23 +109,35 @@ exit_code remove(const invocation& line) {
 command host_add_command() {
   std::vector<option> options{accept_key_option, keeper_key_option};
   options.insert(options.end(), description_options.begin(), description_options.end());
-  return {"host add", "Start agents on hosts that you can ssh into, and remember them",
-          "[OPTIONS] HOST|FILE...", command::operand_kind::words, options,
-          "  faust host add me@node1 me@node2\n  faust host add gpu1 --cores 8 --folder /scratch/me/faust\n  faust host add hosts.xml",
+  return {"host add",
+          "Start agents on hosts that you can ssh into, and remember them",
+          "[OPTIONS] HOST|FILE...",
+          command::operand_kind::words,
+          options,
+          "  faust host add me@node1 me@node2\n  faust host add gpu1 --cores 8 --folder "
+          "/scratch/me/faust\n  faust host add hosts.xml",
           add};
 }
 
 command host_drain_command() {
-  return {"host drain", "Let hosts finish their tasks, and give them no more", "[OPTIONS] NAME...",
+  return {"host drain",
+          "Let hosts finish their tasks, and give them no more",
+          "[OPTIONS] NAME...",
           command::operand_kind::words,
-          {{"--wait", "", "Until their tasks have ended, and their outputs are in the store"}, {"--undo", "", "Give them work again"}},
-          "  faust host drain node1 --wait && faust host rm node1", drain};
+          {{"--wait", "", "Until their tasks have ended, and their outputs are in the store"},
+           {"--undo", "", "Give them work again"}},
+          "  faust host drain node1 --wait && faust host rm node1",
+          drain};
 }
 
 command host_rm_command() {
-  return {"host rm", "Stop hosts' agents and forget them; their tasks go back to the queue", "[OPTIONS] NAME...",
-          command::operand_kind::words, {{"-f,--force", "", "Also if outputs are lost with them"}},
-          "  faust host rm node1", remove};
+  return {"host rm",
+          "Stop hosts' agents and forget them; their tasks go back to the queue",
+          "[OPTIONS] NAME...",
+          command::operand_kind::words,
+          {{"-f,--force", "", "Also if outputs are lost with them"}},
+          "  faust host rm node1",
+          remove};
 }
 
 }  // namespace faust::cli

@@ -23,68 +23,101 @@ std::string or_dash(const std::optional<T>& value, Format format) {
 }
 
 std::string two_places(double value) { return fmt::format("{:.2f}", value); }
-std::string rate_text(double rate) { return format_size(static_cast<std::int64_t>(rate)) + "/s"; }
-double seconds_of(const resource_state& sample) { return std::chrono::duration<double>(sample.time.time_since_epoch()).count(); }
+double seconds_of(const resource_state& sample) {
+  return std::chrono::duration<double>(sample.time.time_since_epoch()).count();
+}
 
 json host_json(const resource_state& host) {
   json directories = json::array();
   for (const auto& d : host.directories) {
-    directories.push_back({{"name", d.name}, {"path", d.path}, {"space_total", or_null(d.space_total)},
-                           {"space_used", or_null(d.space_used)}, {"quota_total", or_null(d.quota_total)},
-                           {"quota_used", or_null(d.quota_used)}, {"shared_with", d.shared_with}});
+    directories.push_back({{"name", d.name},
+                           {"path", d.path},
+                           {"space_total", or_null(d.space_total)},
+                           {"space_used", or_null(d.space_used)},
+                           {"quota_total", or_null(d.quota_total)},
+                           {"quota_used", or_null(d.quota_used)},
+                           {"shared_with", d.shared_with}});
   }
-  return {{"name", host.name}, {"state", host.state}, {"cores", host.cores}, {"free_cores", host.free_cores},
-          {"running", host.running}, {"memory", host.memory}, {"memory_available", or_null(host.memory_available)},
-          {"gpus", host.gpus}, {"load", or_null(host.load)}, {"speed", or_null(host.speed)},
+  return {{"name", host.name},
+          {"state", host.state},
+          {"cores", host.cores},
+          {"free_cores", host.free_cores},
+          {"running", host.running},
+          {"memory", host.memory},
+          {"memory_available", or_null(host.memory_available)},
+          {"gpus", host.gpus},
+          {"load", or_null(host.load)},
+          {"speed", or_null(host.speed)},
           {"network_received_rate", or_null(host.network_received_rate)},
-          {"network_sent_rate", or_null(host.network_sent_rate)}, {"site", unless_empty(host.site)},
-          {"problem", unless_empty(host.problem)}, {"time", universal_time(seconds_of(host))},
-          {"directories", directories}, {"attributes", host.attributes}};
+          {"network_sent_rate", or_null(host.network_sent_rate)},
+          {"site", unless_empty(host.site)},
+          {"problem", unless_empty(host.problem)},
+          {"time", universal_time(seconds_of(host))},
+          {"directories", directories},
+          {"attributes", host.attributes}};
 }
 
 void print_directories(const std::vector<resource_state>& hosts) {
-  std::vector<std::vector<std::string>> rows{{"HOST", "DIRECTORY", "USED", "SIZE", "QUOTA USED", "QUOTA", "SHARED WITH", "PATH"}};
+  std::vector<std::vector<std::string>> rows{
+      {"HOST", "DIRECTORY", "USED", "SIZE", "QUOTA USED", "QUOTA", "SHARED WITH", "PATH"}};
   for (const auto& host : hosts) {
     for (const auto& d : host.directories) {
-      rows.push_back({host.name, printable(d.name), or_dash(d.space_used, format_size), or_dash(d.space_total, format_size),
-                      or_dash(d.quota_used, format_size), or_dash(d.quota_total, format_size),
-                      d.shared_with.empty() ? "-" : printable(formats::joined(d.shared_with, ","), 40), printable(d.path)});
+      rows.push_back(
+          {host.name, printable(d.name), or_dash(d.space_used, format_size),
+           or_dash(d.space_total, format_size), or_dash(d.quota_used, format_size),
+           or_dash(d.quota_total, format_size),
+           d.shared_with.empty() ? "-" : printable(formats::joined(d.shared_with, ","), 40),
+           printable(d.path)});
     }
   }
   print_table(rows);
 }
 
 void print_hosts(const std::vector<resource_state>& hosts, bool is_history) {
-  std::vector<std::vector<std::string>> rows{{is_history ? "TIME" : "NAME", "STATE", "CORES", "TASKS", "LOAD", "MEMORY", "FREE", "GPUS", "SPEED", "NET IN", "NET OUT", "SITE"}};
+  std::vector<std::vector<std::string>> rows{{is_history ? "TIME" : "NAME", "STATE", "CORES",
+                                              "TASKS", "LOAD", "MEMORY", "FREE", "GPUS", "SPEED",
+                                              "NET IN", "NET OUT", "SITE"}};
   for (const auto& host : hosts) {
-    rows.push_back({is_history ? local_time(seconds_of(host)) : host.name, host.state, std::to_string(host.cores),
-                    std::to_string(host.running), or_dash(host.load, two_places), format_size(host.memory),
-                    or_dash(host.memory_available, format_size), std::to_string(host.gpus), or_dash(host.speed, two_places),
-                    or_dash(host.network_received_rate, rate_text), or_dash(host.network_sent_rate, rate_text), host.site});
+    rows.push_back({is_history ? local_time(seconds_of(host)) : host.name, host.state,
+                    std::to_string(host.cores), std::to_string(host.running),
+                    or_dash(host.load, two_places), format_size(host.memory),
+                    or_dash(host.memory_available, format_size), std::to_string(host.gpus),
+                    or_dash(host.speed, two_places),
+                    or_dash(host.network_received_rate, formats::format_rate),
+                    or_dash(host.network_sent_rate, formats::format_rate), host.site});
   }
   print_table(rows);
   for (const auto& host : hosts) {
-    if (!host.problem.empty()) print_line(fmt::format("{}: {}", host.name, printable(host.problem)));
+    if (!host.problem.empty())
+      print_line(fmt::format("{}: {}", host.name, printable(host.problem)));
   }
 }
 
 exit_code list_links(const resmon& monitor, const invocation& line) {
   json all = json::array();
-  std::vector<std::vector<std::string>> rows{{"FROM", "TO", "BANDWIDTH", "LATENCY", "ROUTE", "KNOWN BY"}};
+  std::vector<std::vector<std::string>> rows{
+      {"FROM", "TO", "BANDWIDTH", "LATENCY", "ROUTE", "KNOWN BY"}};
   for (const auto& [from, to, origin, route, bandwidth, latency] : monitor.links()) {
     const auto& names = line.operands;
-    if (!names.empty() && std::ranges::count(names, from) + std::ranges::count(names, to) == 0) continue;
-    all.push_back({{"from", from}, {"to", to}, {"bandwidth", or_null(bandwidth)}, {"latency_s", or_null(latency)},
-                   {"route", unless_empty(route)}, {"origin", origin}});
-    rows.push_back({from, to, or_dash(bandwidth, rate_text),
-                    or_dash(latency, [](double seconds) { return two_places(seconds * 1000) + "ms"; }),
-                    route.empty() ? "-" : route, origin});
+    if (!names.empty() && std::ranges::count(names, from) + std::ranges::count(names, to) == 0)
+      continue;
+    all.push_back({{"from", from},
+                   {"to", to},
+                   {"bandwidth", or_null(bandwidth)},
+                   {"latency_s", or_null(latency)},
+                   {"route", unless_empty(route)},
+                   {"origin", origin}});
+    rows.push_back(
+        {from, to, or_dash(bandwidth, formats::format_rate),
+         or_dash(latency, [](double seconds) { return two_places(seconds * 1000) + "ms"; }),
+         route.empty() ? "-" : route, origin});
   }
   line.has("--json") ? print_json(all) : print_table(rows);
   return exit_code::success;
 }
 
-std::vector<resource_state> chosen_hosts(store::client& store, const resmon& monitor, const invocation& line) {
+std::vector<resource_state> chosen_hosts(store::client& store, const resmon& monitor,
+                                         const invocation& line) {
   std::vector<resource_state> hosts;
   if (line.has("--history")) {
     if (line.operands.size() != 1) throw invalid_input("--history takes one host's name");
@@ -95,8 +128,11 @@ std::vector<resource_state> chosen_hosts(store::client& store, const resmon& mon
   const auto dead = dead_local_host(store);
   for (auto& host : hosts) host.state = host.name == dead ? "down" : host.state;
   // The agent that a machine has for its own errands is no host to its user.
-  const auto only_serves = [](const resource_state& host) { return host.cores == 0 && host.memory > 0 && !host.attributes.contains("url"); };
-  if (line.operands.empty() && !line.has("--all") && !std::ranges::all_of(hosts, only_serves)) std::erase_if(hosts, only_serves);
+  const auto only_serves = [](const resource_state& host) {
+    return host.cores == 0 && host.memory > 0 && !host.attributes.contains("url");
+  };
+  if (line.operands.empty() && !line.has("--all") && !std::ranges::all_of(hosts, only_serves))
+    std::erase_if(hosts, only_serves);
   return hosts;
 }
 
@@ -120,13 +156,17 @@ exit_code list(const invocation& line) {
 }  // namespace
 
 command host_ls_command() {
-  return {"host ls", "List the hosts, and what they measure", "[OPTIONS] [NAME...]", command::operand_kind::words,
+  return {"host ls",
+          "List the hosts, and what they measure",
+          "[OPTIONS] [NAME...]",
+          command::operand_kind::words,
           {{"--directories", "", "Their file systems: space, quota, and who shares them"},
            {"--links", "", "Bandwidth and latency between them"},
            {"--history", "", "One host's earlier states"},
            {"--all", "", "Also the agents that run no tasks"},
            json_option},
-          "  faust host ls\n  faust host ls --links\n  faust host ls node1 --history --json", list};
+          "  faust host ls\n  faust host ls --links\n  faust host ls node1 --history --json",
+          list};
 }
 
 }  // namespace faust::cli

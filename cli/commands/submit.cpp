@@ -119,11 +119,16 @@ std::optional<job::state> attend_array(store::client& store, const job::selectio
   return result;
 }
 
-exit_code fetch_and_conclude(store::client& store, const job::selection& tasks, std::optional<job::state> result) {
+exit_code fetch_and_conclude(store::client& store, const job::selection& tasks,
+                             std::optional<job::state> result) {
   const auto& row = *tasks[0].row;
   std::vector<std::string> problems;
   if (result && (row.hands_on_files() || !row.output.empty() || !row.error_output.empty()))
-    problems = job::fetch(store, tasks, std::filesystem::is_directory(row.folder) && row.folder != "/" ? row.folder : ".").problems;
+    problems =
+        job::fetch(
+            store, tasks,
+            std::filesystem::is_directory(row.folder) && row.folder != "/" ? row.folder : ".")
+            .problems;
   for (const auto& problem : problems) tell(problem);
   const auto code = conclude(store, tasks, result);
   return problems.empty() ? code : exit_code::unsuccessful;
@@ -172,15 +177,16 @@ command submit_command() {
 command run_command() {
   auto options = submit_options();
   options.push_back(timeout_option);
-  return {"run",
-          "Submit a job, show its output or progress, wait, and fetch its files; Ctrl-C only detaches",
-          usage,
-          command::operand_kind::command_line,
-          options,
-          "  faust run -- echo hello\n"
-          "  faust run -- gzip -k {} ::: *.txt\n"
-          "  ls *.fa | faust run --each-line - --shell -- 'grep -c \">\" {}'",
-          run};
+  return {
+      "run",
+      "Submit a job, show its output or progress, wait, and fetch its files; Ctrl-C only detaches",
+      usage,
+      command::operand_kind::command_line,
+      options,
+      "  faust run -- echo hello\n"
+      "  faust run -- gzip -k {} ::: *.txt\n"
+      "  ls *.fa | faust run --each-line - --shell -- 'grep -c \">\" {}'",
+      run};
 }
 
 }  // namespace faust::cli

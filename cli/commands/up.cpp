@@ -2,15 +2,15 @@
 
 #include <algorithm>
 
-#include "cli/deploying.hpp"
-#include "framework/deploy/agent_command.hpp"
-#include "framework/deploy/hosts.hpp"
-#include "framework/deploy/store_host.hpp"
 #include "cli/commands/commands.hpp"
+#include "cli/deploying.hpp"
 #include "cli/terminal.hpp"
 #include "cli/wording.hpp"
+#include "framework/deploy/agent_command.hpp"
 #include "framework/deploy/agent_settings.hpp"
+#include "framework/deploy/hosts.hpp"
 #include "framework/deploy/local_agent.hpp"
+#include "framework/deploy/store_host.hpp"
 
 namespace faust::cli {
 namespace {
@@ -37,7 +37,7 @@ agent_settings settings_for(const invocation& line, const std::filesystem::path&
 void refresh(store::client& store, const deploy::local_agent& agent) {
   for (const char* order : {"reload", "resume"}) {
     const auto reply = deploy::ask_agent(store, agent.host().value_or(store::machine_name()), order,
-                                 std::chrono::seconds(15));
+                                         std::chrono::seconds(15));
     if (reply != "ok") {
       throw error(fmt::format(
           "the running agent did not take the settings: {}; run `faust down`, then `faust up`",
@@ -47,14 +47,16 @@ void refresh(store::client& store, const deploy::local_agent& agent) {
 }
 
 // The host file may say how to log in there, and so may an earlier `up --on`.
-hostfiles::host store_host_in(const std::string& word, const hostfiles::host_file& file, const store::location& where) {
+hostfiles::host store_host_in(const std::string& word, const hostfiles::host_file& file,
+                              const store::location& where) {
   auto known = file.hosts;
   if (!where.store_host.empty()) known.push_back(deploy::store_host::load(where).host);
   for (const auto& host : known) {
     if (host.name == word && host.url) return host;
   }
   const auto given = read_hosts_in({word}, false);
-  if (given.hosts.size() != 1 || !given.hosts[0].url) throw invalid_input("--on takes one host, with a url");
+  if (given.hosts.size() != 1 || !given.hosts[0].url)
+    throw invalid_input("--on takes one host, with a url");
   const auto same = std::ranges::find(known, given.hosts[0].url, &hostfiles::host::url);
   return same == known.end() || given.places.begin()->second != word ? given.hosts[0] : *same;
 }
@@ -92,8 +94,11 @@ exit_code up(const invocation& line) {
 }  // namespace
 
 command up_command() {
-  std::vector<option> options{{"--hosts", "FILE", "Also start agents on the hosts in this file", "Options", true},
-    {"--on", "HOST", "Keep the store on that host, so that work goes on without this machine"}, accept_key_option, keeper_key_option};
+  std::vector<option> options{
+      {"--hosts", "FILE", "Also start agents on the hosts in this file", "Options", true},
+      {"--on", "HOST", "Keep the store on that host, so that work goes on without this machine"},
+      accept_key_option,
+      keeper_key_option};
   for (const auto& setting : agent_settings::options()) {
     options.push_back({std::string("--") + setting.name, setting.placeholder, setting.help,
                        "This machine", std::string_view(setting.name) == "resource"});

@@ -34,8 +34,9 @@ std::string absent_holders(const store::whereabouts& places) {
 
 }  // namespace
 
-void downloader::for_each(const std::vector<const store::file_entry*>& files,
-                          const std::function<void(std::size_t, const store::whereabouts&)>& visit) {
+void downloader::for_each(
+    const std::vector<const store::file_entry*>& files,
+    const std::function<void(std::size_t, const store::whereabouts&)>& visit) {
   constexpr std::size_t files_per_call = 128;
   for (std::size_t first = 0; first < files.size(); first += files_per_call) {
     std::vector<std::string> digests;
@@ -54,7 +55,8 @@ bool downloader::read_shared(const store::whereabouts& places, incoming& target)
     struct stat status {};
     if (::stat(path.c_str(), &status) != 0 || status.st_size != target.file().size) continue;
     const auto source = store::descriptor::open(path, O_RDONLY | O_NONBLOCK);
-    for (std::string bytes; !(bytes = source.read_at(target.received(), block)).empty(); how_.between())
+    for (std::string bytes; !(bytes = source.read_at(target.received(), block)).empty();
+         how_.between())
       target.add(bytes);
     if (source && target.verify()) return true;
   }
@@ -67,9 +69,11 @@ bool downloader::receive(const store::file_copy* holder, bool directly, incoming
   if (directly) return how_.shortcut && how_.shortcut(*holder, target);
   std::optional<store::relay> relay;
   if (holder != nullptr)
-    relay.emplace(store_, holder->host, store::remote_file{file.digest, holder->path}, target.received(), file.size);
+    relay.emplace(store_, holder->host, store::remote_file{file.digest, holder->path},
+                  target.received(), file.size);
   for (; target.missing() > 0; how_.between()) {
-    const auto bytes = relay ? relay->next() : store::read_piece(store_, file.digest, target.received());
+    const auto bytes =
+        relay ? relay->next() : store::read_piece(store_, file.digest, target.received());
     if (bytes.empty()) break;
     target.add(bytes);
   }
@@ -97,9 +101,10 @@ bool downloader::try_source(const store::file_copy* holder, bool directly, incom
       store::discard_content(store_, digest);
       return false;
     }
-    last_problem_ = fmt::format("it was {} on {}: {}",
-                                holder->path.empty() ? "in the cache" : formats::printable(holder->path),
-                                holder->host, gone.what());
+    last_problem_ =
+        fmt::format("it was {} on {}: {}",
+                    holder->path.empty() ? "in the cache" : formats::printable(holder->path),
+                    holder->host, gone.what());
     store::forget_copy(store_, digest, *holder);
   } catch (const store::holder_is_silent&) {
     // Either it comes back, or its lease runs out.
@@ -121,8 +126,8 @@ bool downloader::try_all(const store::whereabouts& places, incoming& target) {
     });
   };
   const bool store_first = places.stored && target.file().size < small_file;
-  return (!store_first && try_holders(true)) || (places.stored && try_source(nullptr, false, target)) ||
-         try_holders(false);
+  return (!store_first && try_holders(true)) ||
+         (places.stored && try_source(nullptr, false, target)) || try_holders(false);
 }
 
 void downloader::download(store::whereabouts places, incoming& target) {
@@ -136,7 +141,8 @@ void downloader::download(store::whereabouts places, incoming& target) {
       last_hope = clock::now();
     } else if (places.copies.empty()) {
       throw no_copy(last_problem_, false);
-    } else if (clock::now() - last_hope > how_.patience / (has_holder(places, reach::down) ? 1 : 3)) {
+    } else if (clock::now() - last_hope >
+               how_.patience / (has_holder(places, reach::down) ? 1 : 3)) {
       throw no_copy(absent_holders(places), true);
     }
   }

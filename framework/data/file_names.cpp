@@ -36,7 +36,8 @@ std::string name_in_sandbox(const std::string& folder, const std::string& path) 
 }
 
 std::string program_in_sandbox(const std::string& folder, const std::string& path) {
-  return name_below(folder, path).value_or(std::string(program_folder) + name_in_sandbox(folder, path));
+  return name_below(folder, path)
+      .value_or(std::string(program_folder) + name_in_sandbox(folder, path));
 }
 
 std::optional<std::string> own_program(const std::string& first_word, bool is_shell_code) {

@@ -20,7 +20,8 @@ std::optional<std::string> name_below(const std::string& folder, const std::stri
 std::string name_in_sandbox(const std::string& folder, const std::string& path);
 std::string program_in_sandbox(const std::string& folder, const std::string& path);
 
-/// The file to send with a command, if its first word names one that hosts cannot be expected to have.
+/// The file to send with a command, if its first word names one that hosts cannot be expected to
+/// have.
 std::optional<std::string> own_program(const std::string& first_word, bool is_shell_code);
 
 }  // namespace faust::data

@@ -29,10 +29,11 @@ std::string mark_of(const std::string& folder) {
   struct statfs system {};
   if (::stat(folder.c_str(), &status) != 0 || ::statfs(folder.c_str(), &system) != 0) return "";
   const bool networked = std::ranges::count(network_file_systems, system.f_type & 0xFFFFFFFF) > 0;
-  return fmt::format("{} {:.8}-{} {} {} {}", status.st_ino, store::boot_id(), status.st_dev,
-                     networked ? "network" : "local",
-                     status.st_ino < first_telling_inode ? system.f_blocks * system.f_bsize >> 30U : 0,
- ::access(folder.c_str(), W_OK) == 0 ? 'w' : 'r');
+  return fmt::format(
+      "{} {:.8}-{} {} {} {}", status.st_ino, store::boot_id(), status.st_dev,
+      networked ? "network" : "local",
+      status.st_ino < first_telling_inode ? system.f_blocks * system.f_bsize >> 30U : 0,
+      ::access(folder.c_str(), W_OK) == 0 ? 'w' : 'r');
 }
 
 // A network file system shows its server's inode numbers to all. Local ones must be the very same

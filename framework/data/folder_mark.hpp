@@ -10,7 +10,8 @@ std::string mark_of(const std::string& folder);
 /// Whether two marks, perhaps taken on different machines, are of one folder.
 bool is_same_folder(const std::string& mark, const std::string& other);
 
-/// Whether this process finds the marked folder at that path, and may do there what its marker could.
+/// Whether this process finds the marked folder at that path, and may do there what its marker
+/// could.
 bool can_work_in(const std::string& folder, const std::string& mark);
 
 }  // namespace faust::data

@@ -2,8 +2,8 @@
 
 #include <fcntl.h>
 #include <fmt/core.h>
-#include <unistd.h>
 #include <glob.h>
+#include <unistd.h>
 
 #include <algorithm>
 #include <faust/error.hpp>
@@ -38,7 +38,8 @@ found_file entry_for(std::string name, const std::string& path, const struct sta
 
 std::vector<std::string> names_in(const std::string& folder, std::error_code& problem) {
   std::vector<std::string> names;
-  for (fs::directory_iterator each(folder, problem), end; !problem && each != end; each.increment(problem))
+  for (fs::directory_iterator each(folder, problem), end; !problem && each != end;
+       each.increment(problem))
     names.push_back(each->path().filename());
   std::sort(names.begin(), names.end());
   return names;
@@ -57,7 +58,8 @@ class walk {
     if (S_ISREG(status.st_mode)) add(name, path, status);
     const std::pair identity{status.st_dev, status.st_ino};
     if (!S_ISDIR(status.st_mode) || !above_.insert(identity).second) return;
-    if (above_.size() > deepest) cannot_read(path, fmt::format("it is more than {} folders deep", deepest));
+    if (above_.size() > deepest)
+      cannot_read(path, fmt::format("it is more than {} folders deep", deepest));
     std::error_code problem;
     const auto inside = names_in(path, problem);
     if (problem) cannot_read(path, problem.message());
@@ -71,8 +73,9 @@ class walk {
  private:
   void add(const std::string& name, const std::string& path, const struct stat& status) {
     if (files.size() == most_files) {
-      throw invalid_input(fmt::format(
-          "there are more than {} files, up to {}; pack them into an archive", most_files, in_quotes(name)));
+      throw invalid_input(
+          fmt::format("there are more than {} files, up to {}; pack them into an archive",
+                      most_files, in_quotes(name)));
     }
     files.push_back(entry_for(name, path, status));
   }
@@ -105,7 +108,8 @@ std::string read_digest(found_file& file) {
   store::hasher sum;
   std::string bytes(std::min(block, static_cast<std::size_t>(file.size) + 1), '\0');
   file.size = 0;
-  for (ssize_t got = 0; (got = TEMP_FAILURE_RETRY(::read(source.get(), bytes.data(), bytes.size()))) != 0;) {
+  for (ssize_t got = 0;
+       (got = TEMP_FAILURE_RETRY(::read(source.get(), bytes.data(), bytes.size()))) != 0;) {
     if (got < 0) cannot_read(file.path, store::system_message());
     sum.add({bytes.data(), static_cast<std::size_t>(got)});
     file.size += got;
@@ -117,7 +121,8 @@ std::string read_digest(found_file& file) {
 
 std::vector<found_file> gather(const std::string& folder, const std::string& pattern) {
   walk found;
-  for (const auto& path : matches_of(folder, pattern)) found.visit(name_in_sandbox(folder, path), path);
+  for (const auto& path : matches_of(folder, pattern))
+    found.visit(name_in_sandbox(folder, path), path);
   return std::move(found.files);
 }
 
@@ -134,7 +139,8 @@ std::vector<found_file> gather_changed(const std::string& folder, std::time_t si
       struct stat status {};
       ++seen;
       if (::lstat(path.c_str(), &status) != 0) continue;
-      if (S_ISDIR(status.st_mode) && !each.starts_with('.') && path != left_out) folders.push_back(name);
+      if (S_ISDIR(status.st_mode) && !each.starts_with('.') && path != left_out)
+        folders.push_back(name);
       if (S_ISREG(status.st_mode) && status.st_ctime >= since && files.size() < most_files)
         files.push_back(entry_for(name, path, status));
     }
@@ -159,7 +165,8 @@ void take_digest(found_file& file, const std::string& memory_folder) {
     return;
   }
   const bool on_disk = file.size >= large && !memory_folder.empty();
-  const auto note = fs::path(memory_folder) / fmt::format("{}-{}", file.status.st_dev, file.status.st_ino);
+  const auto note =
+      fs::path(memory_folder) / fmt::format("{}-{}", file.status.st_dev, file.status.st_ino);
   const auto noted = on_disk ? store::read_file(note).value_or("") : "";
   const bool is_noted = noted.starts_with(stamp + " ");
   // A file that was written just now could be written again within the same tick of its clock.

@@ -45,7 +45,8 @@ descriptor safe_folder::enter(const std::string& name, const std::string& wanted
                            : -1);
     if (!next) {
       fail(wanted, errno == ENOTDIR || errno == ELOOP
-                       ? formats::in_quotes(component.native()) + " is a link or a file, not a folder; move it away"
+                       ? formats::in_quotes(component.native()) +
+                             " is a link or a file, not a folder; move it away"
                        : store::system_message());
     }
     folder = std::move(next);
@@ -53,7 +54,9 @@ descriptor safe_folder::enter(const std::string& name, const std::string& wanted
   return folder;
 }
 
-void safe_folder::make_folder(const std::string& name) const { static_cast<void>(enter(name, name)); }
+void safe_folder::make_folder(const std::string& name) const {
+  static_cast<void>(enter(name, name));
+}
 
 bool safe_folder::write(const store::file_entry& file, bool resume,
                         const std::function<bool(const descriptor&)>& fill) const {
@@ -62,7 +65,8 @@ bool safe_folder::write(const store::file_entry& file, bool resume,
   std::string draft;
   const auto open = [&](const std::string& mark) {
     draft = fmt::format(".faust-{}.part", mark);
-    return descriptor(::openat(folder.get(), draft.c_str(), O_RDWR | O_CREAT | O_NOFOLLOW | O_CLOEXEC,
+    return descriptor(::openat(folder.get(), draft.c_str(),
+                               O_RDWR | O_CREAT | O_NOFOLLOW | O_CLOEXEC,
                                static_cast<mode_t>(file.mode & 0777) | 0600U));
   };
   auto target = resume ? open(file.digest.substr(0, 24)) : descriptor();

@@ -18,8 +18,11 @@ int gate_link::start_here(const store::location& where) {
     throw error("cannot make a socket: " + store::system_message());
   local_ = store::descriptor(ends[0]);
   store::descriptor theirs(ends[1]);
-  store::start_detached({{store::find_agent_program(), "--local-gate"}, store::companion_environment(where),
-                         -1, theirs.get(), std::nullopt});
+  store::start_detached({{store::find_agent_program(), "--local-gate"},
+                         store::companion_environment(where),
+                         -1,
+                         theirs.get(),
+                         std::nullopt});
   theirs.close();
   await_greeting(local_.get());
   return local_.get();
@@ -46,7 +49,8 @@ gate_link::gate_link(const plan& how) {
   tunnel_.emplace(stream, stream, gate_silence);
   tunnel::behaviour conduct;
   conduct.connect = [where = how.where, allowed = how.tunnels_to_store] {
-    return allowed ? store::open_bridge(where.uri()) : throw error("this link carries no connections");
+    return allowed ? store::open_bridge(where.uri())
+                   : throw error("this link carries no connections");
   };
   conduct.on_message = [this](const std::string& packed) {
     auto message = store::unpack(packed);
@@ -102,7 +106,9 @@ void gate_link::interrupt() {
 std::unique_ptr<gate_link> visit_gate(const gate_link::plan& how, const user_wishes& user) {
   std::unique_ptr<gate_link> link;
   const auto connect = [&] { link = std::make_unique<gate_link>(how); };
-  how.host.url->is_local ? connect() : with_login(destination_of(how.host, how.access, how.where), user, connect);
+  how.host.url->is_local
+      ? connect()
+      : with_login(destination_of(how.host, how.access, how.where), user, connect);
   return link;
 }
 

@@ -44,7 +44,8 @@ class gate_link {
   [[nodiscard]] const landed& installation() const { return installation_; }
 
   /// Returns the answer's operands. Throws error with the gate's complaint, or link_lost.
-  gate_message ask(const gate_message& request, std::chrono::seconds patience = std::chrono::seconds(90));
+  gate_message ask(const gate_message& request,
+                   std::chrono::seconds patience = std::chrono::seconds(90));
   /// What the gate says unasked, or nothing after interrupt(). Throws link_lost.
   std::optional<std::string> await_news();
   void interrupt();

@@ -23,17 +23,20 @@ using store::wanted_host;
 
 const hostfiles::address this_machine{true, "", "localhost", std::nullopt};
 
-std::vector<deployment> await_answers(store::client& store, std::int64_t request, const std::set<std::string>& names,
+std::vector<deployment> await_answers(store::client& store, std::int64_t request,
+                                      const std::set<std::string>& names,
                                       clock::duration patience) {
   std::vector<deployment> answers;
   store.wait_until(clock::now() + patience, [&](auto /*answer_by*/, auto /*since*/) {
     store::ensure_keeper(store.where());
     answers = store::read_deployments(store);
     std::erase_if(answers, [&](const deployment& one) { return !names.contains(one.host); });
-    return std::ranges::all_of(answers, [&](const deployment& one) { return one.answered >= request; });
+    return std::ranges::all_of(answers,
+                               [&](const deployment& one) { return one.answered >= request; });
   });
   for (auto& one : answers) {
-    if (one.answered < request) one.outcome = {"deploying", "its keeper, " + one.keeper + ", has not answered yet", {}, {}};
+    if (one.answered < request)
+      one.outcome = {"deploying", "its keeper, " + one.keeper + ", has not answered yet", {}, {}};
   }
   return answers;
 }
@@ -42,7 +45,8 @@ std::vector<deployment> await_answers(store::client& store, std::int64_t request
 void await_leases(store::client& store, const std::map<std::string, deployment>& answers) {
   store.wait_until(clock::now() + 15s, [&](auto /*answer_by*/, auto /*since*/) {
     return std::ranges::none_of(store::read_hosts(store), [&](const store::host_record& host) {
-      return host.state == "lost" && answers.contains(host.name) && answers.at(host.name).outcome.state == "running";
+      return host.state == "lost" && answers.contains(host.name) &&
+             answers.at(host.name).outcome.state == "running";
     });
   });
 }
@@ -50,9 +54,11 @@ void await_leases(store::client& store, const std::map<std::string, deployment>&
 void share_this_machine(store::client& store) {
   const local_agent own(store.where());
   const auto file = own.folder() / yield_file;
-  const bool is_shared = std::ranges::any_of(store::read_deployments(store), [&](const deployment& one) {
-    return one.keeper == keeper_name(store.where()) && one.host != own.host() && host_in(one.description).url->is_local;
-  });
+  const bool is_shared =
+      std::ranges::any_of(store::read_deployments(store), [&](const deployment& one) {
+        return one.keeper == keeper_name(store.where()) && one.host != own.host() &&
+               host_in(one.description).url->is_local;
+      });
   if (is_shared == std::filesystem::exists(file)) return;
   is_shared ? store::write_file(file, "") : static_cast<void>(std::filesystem::remove(file));
   if (own.pid() && own.host()) ask_agent(store, *own.host(), "reload", 15s);
@@ -60,7 +66,8 @@ void share_this_machine(store::client& store) {
 
 class campaign {
  public:
-  campaign(store::client& store, const user_wishes& user) : store_(store), where_(store.where()), user_(user) {
+  campaign(store::client& store, const user_wishes& user)
+      : store_(store), where_(store.where()), user_(user) {
     if (!where_.store_host.empty()) hub_ = store_host::load(where_);
     for (auto& one : store::read_deployments(store)) earlier_[one.host] = std::move(one);
   }
@@ -69,7 +76,8 @@ class campaign {
     const auto settings = agent_settings::load(where_.agent_folder());
     if (!host.lease && settings.lease != agent_settings().lease) host.lease = settings.lease;
     // A list of a lab's machines may well have the one that it is used on.
-    if (host.name == local_agent(where_).host() && host.url->host.starts_with(host.name) && !host.url->port)
+    if (host.name == local_agent(where_).host() && host.url->host.starts_with(host.name) &&
+        !host.url->port)
       host.url = this_machine;
     wanted_host wanted{host.name, host.site, keeper_name(where_), xml_of(host), own_access()};
     if (hub_ && !host.url->is_local) {
@@ -80,7 +88,8 @@ class campaign {
         wanted.description = xml_of(host);
       } else if (const auto before = earlier_.find(host.name);
                  before != earlier_.end() && is_restricted(before->second.access) &&
-                 before->second.outcome.state == "running" && host_in(before->second.description).url == host.url) {
+                 before->second.outcome.state == "running" &&
+                 host_in(before->second.description).url == host.url) {
         wanted.access = before->second.access;
       } else {
         keyless_.push_back(host.name);
@@ -92,9 +101,12 @@ class campaign {
   void want_remembered() {
     for (const auto& [name, one] : earlier_) {
       const bool is_mine = one.keeper == keeper_name(where_);
-      if (wanted_.contains(name) || !one.wanted || !(is_mine || (hub_ && one.keeper == hub_->keeper))) continue;
+      if (wanted_.contains(name) || !one.wanted ||
+          !(is_mine || (hub_ && one.keeper == hub_->keeper)))
+        continue;
       const auto host = host_in(one.description);
-      wanted_[name] = {name, host.site, one.keeper, one.description, is_mine ? own_access() : one.access};
+      wanted_[name] = {name, host.site, one.keeper, one.description,
+                       is_mine ? own_access() : one.access};
       if (hub_ && is_mine && !host.url->is_local) keyless_.push_back(name);
     }
   }
@@ -110,12 +122,16 @@ class campaign {
     std::vector<deployment> all;
     std::vector<std::string> tied;
     for (auto& [name, answer] : answers_) {
-      if (hub_ && answer.keeper != hub_->keeper && answer.outcome.route == "tunnel") tied.push_back(name);
+      if (hub_ && answer.keeper != hub_->keeper && answer.outcome.route == "tunnel")
+        tied.push_back(name);
       all.push_back(std::move(answer));
     }
     if (!tied.empty()) {
-      user_.tell(fmt::format("{} cannot log in to {}, so they get work only while this machine is on; `faust up --keeper-key` "
-                             "gives it a restricted key for them", hub_->host.name, formats::joined(tied, ", ")));
+      user_.tell(
+          fmt::format("{} cannot log in to {}, so they get work only while this machine is on; "
+                      "`faust up --keeper-key` "
+                      "gives it a restricted key for them",
+                      hub_->host.name, formats::joined(tied, ", ")));
     }
     return all;
   }
@@ -142,10 +158,12 @@ class campaign {
     side_by_side(keyless_.size(), [&](std::size_t n) {
       auto& host = wanted_.at(keyless_[n]);
       try {
-        host.access = authorize_keeper(where_, *gate, host_in(host.description), keeper_key_tag(store_id, host.name), user_);
+        host.access = authorize_keeper(where_, *gate, host_in(host.description),
+                                       keeper_key_tag(store_id, host.name), user_);
         host.keeper = hub_->keeper;
       } catch (const error& problem) {
-        user_.tell(fmt::format("{} gets no key for {}: {}", hub_->host.name, host.name, problem.what()));
+        user_.tell(
+            fmt::format("{} gets no key for {}: {}", hub_->host.name, host.name, problem.what()));
       }
     });
   }
@@ -153,8 +171,10 @@ class campaign {
   bool take_from_hub(const deployment& last) {
     auto& host = wanted_.at(last.host);
     const bool was_keyless = std::ranges::count(keyless_, last.host) > 0;
-    if (last.outcome.state == "running" || host.keeper != hub_->keeper || !was_keyless) return false;
-    if (is_restricted(host.access)) user_.tell(fmt::format("from {}: {}", hub_->host.name, last.outcome.problem));
+    if (last.outcome.state == "running" || host.keeper != hub_->keeper || !was_keyless)
+      return false;
+    if (is_restricted(host.access))
+      user_.tell(fmt::format("from {}: {}", hub_->host.name, last.outcome.problem));
     host.keeper = keeper_name(where_);
     host.access = own_access();
     return true;
@@ -176,7 +196,9 @@ class campaign {
     std::vector<wanted_host> hosts;
     std::set<std::string> names;
     for (const auto& [name, host] : wanted_) {
-      if (!is_due(answers_[name].host.empty() ? deployment{name, "", "", {}, true, 0, 0, {}} : answers_[name])) continue;
+      if (!is_due(answers_[name].host.empty() ? deployment{name, "", "", {}, true, 0, 0, {}}
+                                              : answers_[name]))
+        continue;
       hosts.push_back(host);
       names.insert(name);
     }
@@ -185,7 +207,8 @@ class campaign {
     if (hosts.empty()) return;
     store::ensure_keeper(where_);
     share_this_machine(store_);
-    for (auto& answer : await_answers(store_, request, names, 15min)) answers_[answer.host] = std::move(answer);
+    for (auto& answer : await_answers(store_, request, names, 15min))
+      answers_[answer.host] = std::move(answer);
   }
 
   store::client& store_;
@@ -201,26 +224,31 @@ class campaign {
 }  // namespace
 
 void check_deployable(const hostfiles::host_file& file) {
-  if (file.hosts.empty() || std::ranges::any_of(file.hosts, [](const auto& host) { return host.url.has_value(); })) return;
+  if (file.hosts.empty() ||
+      std::ranges::any_of(file.hosts, [](const auto& host) { return host.url.has_value(); }))
+    return;
   const auto& name = file.hosts[0].name;
-  throw invalid_input(fmt::format(R"({0}no host has a url; add one, like url="ssh://{1}" or url="fork://localhost")",
-                                  file.places.contains(name) ? file.places.at(name) + ": " : "", name));
+  throw invalid_input(fmt::format(
+      R"({0}no host has a url; add one, like url="ssh://{1}" or url="fork://localhost")",
+      file.places.contains(name) ? file.places.at(name) + ": " : "", name));
 }
 
-std::vector<deployment> add_hosts(store::client& store, hostfiles::host_file file, bool and_remembered,
-                                  const user_wishes& user) {
+std::vector<deployment> add_hosts(store::client& store, hostfiles::host_file file,
+                                  bool and_remembered, const user_wishes& user) {
   check_deployable(file);
   campaign hosts(store, user);
   for (auto& host : file.hosts) {
     if (host.url) {
       hosts.want(std::move(host));
     } else {
-      user.tell(fmt::format("{}: {} has no url, so it is not deployed", file.places[host.name], host.name));
+      user.tell(fmt::format("{}: {} has no url, so it is not deployed", file.places[host.name],
+                            host.name));
     }
   }
   if (and_remembered) hosts.want_remembered();
   std::vector<store::link_record> links;
-  for (const auto& [from, to, bandwidth, latency] : file.links) links.push_back({from, to, "declared", "", bandwidth, latency});
+  for (const auto& [from, to, bandwidth, latency] : file.links)
+    links.push_back({from, to, "declared", "", bandwidth, latency});
   return hosts.run(links);
 }
 
@@ -233,23 +261,28 @@ store::host_burden await_drained(store::client& store, const std::string& name, 
   return left;
 }
 
-void remove_host(store::client& store, const std::string& name, bool by_force, const user_wishes& user) {
+void remove_host(store::client& store, const std::string& name, bool by_force,
+                 const user_wishes& user) {
   const local_agent own(store.where());
   if (name == own.host() && !std::filesystem::exists(own.folder() / description_file))
-    throw invalid_input(name + " is this machine's own agent; `faust up --cores 0` keeps tasks off it");
+    throw invalid_input(name +
+                        " is this machine's own agent; `faust up --cores 0` keeps tasks off it");
   if (const auto files = by_force ? 0 : await_drained(store, name, false).files; files > 0) {
-    throw invalid_input(fmt::format(
-        "{0} has the only copy of {1}, and its agent is not running; start that with `faust host add {0}`, or give them up with --force",
-        name, formats::counted(files, "output file")));
+    throw invalid_input(
+        fmt::format("{0} has the only copy of {1}, and its agent is not running; start that with "
+                    "`faust host add {0}`, or give them up with --force",
+                    name, formats::counted(files, "output file")));
   }
   const auto request = store::want_hosts(store, {{name, "", "", "", {}, false}});
   for (const auto& last : await_answers(store, request, {name}, 45s)) {
     if (!last.outcome.problem.empty()) user.tell(name + ": " + last.outcome.problem);
     try {
       if (is_restricted(last.access) && !store.where().store_host.empty())
-        revoke_keeper(store.where(), host_in(last.description), keeper_key_tag(store::read_store_id(store), name), user);
+        revoke_keeper(store.where(), host_in(last.description),
+                      keeper_key_tag(store::read_store_id(store), name), user);
     } catch (const error& problem) {
-      user.tell(fmt::format("the keeper's key is still in ~/.ssh/authorized_keys on {}: {}", name, problem.what()));
+      user.tell(fmt::format("the keeper's key is still in ~/.ssh/authorized_keys on {}: {}", name,
+                            problem.what()));
     }
   }
   store::remove_host(store, name);

@@ -9,10 +9,11 @@ namespace faust::deploy {
 /// Installs the agent on the host, and adds the key to authorized_keys there and on its bastions.
 /// For any number of threads. `tag` tells the key from all others.
 store::host_access authorize_keeper(const store::location& where, gate_link& store_gate,
-                                    const hostfiles::host& host, const std::string& tag, const user_wishes& user);
+                                    const hostfiles::host& host, const std::string& tag,
+                                    const user_wishes& user);
 
-void revoke_keeper(const store::location& where, const hostfiles::host& host, const std::string& tag,
-                   const user_wishes& user);
+void revoke_keeper(const store::location& where, const hostfiles::host& host,
+                   const std::string& tag, const user_wishes& user);
 
 std::string keeper_key_tag(const std::string& store_id, const std::string& host);
 

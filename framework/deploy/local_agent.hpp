@@ -23,7 +23,8 @@ inline constexpr const char* yield_file = "yields";
 class local_agent {
  public:
   /// The machine's own.
-  explicit local_agent(const store::location& where) : where_(where), process_(where.agent_folder()) {}
+  explicit local_agent(const store::location& where)
+      : where_(where), process_(where.agent_folder()) {}
   /// One that a host file describes. Its folder holds the description.
   local_agent(store::location where, const std::filesystem::path& folder)
       : where_(std::move(where)), process_(folder), flags_{"--folder", folder} {}

@@ -15,7 +15,8 @@ store::host_access own_access() {
 }
 
 // A line for each hop, with tabs between its host, port, user and keys.
-store::host_access restricted_access(const std::vector<ssh::hop>& route, const std::string& key_file) {
+store::host_access restricted_access(const std::vector<ssh::hop>& route,
+                                     const std::string& key_file) {
   std::vector<std::string> lines;
   lines.reserve(route.size());
   for (const auto& [host, port, user, keys] : route)
@@ -38,8 +39,10 @@ ssh::destination destination_of(const hostfiles::host& host, const store::host_a
     target.identity = access.at("key_file");
     for (const auto line : formats::split(access.at("route"), '\n')) {
       const auto fields = formats::split(line, '\t');
-      target.route.push_back({std::string(fields.at(0)), std::stoi(std::string(fields.at(1))),
-                              std::string(fields.at(2)), {fields.begin() + 3, fields.end()}});
+      target.route.push_back({std::string(fields.at(0)),
+                              std::stoi(std::string(fields.at(1))),
+                              std::string(fields.at(2)),
+                              {fields.begin() + 3, fields.end()}});
     }
     return target;
   }
@@ -47,13 +50,16 @@ ssh::destination destination_of(const hostfiles::host& host, const store::host_a
   target.port = host.url->port;
   target.identity = host.identity;
   target.known_hosts = host.known_hosts;
-  target.through = host.ssh == "system" ? client::system : host.ssh == "libssh" ? client::libssh : client::automatic;
+  target.through = host.ssh == "system"   ? client::system
+                   : host.ssh == "libssh" ? client::libssh
+                                          : client::automatic;
   target.control_folder = control_folder(where);
   if (access.contains("agent_socket")) target.agent_socket = access.at("agent_socket");
   return target;
 }
 
-void with_login(const ssh::destination& target, const user_wishes& user, const std::function<void()>& action) {
+void with_login(const ssh::destination& target, const user_wishes& user,
+                const std::function<void()>& action) {
   static std::mutex one_question_at_a_time;
   if (!user.accepted_keys.empty()) {
     const std::lock_guard lock(one_question_at_a_time);

@@ -18,7 +18,8 @@ bool stop_keeper(const store::location& where) {
   const store::companion keeper(where.keeper_folder());
   if (!keeper.pid()) {
     if (!fs::exists(keeper.folder()) || fs::exists(keeper.folder() / leftovers_file)) return false;
-    if (const store::embedded_server server(where); !where.external && server.exists()) server.start(60s);
+    if (const store::embedded_server server(where); !where.external && server.exists())
+      server.start(60s);
     store::ensure_keeper(where);
   }
   keeper.stop(3min);
@@ -34,7 +35,8 @@ stopped_parts stop_everything(const store::location& where) {
   stopped.agent = local_agent(where).stop();
   stopped.keeper = stop_keeper(where);
   ssh::log_out(control_folder(where));
-  stopped.store = where.store_host.empty() ? !where.external && store::embedded_server(where).stop() : stopped.keeper;
+  stopped.store = where.store_host.empty() ? !where.external && store::embedded_server(where).stop()
+                                           : stopped.keeper;
   if (!stopped.keeper) return stopped;
 
   if (const auto problem = store::read_file(where.keeper_folder() / store_leftover_file))

@@ -17,7 +17,8 @@ void leave(const store::location& from, const user_wishes& user) {
   if (!from.store_host.empty()) {
     static_cast<void>(local_agent(from).stop());
     store::companion(from.keeper_folder()).stop(std::chrono::seconds(5));
-    user.tell(fmt::format("{} goes on by itself; `faust up --on {}` returns to it", from.describe(), from.store_host));
+    user.tell(fmt::format("{} goes on by itself; `faust up --on {}` returns to it", from.describe(),
+                          from.store_host));
     return;
   }
   if (!fs::exists(from.store_folder())) return;
@@ -25,26 +26,36 @@ void leave(const store::location& from, const user_wishes& user) {
     store::client store(from);
     if (store::has_unfinished_jobs(store)) {
       throw invalid_input(
-          "this machine's store has unfinished jobs, and they do not move with it; wait for them, or "
+          "this machine's store has unfinished jobs, and they do not move with it; wait for them, "
+          "or "
           "put them by with `faust down`");
     }
   }
   stop_everything(from);
-  user.tell("earlier jobs and hosts stay in this machine's store; `faust up --on localhost` returns to it");
+  user.tell(
+      "earlier jobs and hosts stay in this machine's store; `faust up --on localhost` returns to "
+      "it");
 }
 
 }  // namespace
 
 store_host store_host::load(const store::location& where) {
-  const auto read = [&](const char* name) { return store::read_file(where.store_host_folder() / name).value_or(""); };
-  return {host_in(read(description_file)), {{"agent_socket", read("agent_socket")}}, read("keeper")};
+  const auto read = [&](const char* name) {
+    return store::read_file(where.store_host_folder() / name).value_or("");
+  };
+  return {
+      host_in(read(description_file)), {{"agent_socket", read("agent_socket")}}, read("keeper")};
 }
 
-gate_link::plan store_host::plan(const store::location& where) const { return {where, host, access, true}; }
+gate_link::plan store_host::plan(const store::location& where) const {
+  return {where, host, access, true};
+}
 
-store::location move_store(const store::location& from, const hostfiles::host& host, const user_wishes& user) {
+store::location move_store(const store::location& from, const hostfiles::host& host,
+                           const user_wishes& user) {
   if (from.external && from.store_host.empty())
-    throw invalid_input("--on makes a store, and FAUST_STORE names one; unset it, or leave out --on");
+    throw invalid_input(
+        "--on makes a store, and FAUST_STORE names one; unset it, or leave out --on");
   const auto folder = from.store_host_folder();
   if (host.url->is_local) {
     if (!from.store_host.empty()) leave(from, user);
@@ -58,7 +69,8 @@ store::location move_store(const store::location& from, const hostfiles::host& h
   const bool moves = to.store_host != from.store_host;
   if (moves) leave(from, user);
   const auto keeper = link->ask({"serve"}).at(0);
-  if (moves && !fs::exists(to.agent_folder() / "settings")) agent_settings::load(from.agent_folder()).save(to.agent_folder());
+  if (moves && !fs::exists(to.agent_folder() / "settings"))
+    agent_settings::load(from.agent_folder()).save(to.agent_folder());
 
   store::make_private_folder(folder);
   store::write_file(folder / description_file, xml_of(host));

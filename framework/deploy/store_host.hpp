@@ -17,7 +17,8 @@ struct store_host {
 
 /// Starts the store and a keeper on the host, and makes that this home's store. For this machine,
 /// goes back to the embedded store. Throws invalid_input while the store that is left has work.
-store::location move_store(const store::location& from, const hostfiles::host& host, const user_wishes& user);
+store::location move_store(const store::location& from, const hostfiles::host& host,
+                           const user_wishes& user);
 
 /// Asks for a second factor again, if the store's host wants one.
 void log_in_to_store_host(const store::location& where, const user_wishes& user);

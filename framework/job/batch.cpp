@@ -87,16 +87,18 @@ bool batch::has_files() const {
   });
 }
 
-void batch::plan_files(const std::vector<store::host_record>& hosts, std::optional<std::string> holder, bool store_is_here) {
+void batch::plan_files(const std::vector<store::host_record>& hosts,
+                       std::optional<std::string> holder, bool store_is_here) {
   holder_ = std::move(holder);
   deposits_ = plan_travel(rows_, hosts, store_is_here);
 }
 
 void batch::submit(store::submitter& store, bool watched) {
   const auto accepted =
-      rows_.empty() ? std::vector<store::accepted_job>{}
-                    : store.submit({rows_, leaders_, std::move(edges_),
-                                    store::current_environment(), store::current_umask(), watched, holder_, deposits_});
+      rows_.empty()
+          ? std::vector<store::accepted_job>{}
+          : store.submit({rows_, leaders_, std::move(edges_), store::current_environment(),
+                          store::current_umask(), watched, holder_, deposits_});
   for (const auto& job : jobs_) {
     for (const auto& row : job->rows) {
       const auto& as = accepted[places_.at(row->id)];

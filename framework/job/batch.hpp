@@ -12,7 +12,8 @@ class batch {
   [[nodiscard]] std::size_t rows() const { return rows_.size(); }
   [[nodiscard]] bool has_files() const;
   /// `holder` is this machine's host.
-  void plan_files(const std::vector<store::host_record>& hosts, std::optional<std::string> holder, bool store_is_here);
+  void plan_files(const std::vector<store::host_record>& hosts, std::optional<std::string> holder,
+                  bool store_is_here);
   /// On return the jobs are scheduled and have their ids. If it throws, they are as they were.
   void submit(store::submitter& store, bool watched);
 

@@ -37,7 +37,8 @@ class fetcher {
       for (const auto& task : tasks) choose(*some.row, task, files);
       std::vector<const store::file_entry*> entries(files.size());
       std::ranges::transform(files, entries.begin(), [](const auto& file) { return &file; });
-      source_.for_each(entries, [&](std::size_t n, const auto& places) { bring(files[n], places); });
+      source_.for_each(entries,
+                       [&](std::size_t n, const auto& places) { bring(files[n], places); });
       source_.report(std::nullopt);
       rest.lo = tasks.size() < page ? rest.hi : tasks.back().at + 1;
     }
@@ -51,31 +52,38 @@ class fetcher {
   std::string prefix_for(const store::job_record& row, store::position at) {
     if (row.subfolder.empty()) return "";
     const auto cells = store::read_parameters(store_, row, {at, at + 1}).row_at(at);
-    const auto own = row.is_array ? formats::expand(row.subfolder, {row.index_at(at), row.columns, cells})
-                                  : row.subfolder;
-    const auto name = data::name_in_sandbox(own.starts_with('/') ? fs::absolute(path_).native() : row.folder, own);
+    const auto own = row.is_array
+                         ? formats::expand(row.subfolder, {row.index_at(at), row.columns, cells})
+                         : row.subfolder;
+    const auto name = data::name_in_sandbox(
+        own.starts_with('/') ? fs::absolute(path_).native() : row.folder, own);
     return name.empty() ? "" : name + "/";
   }
 
-  void choose(const store::job_record& row, const store::task_outputs& task, std::vector<wanted_file>& files) {
+  void choose(const store::job_record& row, const store::task_outputs& task,
+              std::vector<wanted_file>& files) {
     const auto prefix = prefix_for(row, task.at);
     std::error_code elsewhere;
-    const bool made_here = !task.folder.empty() && fs::equivalent(task.folder, path_ / prefix, elsewhere);
+    const bool made_here =
+        !task.folder.empty() && fs::equivalent(task.folder, path_ / prefix, elsewhere);
     for (const auto& made : task.files) {
       wanted_file file{made, task_id(row, task.at), task.guessed};
       file.name.insert(0, prefix);
-      const auto [first, is_new] = seen_.try_emplace(file.name, file.digest, file.task, file.guessed);
+      const auto [first, is_new] =
+          seen_.try_emplace(file.name, file.digest, file.task, file.guessed);
       auto& [digest, maker, was_guessed] = first->second;
       if (!is_new && (digest == file.digest || (file.guessed && !was_guessed))) continue;
       if (!is_new && !was_guessed && !made_here) {
-        result.problems.push_back(fmt::format(
-            "jobs {} and {} both made {}, and it has the first's; fetch the other with --to another folder",
-            maker, file.task, formats::in_quotes(file.name)));
+        result.problems.push_back(
+            fmt::format("jobs {} and {} both made {}, and it has the first's; fetch the other with "
+                        "--to another folder",
+                        maker, file.task, formats::in_quotes(file.name)));
         continue;
       }
       was_guessed = file.guessed;
       // What the user has done to a file since it was made in this very folder is left alone.
-      if ((made_here && fs::exists(path_ / file.name, elsewhere)) || (!file.is_folder() && folder_.holds(file))) {
+      if ((made_here && fs::exists(path_ / file.name, elsewhere)) ||
+          (!file.is_folder() && folder_.holds(file))) {
         if (is_new) result.files.push_back(file.name);
       } else {
         files.push_back(std::move(file));
@@ -100,12 +108,15 @@ class fetcher {
       throw;
     } catch (const data::no_copy& lost) {
       if (file.guessed && !lost.holder_is_absent) return;
-      if (lost.holder_is_absent && places.copies.size() == 1) absent_[places.copies[0].host] = lost.what();
+      if (lost.holder_is_absent && places.copies.size() == 1)
+        absent_[places.copies[0].host] = lost.what();
       result.problems.push_back(fmt::format(
-          "job {0}: cannot get {1}: {2}. {3}`faust retry --cause success {0}` makes it again", file.task,
-          formats::in_quotes(file.name), lost.what(), lost.holder_is_absent ? "Fetch again when that is back; or " : ""));
+          "job {0}: cannot get {1}: {2}. {3}`faust retry --cause success {0}` makes it again",
+          file.task, formats::in_quotes(file.name), lost.what(),
+          lost.holder_is_absent ? "Fetch again when that is back; or " : ""));
     } catch (const error& problem) {
-      result.problems.push_back(fmt::format("job {}: {}: {}", file.task, formats::in_quotes(file.name), problem.what()));
+      result.problems.push_back(
+          fmt::format("job {}: {}: {}", file.task, formats::in_quotes(file.name), problem.what()));
     }
   }
 

@@ -42,9 +42,11 @@ class collection {
       data::take_digest(file, memory_folder(file));
       const auto [known, is_new] = files_.try_emplace(file.name, file);
       if (!is_new && known->second.digest != file.digest) {
-        throw invalid_input(fmt::format(
-            "--in: {} and {} would both be {} in a sandbox; rename one, or give the folders that they are in",
-            formats::printable(known->second.path), formats::printable(file.path), in_quotes(file.name)));
+        throw invalid_input(
+            fmt::format("--in: {} and {} would both be {} in a sandbox; rename one, or give the "
+                        "folders that they are in",
+                        formats::printable(known->second.path), formats::printable(file.path),
+                        in_quotes(file.name)));
       }
     }
   }
@@ -60,7 +62,8 @@ class collection {
  private:
   static std::string memory_folder(const store::file_entry& file) {
     constexpr std::int64_t worth_it = 1'000'000;
-    return file.size < worth_it ? "" : store::location::from_environment().agent_folder() / "digests";
+    return file.size < worth_it ? ""
+                                : store::location::from_environment().agent_folder() / "digests";
   }
 
   store::new_job& job_;
@@ -68,7 +71,8 @@ class collection {
 };
 
 bool varies(const store::job_record& job, const std::string& text) {
-  return job.is_array && std::ranges::any_of(formats::placeholder_names(text), [&](const auto& name) {
+  return job.is_array &&
+         std::ranges::any_of(formats::placeholder_names(text), [&](const auto& name) {
            return name.empty() || formats::find_named_column(job.columns, name);
          });
 }
@@ -76,21 +80,26 @@ bool varies(const store::job_record& job, const std::string& text) {
 void check_outputs(const store::new_job& job) {
   for (const auto& output : job.outputs) {
     if (!data::name_below(job.working_folder(), output)) {
-      throw invalid_input(fmt::format(
-          "--out: {} is outside the task's folder, and a sandbox has nothing there; name a path below "
-          "it, or choose the folder with --cwd", in_quotes(output)));
+      throw invalid_input(
+          fmt::format("--out: {} is outside the task's folder, and a sandbox has nothing there; "
+                      "name a path below "
+                      "it, or choose the folder with --cwd",
+                      in_quotes(output)));
     }
-    if (job.size() > 1 && !varies(job, output) && !varies(job, job.subfolder) && !data::has_wildcards(output)) {
-      throw invalid_input(fmt::format("--out: all {} tasks would make {}; put {{}} in the name, like tile-{{}}.png",
-                                      job.size(), in_quotes(output)));
+    if (job.size() > 1 && !varies(job, output) && !varies(job, job.subfolder) &&
+        !data::has_wildcards(output)) {
+      throw invalid_input(
+          fmt::format("--out: all {} tasks would make {}; put {{}} in the name, like tile-{{}}.png",
+                      job.size(), in_quotes(output)));
     }
   }
 }
 
 void list_own_inputs(store::new_job& job, const std::vector<wanted_input>& inputs) {
   if (job.size() > most_tasks_with_own_inputs) {
-    throw invalid_input(fmt::format("--in: at most {} tasks of a job can have files of their own; split the job",
-                                    most_tasks_with_own_inputs));
+    throw invalid_input(
+        fmt::format("--in: at most {} tasks of a job can have files of their own; split the job",
+                    most_tasks_with_own_inputs));
   }
   const store::parameter_table parameters(job.parameters, job.columns.size());
   for (const auto& run : job.positions) {
@@ -111,7 +120,8 @@ bool sees(const store::host_record& host, const std::string& folder) {
   if (host.machine == store::machine_name() && remote == host.description.end()) return true;
   return std::ranges::any_of(host.monitor, [&](const auto& attribute) {
     const auto& [name, path] = attribute;
-    if (!name.starts_with("directory.") || !name.ends_with(".path") || !data::name_below(path, folder))
+    if (!name.starts_with("directory.") || !name.ends_with(".path") ||
+        !data::name_below(path, folder))
       return false;
     const auto mark = host.monitor.find(name.substr(0, name.rfind('.')) + ".mark");
     return mark != host.monitor.end() && data::is_same_folder(mark->second, data::mark_of(path));
@@ -144,8 +154,9 @@ void list_inputs(store::new_job& job) {
       varying.push_back(input);
     } else {
       const formats::bindings none{0, job.columns, std::vector<std::string>(job.columns.size())};
-      common.add(job.working_folder(),
-                 {job.is_array ? formats::expand(input.pattern, none) : input.pattern, input.is_program});
+      common.add(
+          job.working_folder(),
+          {job.is_array ? formats::expand(input.pattern, none) : input.pattern, input.is_program});
     }
   }
   if (!common.empty()) job.common_inputs = std::make_shared<const store::listing>(common.finish());
@@ -156,8 +167,10 @@ void check_parents_outputs(const selection& parents) {
   constexpr std::int64_t most_compared = 100'000;
   std::map<std::string, std::pair<const store::job_record*, store::position>> makers;
   const auto describe = [](const store::job_record& row, store::position at) {
-    return row.id > 0 ? "job " + task_id(row, at)
-                      : "the new job " + in_quotes(row.name.empty() ? formats::joined(row.command, " ") : row.name);
+    return row.id > 0
+               ? "job " + task_id(row, at)
+               : "the new job " +
+                     in_quotes(row.name.empty() ? formats::joined(row.command, " ") : row.name);
   };
   for (const auto& [row, tasks] : parents) {
     for (const auto& output : row->outputs) {
@@ -166,14 +179,18 @@ void check_parents_outputs(const selection& parents) {
       for (const auto& run : row->positions) {
         for (auto at = std::max(run.lo, tasks.lo);
              at < std::min(run.hi, tasks.hi) && std::ssize(makers) < most_compared; ++at) {
-          const auto path = varies(*row, output) ? formats::expand(output, {row->index_at(at), row->columns, {}}) : output;
+          const auto path = varies(*row, output)
+                                ? formats::expand(output, {row->index_at(at), row->columns, {}})
+                                : output;
           const auto name = data::name_in_sandbox(row->working_folder(), path);
           const auto [other, is_new] = makers.try_emplace(name, row.get(), at);
           const auto [other_row, other_at] = other->second;
           if (is_new || (other_row->id == row->id && other_at == at)) continue;
-          throw invalid_input(fmt::format(
-              "two parents make {}: {} and {}. A child gets their files in one folder, so give each its "
-              "own name, like tile-{{}}.png", in_quotes(name), describe(*other_row, other_at), describe(*row, at)));
+          throw invalid_input(
+              fmt::format("two parents make {}: {} and {}. A child gets their files in one folder, "
+                          "so give each its "
+                          "own name, like tile-{{}}.png",
+                          in_quotes(name), describe(*other_row, other_at), describe(*row, at)));
         }
       }
     }

@@ -21,8 +21,7 @@ void copy_file(store::client& store, const store::stream_record& stream, std::in
                         : store::descriptor();
   store::relay relay(store, stream.host, {"", stream.content.file}, offset, end);
   while (offset < end) {
-    const auto piece = file ? file.read_at(offset, piece_size)
-                            : relay.next();
+    const auto piece = file ? file.read_at(offset, piece_size) : relay.next();
     if (piece.empty()) throw error("the file ends early");
     const auto wanted = std::string_view(piece).substr(0, static_cast<std::size_t>(end - offset));
     sink(wanted);

@@ -7,9 +7,9 @@
 #include "advert/reader.hpp"
 #include "framework/deploy/hosts.hpp"
 #include "framework/formats/text.hpp"
-#include "framework/resource/contents.hpp"
 #include "framework/job/draft.hpp"
 #include "framework/job/session.hpp"
+#include "framework/resource/contents.hpp"
 
 namespace faust::job {
 namespace {
@@ -58,7 +58,8 @@ Handle find(session& owner, const std::string& selector) {
 
 std::vector<resource> resources_in(const std::vector<std::string>& host_files) {
   std::vector<resource> all;
-  for (const auto& file : host_files) std::ranges::move(resource::from_file(file), std::back_inserter(all));
+  for (const auto& file : host_files)
+    std::ranges::move(resource::from_file(file), std::back_inserter(all));
   return all;
 }
 
@@ -70,23 +71,28 @@ void check_outcomes(const std::vector<store::deployment>& outcomes) {
     if (one.outcome.state != "running") problems.push_back(one.host + ": " + one.outcome.problem);
     one_failed = one_failed || one.outcome.state == "failed";
   }
-  if (one_failed || (!problems.empty() && problems.size() == outcomes.size())) throw error(formats::joined(problems, "\n"));
+  if (one_failed || (!problems.empty() && problems.size() == outcomes.size()))
+    throw error(formats::joined(problems, "\n"));
 }
 
 }  // namespace
 
-service::service(const std::vector<resource>& resources) : service(default_application, resources) {}
-service::service(const std::vector<std::string>& host_files) : service(default_application, host_files) {}
+service::service(const std::vector<resource>& resources)
+    : service(default_application, resources) {}
+service::service(const std::vector<std::string>& host_files)
+    : service(default_application, host_files) {}
 service::service(const std::string& application, const std::vector<std::string>& host_files)
     : service(application, resources_in(host_files)) {}
 
-service::service(const std::string& application, const std::vector<resource>& resources) : service(application) {
+service::service(const std::string& application, const std::vector<resource>& resources)
+    : service(application) {
   hostfiles::host_file file;
   std::set<std::string> names;
   for (const auto& each : resources) {
     const auto& [host, links, store] = *each.contents_;
     if (!names.insert(host.name).second)
-      throw invalid_input("two resources are named " + formats::in_quotes(host.name) + "; set another \"name\" on one");
+      throw invalid_input("two resources are named " + formats::in_quotes(host.name) +
+                          "; set another \"name\" on one");
     // One that came from a service may have no address, and needs none.
     if (host.url || !store) file.hosts.push_back(host);
     file.links.insert(file.links.end(), links.begin(), links.end());
@@ -166,7 +172,8 @@ resource service::get_resource(const std::string& name) const {
 
 std::vector<resource> service::list_resources() const {
   std::map<std::string, std::string> described;
-  for (const auto& one : store::read_deployments(session_->store())) described[one.host] = one.description;
+  for (const auto& one : store::read_deployments(session_->store()))
+    described[one.host] = one.description;
   const auto& own = session_->default_hosts();
   std::vector<resource> all;
   for (const auto& host : store::read_hosts(session_->store())) {

@@ -34,7 +34,8 @@ selection select_parents(store::client& store, const std::string& application,
   return parents;
 }
 
-void check_files(const std::vector<store::new_job>& rows, const std::vector<creation::parent>& parents) {
+void check_files(const std::vector<store::new_job>& rows,
+                 const std::vector<creation::parent>& parents) {
   selection makers;
   for (const auto& parent : parents) {
     if (parent.kind != store::edge_kind::done) continue;
@@ -53,9 +54,11 @@ void check_files(const std::vector<store::new_job>& rows, const std::vector<crea
 
 }  // namespace
 
-void check_hosts(const std::vector<std::string>& names, const std::vector<store::host_record>& known) {
+void check_hosts(const std::vector<std::string>& names,
+                 const std::vector<store::host_record>& known) {
   std::vector<std::string_view> candidates;
-  for (const auto& host : known) candidates.insert(candidates.end(), {host.name, host.site.empty() ? host.name : host.site});
+  for (const auto& host : known)
+    candidates.insert(candidates.end(), {host.name, host.site.empty() ? host.name : host.site});
   for (const auto& name : names) {
     if (std::ranges::count(candidates, name) > 0) continue;
     const auto hint = formats::spelling_hint(name, candidates);
@@ -195,9 +198,9 @@ void session::schedule(const std::shared_ptr<creation>& only) {
 
   batch next(jobs);
   if (next.has_files()) {
- agent_.wait_until_registered();
- next.plan_files(recent_hosts(), agent_.host(), !store_.where().external);
-}
+    agent_.wait_until_registered();
+    next.plan_files(recent_hosts(), agent_.host(), !store_.where().external);
+  }
   const bool watched = std::exchange(waited_last_, false) && next.rows() == 1;
   const auto mark = watched ? store_.notifications().arm() : 0;
   next.submit(submitter_, watched);

@@ -100,7 +100,8 @@ class session : public std::enable_shared_from_this<session> {
 };
 
 /// Throws not_found, with a spelling hint, for a name that is neither a host's nor a site's.
-void check_hosts(const std::vector<std::string>& names, const std::vector<store::host_record>& known);
+void check_hosts(const std::vector<std::string>& names,
+                 const std::vector<store::host_record>& known);
 
 selection whole_of(const creation& job);
 

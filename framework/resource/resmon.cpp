@@ -20,13 +20,15 @@ std::optional<Number> number_in(const advert_attributes& posted, const std::stri
   const auto found = posted.find(name);
   Number value{};
   if (found == posted.end() ||
-      std::from_chars(found->second.data(), found->second.data() + found->second.size(), value).ec != std::errc())
+      std::from_chars(found->second.data(), found->second.data() + found->second.size(), value)
+              .ec != std::errc())
     return std::nullopt;
   return value;
 }
 
 // The attributes "directory.NAME.field", by NAME.
-std::map<std::string, std::string> of_directories(const advert_attributes& posted, std::string_view field) {
+std::map<std::string, std::string> of_directories(const advert_attributes& posted,
+                                                  std::string_view field) {
   constexpr std::string_view prefix = "directory.";
   std::map<std::string, std::string> values;
   for (const auto& [name, value] : posted) {
@@ -37,18 +39,35 @@ std::map<std::string, std::string> of_directories(const advert_attributes& poste
 }
 
 resource_state state_of(const store::host_record& host, const advert_attributes& posted) {
-  resource_state state{host.name, host.state, host.problem, host.site, system_clock::now(),
+  resource_state state{host.name,
+                       host.state,
+                       host.problem,
+                       host.site,
+                       system_clock::now(),
                        number_in<int>(posted, "cores").value_or(host.capacity.cores),
                        number_in<int>(posted, "free_cores").value_or(0),
                        number_in<int>(posted, "running").value_or(0),
-                       host.capacity.memory, number_in<std::int64_t>(posted, "memory_available"), host.capacity.gpus,
-                       number_in<double>(posted, "load"), number_in<double>(posted, "speed"),
-                       number_in<double>(posted, "network_received_rate"), number_in<double>(posted, "network_sent_rate"),
-                       {}, posted};
+                       host.capacity.memory,
+                       number_in<std::int64_t>(posted, "memory_available"),
+                       host.capacity.gpus,
+                       number_in<double>(posted, "load"),
+                       number_in<double>(posted, "speed"),
+                       number_in<double>(posted, "network_received_rate"),
+                       number_in<double>(posted, "network_sent_rate"),
+                       {},
+                       posted};
   state.attributes.insert(host.description.begin(), host.description.end());
   for (const auto& [name, path] : of_directories(posted, ".path")) {
-    const auto size = [&, prefix = "directory." + name](const char* field) { return number_in<std::int64_t>(posted, prefix + field); };
-    state.directories.push_back({name, path, size(".space_total"), size(".space_used"), size(".quota_total"), size(".quota_used"), {}});
+    const auto size = [&, prefix = "directory." + name](const char* field) {
+      return number_in<std::int64_t>(posted, prefix + field);
+    };
+    state.directories.push_back({name,
+                                 path,
+                                 size(".space_total"),
+                                 size(".space_used"),
+                                 size(".quota_total"),
+                                 size(".quota_used"),
+                                 {}});
   }
   return state;
 }
@@ -58,7 +77,8 @@ std::vector<resource_state> states_of(const std::vector<store::host_record>& hos
   const auto start_of = [](const std::string& mark) { return mark.substr(0, mark.find(' ')); };
   std::multimap<std::string, std::pair<std::string, std::string>> marks;
   for (const auto& host : hosts) {
-    for (const auto& [name, mark] : of_directories(host.monitor, ".mark")) marks.emplace(start_of(mark), std::pair(mark, host.name));
+    for (const auto& [name, mark] : of_directories(host.monitor, ".mark"))
+      marks.emplace(start_of(mark), std::pair(mark, host.name));
   }
   std::vector<resource_state> states;
   for (const auto& host : hosts) {
@@ -67,7 +87,8 @@ std::vector<resource_state> states_of(const std::vector<store::host_record>& hos
       std::set<std::string> others;
       const auto& mark = own[directory.name];
       for (auto [each, end] = marks.equal_range(start_of(mark)); each != end; ++each) {
-        if (each->second.second != host.name && data::is_same_folder(mark, each->second.first)) others.insert(each->second.second);
+        if (each->second.second != host.name && data::is_same_folder(mark, each->second.first))
+          others.insert(each->second.second);
       }
       directory.shared_with.assign(others.begin(), others.end());
     }
@@ -83,22 +104,26 @@ Host named(const std::string& name, std::vector<Host> hosts) {
     names.emplace_back(host.name);
   }
   const auto hint = formats::spelling_hint(name, names);
-  throw not_found("no host is named " + formats::in_quotes(name) + (hint.empty() ? "; `faust host ls` lists them" : hint));
+  throw not_found("no host is named " + formats::in_quotes(name) +
+                  (hint.empty() ? "; `faust host ls` lists them" : hint));
 }
 
 /// Some changes of state, such as a lease that runs out, are posted by no one, so it also looks
 /// every second.
-void watch(const std::stop_token& stop, store::client& store, std::string cursor, std::vector<resource_state> seen,
+void watch(const std::stop_token& stop, store::client& store, std::string cursor,
+           std::vector<resource_state> seen,
            const std::function<void(const resource_state&)>& callback) {
   const auto differs = [&](const resource_state& now) {
     return std::ranges::none_of(seen, [&](const resource_state& before) {
-      return before.name == now.name && before.state == now.state && before.attributes == now.attributes;
+      return before.name == now.name && before.state == now.state &&
+             before.attributes == now.attributes;
     });
   };
   while (!stop.stop_requested()) {
     try {
       store.wait_until(store::clock::now() + 1s, [&](auto answer_by, auto /*since*/) {
-        return stop.stop_requested() || !store::read_advert_changes(store, "/resources", cursor, answer_by).empty();
+        return stop.stop_requested() ||
+               !store::read_advert_changes(store, "/resources", cursor, answer_by).empty();
       });
       auto states = states_of(store::read_hosts(store));
       for (const auto& state : states) {
@@ -126,7 +151,8 @@ std::vector<resource_state> resmon::history(const std::string& name, int most) c
     auto& state = states.emplace_back(state_of(host, posted));
     state.state = posted["state"];
     state.problem.clear();
-    state.time = system_clock::time_point(std::chrono::round<system_clock::duration>(std::chrono::duration<double>(at)));
+    state.time = system_clock::time_point(
+        std::chrono::round<system_clock::duration>(std::chrono::duration<double>(at)));
   }
   return states;
 }
@@ -141,16 +167,16 @@ std::vector<link_state> resmon::links() const {
 resmon::subscription resmon::on_change(std::function<void(const resource_state&)> callback) const {
   std::string cursor;
   store::read_advert_changes(*store_, "/resources", cursor, store::clock::time_point::max());
-  auto run = [store = store_, cursor, seen = list(), call = std::move(callback)](const std::stop_token& stop) {
-    watch(stop, *store, cursor, seen, call);
-  };
+  auto run = [store = store_, cursor, seen = list(), call = std::move(callback)](
+                 const std::stop_token& stop) { watch(stop, *store, cursor, seen, call); };
   subscription made;
-  made.watch_ = std::shared_ptr<std::jthread>(new std::jthread(std::move(run)), [](std::jthread* thread) {
-    thread->request_stop();
-    // The callback itself may drop the last copy.
-    if (thread->get_id() == std::this_thread::get_id()) thread->detach();
-    delete thread;
-  });
+  made.watch_ =
+      std::shared_ptr<std::jthread>(new std::jthread(std::move(run)), [](std::jthread* thread) {
+        thread->request_stop();
+        // The callback itself may drop the last copy.
+        if (thread->get_id() == std::this_thread::get_id()) thread->detach();
+        delete thread;
+      });
   return made;
 }
 

@@ -15,7 +15,8 @@ std::vector<resource> resource::from_file(const std::string& host_file) {
   deploy::check_deployable(file);
   std::vector<resource> all;
   for (auto& host : file.hosts)
-    all.push_back(resource(std::make_shared<const contents>(contents{std::move(host), std::exchange(file.links, {}), nullptr})));
+    all.push_back(resource(std::make_shared<const contents>(
+        contents{std::move(host), std::exchange(file.links, {}), nullptr})));
   return all;
 }
 
@@ -31,7 +32,9 @@ std::string resource::get_description() const { return deploy::xml_of(contents_-
 
 const std::shared_ptr<store::client>& resource::live() const {
   if (!contents_->store)
-    throw invalid_input("this resource is only a description; make a service with it, and call get_resource() on that");
+    throw invalid_input(
+        "this resource is only a description; make a service with it, and call get_resource() on "
+        "that");
   return contents_->store;
 }
 

@@ -25,7 +25,7 @@ inline constexpr auto cores = "cores";                      ///< -c
 inline constexpr auto memory = "memory";                    ///< --mem
 inline constexpr auto gpus = "gpus";                        ///< --gpus
 inline constexpr auto named_resources = "named_resources";  ///< --resource: a list of NAME=N
-inline constexpr auto hosts = "hosts";  ///< --on: a list of hosts or sites
+inline constexpr auto hosts = "hosts";                      ///< --on: a list of hosts or sites
 
 inline constexpr auto input_files = "input_files";    ///< --in: a list
 inline constexpr auto output_files = "output_files";  ///< --out: a list

@@ -43,11 +43,12 @@ struct resource_state {
   std::optional<std::int64_t> memory_available;
   int gpus = 0;
   std::optional<double> load;
-  std::optional<double> speed;                  ///< of one core; a task takes half as long at 2 as at 1
+  std::optional<double> speed;  ///< of one core; a task takes half as long at 2 as at 1
   std::optional<double> network_received_rate;  ///< bytes a second
   std::optional<double> network_sent_rate;
   std::vector<directory_state> directories;
-  /// All that the agent posted, these included; such as "gpu.0.utilisation" or "queue.short.nodes_busy".
+  /// All that the agent posted, these included; such as "gpu.0.utilisation" or
+  /// "queue.short.nodes_busy".
   std::map<std::string, std::string> attributes;
 };
 
@@ -61,7 +62,8 @@ struct link_state {
   std::optional<double> latency;    ///< seconds, one way
 };
 
-/// Reads the hosts' state from the store. Copies share one connection, and may be used from any thread.
+/// Reads the hosts' state from the store. Copies share one connection, and may be used from any
+/// thread.
 class resmon {
  public:
   /// Calls back for as long as it, or a copy of it, lives.

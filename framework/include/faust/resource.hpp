@@ -33,8 +33,8 @@ class resource {
   /// It finishes its tasks, and takes no more until resume().
   void drain() const;
   void resume() const;
-  /// Stops its agent, whose tasks go back to the queue, and forgets it. Outputs that only it has are
-  /// sent to the store first; if they cannot be, this throws.
+  /// Stops its agent, whose tasks go back to the queue, and forgets it. Outputs that only it has
+  /// are sent to the store first; if they cannot be, this throws.
   void remove() const;
 
  private:

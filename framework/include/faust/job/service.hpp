@@ -33,13 +33,15 @@ class service {
   service(const std::string& application, const std::vector<resource>& resources);
   service(const std::string& application, std::initializer_list<resource> resources)
       : service(application, std::vector(resources)) {}
-  service(const std::string& application, const resource& only) : service(application, std::vector{only}) {}
+  service(const std::string& application, const resource& only)
+      : service(application, std::vector{only}) {}
   explicit service(const std::vector<resource>& resources);
   /// The same for the hosts of host files.
   service(const std::string& application, const std::vector<std::string>& host_files);
   service(const std::string& application, std::initializer_list<std::string> host_files)
       : service(application, std::vector(host_files)) {}
-  service(const std::string& application, const std::string& host_file) : service(application, std::vector{host_file}) {}
+  service(const std::string& application, const std::string& host_file)
+      : service(application, std::vector{host_file}) {}
   explicit service(const std::vector<std::string>& host_files);
 
   /// The job is new until schedule() or its own run(). If the application already has a job with
