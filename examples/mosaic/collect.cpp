@@ -1,4 +1,5 @@
-// Finds an application's jobs by name, however long ago they were scheduled, and waits for them.
+// Finds an application's jobs by name, however long ago they were scheduled, waits for them, and
+// brings the result here.
 #include <faust/faust.hpp>
 #include <iostream>
 
@@ -13,6 +14,7 @@ int main(int argc, char** argv) try {
               << '\n';
     each.write_error_output(std::cerr);
   }
+  s.get_job("compose").fetch();
   return result == job::state::done ? 0 : 1;
 } catch (const std::exception& problem) {
   std::cerr << problem.what() << '\n';

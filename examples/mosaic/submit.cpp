@@ -1,4 +1,5 @@
-// Schedules the graph cut -> filter x 9 -> compose, and exits without waiting.
+// Schedules the graph cut -> filter x 9 -> compose, and exits without waiting. The hosts need
+// share no files: each job gets its program, its inputs and its parents' outputs.
 #include <faust/faust.hpp>
 #include <filesystem>
 #include <iostream>
@@ -11,7 +12,8 @@ using namespace std::chrono_literals;
 namespace {
 
 // With a key, running this program again finds the job instead of repeating it.
-job::description step(const std::vector<std::string>& words, std::chrono::seconds estimate) {
+job::description step(const std::vector<std::string>& words, std::chrono::seconds estimate,
+const std::vector<std::string>& inputs, const std::vector<std::string>& outputs) {
   job::description jd;
   jd.set_attribute(
       attribute::executable,
@@ -20,19 +22,24 @@ job::description step(const std::vector<std::string>& words, std::chrono::second
   jd.set_attribute(attribute::name, words[0]);
   jd.set_attribute(attribute::key, words[0]);
   jd.set_attribute(attribute::walltime, estimate);
+  jd.set_attribute(attribute::input_files, inputs);
+  jd.set_attribute(attribute::output_files, outputs);
   return jd;
 }
 
 }  // namespace
 
 int main(int argc, char** argv) try {
-  if (argc != 4) throw invalid_input("usage: mosaic-submit APPLICATION INPUT.png OUTPUT.png");
-  job::service s(argv[1]);
-  const job::job cut = s.create_job(step({"cut", argv[2]}, 1s));
+  if (argc < 4) throw invalid_input("usage: mosaic-submit APPLICATION INPUT.png OUTPUT.png [HOST_FILE...]");
+  job::service s(argv[1], std::vector<std::string>(argv + 4, argv + argc));
+  std::vector<std::string> tiles(mosaic::tile_count);
+  for (std::size_t n = 0; n < tiles.size(); ++n) tiles[n] = "tile-" + std::to_string(n) + ".png";
+
+  const job::job cut = s.create_job(step({"cut", argv[2]}, 1s, {argv[2]}, tiles));
   const job::group filters = s.create_job_group(
-      std::vector(mosaic::tile_count, step({"filter", "{}"}, 2s)), cut, type::DATA);
+      std::vector(mosaic::tile_count, step({"filter", "{}"}, 2s, {}, {"filtered-{}.png"})), cut, type::DATA);
   const job::job compose =
-      s.create_job(step({"compose", argv[2], argv[3]}, 1s), filters, type::DATA);
+      s.create_job(step({"compose", argv[2], argv[3]}, 1s, {argv[2]}, {argv[3]}), filters, type::DATA);
   s.schedule();
   std::cout << "scheduled jobs " << cut.get_job_id() << ", " << filters.get_job_id() << " and "
             << compose.get_job_id() << '\n';

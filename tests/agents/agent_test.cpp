@@ -176,7 +176,7 @@ TEST(Backlog, AsksForAReserveOnlyInARunOfShortTasks) {
       waiting.note_completion(*of, seconds, now);
     }
     store::room space;
-    waiting.complete(space, now);
+    waiting.complete(space, 2, now);
     return space.reserve;
   };
   EXPECT_EQ(reserve_after(15, 0.001), 0);
@@ -186,6 +186,22 @@ TEST(Backlog, AsksForAReserveOnlyInARunOfShortTasks) {
   const auto returned = waiting.take_stale(now + 250ms);
   ASSERT_EQ(returned.size(), 1);
   EXPECT_EQ(std::pair(returned[0].lo, returned[0].hi), std::pair(81L, 100L));
+}
+
+TEST(Backlog, FarFromTheStoreItReservesSoonerAndForSeveralRoundTrips) {
+  agent::backlog waiting;
+  const auto of = std::make_shared<store::granted_job>();
+  const auto now = store::clock::time_point(1h);
+  waiting.note_round_trip(400ms, now);
+  waiting.note_round_trip(50ms, now);
+  waiting.add({{of, {0, 20}, 0, 1, true, false, 0}, {}, {}, 1, now});
+  for (int n = 0; n < 20; ++n) {
+    EXPECT_TRUE(waiting.take_next([](const auto&) { return true; }));
+    waiting.note_completion(*of, 0.0047, now);
+  }
+  store::room space;
+  waiting.complete(space, 4, now);
+  EXPECT_NEAR(space.reserve, 4 * 0.25 / 0.005, 1);
 }
 
 }  // namespace

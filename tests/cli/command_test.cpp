@@ -127,9 +127,9 @@ TEST_F(Command, EveryReadingCommandWritesJson) {
 
 TEST_F(Command, EveryCommandHasHelpWithExamples) {
   EXPECT_EQ(
-      ok(R"(faust --help | sed -n '/^Run:/,/^Examples/s/^  \(advert [a-z]*\|[a-z]*\) .*/\1/p' |
+      ok(R"(faust --help | sed -n '/^Run:/,/^Examples/s/^  \(advert [a-z]*\|host [a-z]*\|[a-z]*\) .*/\1/p' |
                   while read -r name; do faust $name --help | grep -A9 ^Examples | grep -c "faust $name" >/dev/null && echo; done | wc -l)"),
-      "27");
+      "35");
 }
 
 TEST_F(Command, ProgressIsABarOnATerminalAndLinesElsewhere) {

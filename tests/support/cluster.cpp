@@ -7,6 +7,8 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include <algorithm>
+
 #include "advert/process.hpp"
 #include "framework/formats/shell_words.hpp"
 #include "framework/formats/text.hpp"
@@ -55,7 +57,7 @@ void cluster::SetUp() {
 
 void cluster::TearDown() {
   if (outer_namespaces_.empty()) return;
-  if (lifeline_ && HasFailure()) std::cout << sh("tail -n 15 \"$TESTBED\"/hosts/*/log").out;
+  if (lifeline_ && HasFailure()) std::cout << sh("tail -n 15 \"$TESTBED\"/hosts/*/log; find \"$TESTBED\" -name '*.log' -exec tail -v -n 15 {} +").out;
   if (!folder().empty()) {
     EXPECT_EQ(refusal_of<std::exception>([&] { embedded_workbench::TearDown(); }), "(accepted)");
   }
@@ -108,6 +110,26 @@ fs::path cluster::home_of(const std::string& host) { return testbed({"home", hos
 std::string cluster::address_of(const std::string& host) { return testbed({"address", host}); }
 std::string cluster::fingerprint_of(const std::string& host) {
   return testbed({"fingerprint", host});
+}
+
+std::string cluster::listed(const std::string& host, const std::string& field) {
+  return field_of(ok("faust host ls --json " + host), "0/" + field);
+}
+
+void cluster::await_listed(const std::string& host, const std::string& state) {
+  eventually(host + " to be " + state, [&] { return listed(host) == state; });
+}
+
+int cluster::processes_on(const std::string& host, const std::string& words) {
+  const auto all = ok_on(host, "ps -eww -o args=");
+  return static_cast<int>(std::ranges::count_if(formats::split(all, '\n'), [&](std::string_view line) {
+    return line.find(words) != std::string_view::npos;
+  }));
+}
+
+void cluster::close_gate_on(const std::string& host) {
+  ok_on(host, "touch gate");
+  close_gate(home_of(host) / "gate");
 }
 
 void cluster::cut(const std::string& host) { testbed({"cut", host}); }

@@ -43,6 +43,15 @@ class cluster : public embedded_workbench {
   std::string fingerprint_of(const std::string& host);
   [[nodiscard]] std::filesystem::path ssh_folder() const { return folder() / "user/.ssh"; }
 
+  /// A field of that host in `faust host ls --json`, as for shown().
+  std::string listed(const std::string& host, const std::string& field = "state");
+  void await_listed(const std::string& host, const std::string& state);
+  /// How many processes on the host have these words in their command line.
+  int processes_on(const std::string& host, const std::string& words);
+  /// A job on the host passes it with `flock -s ~/gate true` once open_gate_on() is called.
+  void close_gate_on(const std::string& host);
+  void open_gate_on(const std::string& host) { open_gate(home_of(host) / "gate"); }
+
   /// Its packets are lost silently.
   void cut(const std::string& host);
   void restore(const std::string& host);

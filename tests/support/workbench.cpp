@@ -60,6 +60,7 @@ void workbench::SetUp() {
       "PATH",
       fmt::format("{0}/bin:{0}/examples:{1}", build_folder().string(), std::getenv("PATH")).c_str(),
       1);
+  ::setenv("FAUST_BUNDLE_CACHE", (build_folder() / "tests/bundles").c_str(), 1);
   for (const char* inherited :
        {"FAUST_STORE", "FAUST_AGENT", "FAUST_STORE_TIMEOUT", "CUDA_VISIBLE_DEVICES"})
     ::unsetenv(inherited);
@@ -79,7 +80,7 @@ void workbench::TearDown() {
     finish(pid);
   }
   const auto where = store::location::from_environment();
-  if (HasFailure()) std::cout << sh("tail -n 30 \"$FAUST_HOME\"/agents/*/agent.log").out;
+  if (HasFailure()) std::cout << sh("tail -n 30 \"$FAUST_HOME\"/agents/*/{agent,keeper/keeper}.log").out;
   static_cast<void>(deploy::local_agent(where).stop());
   if (!embeds_its_store() || store::embedded_server(where).pid()) {
     EXPECT_EQ(refusal_of<std::exception>([&] {
@@ -133,10 +134,13 @@ std::string workbench::ok(const std::string& code) {
   return without_last_line_end(done.out);
 }
 
-std::string workbench::shown(const std::string& selector, const std::string& field) {
-  const auto value = nlohmann::json::parse(ok("faust show --json " + selector))
-                         .at(nlohmann::json::json_pointer("/" + field));
+std::string field_of(const std::string& json, const std::string& path) {
+  const auto value = nlohmann::json::parse(json).at(nlohmann::json::json_pointer("/" + path));
   return value.is_string() ? value.get<std::string>() : value.dump();
+}
+
+std::string workbench::shown(const std::string& selector, const std::string& field) {
+  return field_of(ok("faust show --json " + selector), field);
 }
 
 void workbench::await_state(const std::string& selector, const std::string& state) {

@@ -18,6 +18,9 @@ store::location suite_location();
 /// For what gives no event to wait on. Throws, naming `what`, if it takes more than a minute.
 void eventually(const std::string& what, const std::function<bool()>& holds);
 
+/// The value at a path such as "0/name", as JSON but for the quotes round a string.
+std::string field_of(const std::string& json, const std::string& path);
+
 struct result {
   int code = 0;
   std::string out;
@@ -39,7 +42,7 @@ class workbench : public testing::Test {
   pid_t start(const std::string& code);
   int finish(pid_t started);
 
-  /// A field of `faust show --json`, as JSON but for the quotes round a string.
+  /// A field of `faust show --json`.
   std::string shown(const std::string& selector, const std::string& field = "state");
   void await_state(const std::string& selector, const std::string& state);
   std::string sql(const std::string& query);
