@@ -25,8 +25,8 @@ struct ended_attempt {
   outcome result;
   stream out;
   stream err;
-  std::optional<made_files> made;
-  std::vector<attempt_key> producers_to_rerun;  // whose files it could not get
+  std::optional<made_files> made = {};
+  std::vector<attempt_key> producers_to_rerun = {};  // whose files it could not get
 };
 
 struct started_attempt {
@@ -129,9 +129,9 @@ struct host_offer {
   std::string folder;
   amounts capacity;
   std::chrono::duration<double> lease{};
-  std::string site;
+  std::string site = {};
   bool is_remote = false;
-  std::map<std::string, std::string> facts;  // more for its description in the advert tree
+  std::map<std::string, std::string> facts = {};  // more for its description in the advert tree
 };
 
 /// Its result is the host's name.

@@ -13,6 +13,9 @@ namespace faust::agent {
 
 using namespace std::chrono_literals;
 
+// While the store is away, samples are dropped rather than queued.
+constexpr std::size_t most_errands = 4;
+
 void agent::obey(const store::orders& ordered, std::int64_t sequence) {
   // Some of what waits here may have been canceled, held or edited. The store hands out the rest
   // again.
@@ -82,7 +85,7 @@ void agent::apply_settings() {
   sampler_.emplace(description, self_.folder, [this, mail = mailbox_] {
     mail.post([this] {
       has_new_sample_ = true;
-      if (errands_.empty()) post_state();
+      if (errands_.size() < most_errands) post_state();
     });
   });
   const auto& total = ledger_.total();

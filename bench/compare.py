@@ -51,7 +51,10 @@ TARGETS = [
 
 
 def run_json(script: str, *arguments: object, **variables: str) -> dict[str, Figures]:
-    command = [sys.executable, str(HERE / "peers" / script), *map(str, arguments)]
+    return json_of([sys.executable, str(HERE / "peers" / script), *map(str, arguments)], variables)
+
+
+def json_of(command: list[str], variables: dict[str, str]) -> dict[str, Figures]:
     done = subprocess.run(command, env=os.environ | variables, capture_output=True, text=True)
     if done.returncode:
         sys.exit(f"{' '.join(command)} failed:\n{done.stderr[-2000:]}")
@@ -132,8 +135,24 @@ def scale() -> bool:
     return all_met
 
 
+def hosts(rounds: int) -> bool:
+    command = [str(HERE.parent / "scripts/testbed"), "run", sys.executable, str(HERE / "hosts.py")]
+    runs = [json_of(command, {}) for _ in range(rounds)]
+    print("\n| Hosts | Measured | Against | Ratio | Target | |\n" + "|---" * 6 + "|")
+    all_met = True
+    for title, first in runs[0].items():
+        row = {name: statistics.median(run[title][name] for run in runs) for name in first}
+        ratio = row["measured"] / row["against"]
+        met = ratio <= row.get("limit", ratio)
+        all_met &= met
+        judged = [f"≤ {row['limit']}", verdict(met)] if "limit" in row else ["", ""]
+        cells = [title, number(row["measured"]), number(row["against"]), f"{ratio:.2f}"]
+        print("|", " | ".join([*cells, *judged]), "|")
+    return all_met
+
+
 def main() -> None:
-    parts = [*SIZES, "scale"]
+    parts = [*SIZES, "scale", "hosts"]
     parser = argparse.ArgumentParser(prog="bench/run", description=__doc__)
     parser.add_argument("parts", nargs="*", default=parts, help=f"any of {' '.join(parts)} [all]")
     parser.add_argument("--rounds", type=int, default=3, help="the median of so many runs [3]")
@@ -143,6 +162,7 @@ def main() -> None:
     workloads = [name for name in SIZES if name in options.parts]
     met = compare(workloads, options.rounds) if workloads else True
     met &= scale() if "scale" in options.parts else True
+    met &= hosts(options.rounds) if "hosts" in options.parts else True
     sys.exit(0 if met else 1)
 
 

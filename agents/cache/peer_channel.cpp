@@ -33,8 +33,6 @@ SSL_CTX* context() {
     SSL_CTX_set_default_read_buffer_len(made, block);
     // No certificate is trusted, so only the key can let a handshake through.
     SSL_CTX_set_verify(made, SSL_VERIFY_PEER | SSL_VERIFY_FAIL_IF_NO_PEER_CERT, nullptr);
-    SSL_CTX_set_session_id_context(made, reinterpret_cast<const unsigned char*>(identity.data()),
-                                   identity.size());
     SSL_CTX_set_psk_client_callback(made, [](SSL* tls, const char*, char* name, unsigned most_name,
                                              unsigned char* key, unsigned most) {
       std::snprintf(name, most_name, "%s", identity.data());
@@ -69,6 +67,10 @@ peer_channel::peer_channel(store::descriptor socket, side role, const std::strin
   ::setsockopt(socket_.get(), IPPROTO_TCP, TCP_NODELAY, &on, sizeof on);
   expect(tls_ && SSL_set_fd(tls_.get(), socket_.get()) == 1);
   SSL_set_app_data(tls_.get(), secret_.get());
+  // A server that verifies must have one, and a client that has one takes the key for another's.
+  if (role == side::server)
+    SSL_set_session_id_context(tls_.get(), reinterpret_cast<const unsigned char*>(identity.data()),
+                               identity.size());
   expect((role == side::client ? SSL_connect(tls_.get()) : SSL_accept(tls_.get())) == 1);
 
   // Records hold 16 KiB, and a system call for each would halve the rate.

@@ -13,7 +13,8 @@ namespace {
 
 // With a key, running this program again finds the job instead of repeating it.
 job::description step(const std::vector<std::string>& words, std::chrono::seconds estimate,
-const std::vector<std::string>& inputs, const std::vector<std::string>& outputs) {
+                      const std::vector<std::string>& inputs,
+                      const std::vector<std::string>& outputs) {
   job::description jd;
   jd.set_attribute(
       attribute::executable,
@@ -30,16 +31,18 @@ const std::vector<std::string>& inputs, const std::vector<std::string>& outputs)
 }  // namespace
 
 int main(int argc, char** argv) try {
-  if (argc < 4) throw invalid_input("usage: mosaic-submit APPLICATION INPUT.png OUTPUT.png [HOST_FILE...]");
+  if (argc < 4)
+    throw invalid_input("usage: mosaic-submit APPLICATION INPUT.png OUTPUT.png [HOST_FILE...]");
   job::service s(argv[1], std::vector<std::string>(argv + 4, argv + argc));
   std::vector<std::string> tiles(mosaic::tile_count);
   for (std::size_t n = 0; n < tiles.size(); ++n) tiles[n] = "tile-" + std::to_string(n) + ".png";
 
   const job::job cut = s.create_job(step({"cut", argv[2]}, 1s, {argv[2]}, tiles));
   const job::group filters = s.create_job_group(
-      std::vector(mosaic::tile_count, step({"filter", "{}"}, 2s, {}, {"filtered-{}.png"})), cut, type::DATA);
-  const job::job compose =
-      s.create_job(step({"compose", argv[2], argv[3]}, 1s, {argv[2]}, {argv[3]}), filters, type::DATA);
+      std::vector(mosaic::tile_count, step({"filter", "{}"}, 2s, {}, {"filtered-{}.png"})), cut,
+      type::DATA);
+  const job::job compose = s.create_job(
+      step({"compose", argv[2], argv[3]}, 1s, {argv[2]}, {argv[3]}), filters, type::DATA);
   s.schedule();
   std::cout << "scheduled jobs " << cut.get_job_id() << ", " << filters.get_job_id() << " and "
             << compose.get_job_id() << '\n';

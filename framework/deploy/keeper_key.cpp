@@ -30,14 +30,17 @@ echo faust-keys-edited; exit
 )sh";
 
 // Replaces the lines that have the tag.
-void edit_keys(const ssh::destination& target, const std::string& tag, const std::string& line, const user_wishes& user) {
-  const auto script = fmt::format("tag={} line={}; {}", formats::quote_words({tag}), formats::quote_words({line}), edit_script);
+void edit_keys(const ssh::destination& target, const std::string& tag, const std::string& line,
+               const user_wishes& user) {
+  const auto script = fmt::format("tag={} line={}; {}", formats::quote_words({tag}),
+                                  formats::quote_words({line}), edit_script);
   with_login(target, user, [&] {
     const ssh::command shell(target, landing_command);
     const timeval patience{30, 0};
     ::setsockopt(shell.stream(), SOL_SOCKET, SO_RCVTIMEO, &patience, sizeof patience);
     ::send(shell.stream(), script.data(), script.size(), MSG_NOSIGNAL);
-    if (store::descriptor(::dup(shell.stream())).read_to_end().find("faust-keys-edited") == std::string::npos) {
+    if (store::descriptor(::dup(shell.stream())).read_to_end().find("faust-keys-edited") ==
+        std::string::npos) {
       throw error(fmt::format("cannot change ~/.ssh/authorized_keys on {}: {}", target.host,
                               formats::printable(formats::trimmed(shell.errors()), 300)));
     }
@@ -45,9 +48,11 @@ void edit_keys(const ssh::destination& target, const std::string& tag, const std
 }
 
 // The store's host need not go through itself, nor through what lies before it.
-std::vector<ssh::resolved_hop> route_from_store(const store::location& where, const hostfiles::host& host) {
+std::vector<ssh::resolved_hop> route_from_store(const store::location& where,
+                                                const hostfiles::host& host) {
   auto route = ssh::route_to(destination_of(host, own_access(), where));
-  const auto store = ssh::route_to(destination_of(store_host::load(where).host, own_access(), where)).back().plain;
+  const auto store =
+      ssh::route_to(destination_of(store_host::load(where).host, own_access(), where)).back().plain;
   const auto itself = std::find_if(route.begin(), route.end() - 1, [&](const auto& hop) {
     return hop.plain.host == store.host && hop.plain.port == store.port;
   });
@@ -56,16 +61,20 @@ std::vector<ssh::resolved_hop> route_from_store(const store::location& where, co
 }
 
 // One line serves every hop, since they may all read the same file.
-std::string key_line(const std::vector<ssh::hop>& route, const landed& agent, const std::string& key, const std::string& tag) {
+std::string key_line(const std::vector<ssh::hop>& route, const landed& agent,
+                     const std::string& key, const std::string& tag) {
   std::string line = "restrict,";
   if (route.size() > 1) line += R"(port-forwarding,permitlisten="localhost:1",)";
   for (auto next = route.begin() + 1; next != route.end(); ++next) {
     const bool is_ipv6 = next->host.find(':') != std::string::npos;
-    line += fmt::format(R"(permitopen="{}:{}",)", is_ipv6 ? "[" + next->host + "]" : next->host, next->port);
+    line += fmt::format(R"(permitopen="{}:{}",)", is_ipv6 ? "[" + next->host + "]" : next->host,
+                        next->port);
   }
-  const auto command = "exec " + formats::quote_words({"env", "FAUST_HOME=" + agent.folder, agent.program, "--gate"});
+  const auto command = "exec " + formats::quote_words({"env", "FAUST_HOME=" + agent.folder,
+                                                       agent.program, "--gate"});
   if (formats::printable(command) != command || command.find_first_of("\"!") != std::string::npos)
-    throw error("the path of its folder cannot stand in authorized_keys; give the host another `folder`");
+    throw error(
+        "the path of its folder cannot stand in authorized_keys; give the host another `folder`");
   return fmt::format(R"({}command="{}" {} {})", line, command, key, tag);
 }
 
@@ -76,7 +85,8 @@ std::string keeper_key_tag(const std::string& store_id, const std::string& host)
 }
 
 store::host_access authorize_keeper(const store::location& where, gate_link& store_gate,
-                                    const hostfiles::host& host, const std::string& tag, const user_wishes& user) {
+                                    const hostfiles::host& host, const std::string& tag,
+                                    const user_wishes& user) {
   const auto agent = visit_gate({where, host, own_access()}, user)->installation();
   const auto hops = route_from_store(where, host);
   std::vector<ssh::hop> route(hops.size());
@@ -89,8 +99,8 @@ store::host_access authorize_keeper(const store::location& where, gate_link& sto
   return restricted_access(route, key.at(0));
 }
 
-void revoke_keeper(const store::location& where, const hostfiles::host& host, const std::string& tag,
-                   const user_wishes& user) {
+void revoke_keeper(const store::location& where, const hostfiles::host& host,
+                   const std::string& tag, const user_wishes& user) {
   const std::lock_guard lock(one_edit_at_a_time);
   for (const auto& hop : route_from_store(where, host)) edit_keys(hop.own, tag, "", user);
 }

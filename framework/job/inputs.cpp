@@ -128,10 +128,11 @@ bool sees(const store::host_record& host, const std::string& folder) {
   });
 }
 
-bool may_travel(const store::new_job& job, const std::vector<store::host_record>& hosts) {
+bool may_travel(const std::string& folder, const std::vector<std::string>& allowed,
+                const std::vector<store::host_record>& hosts) {
   return std::ranges::any_of(hosts, [&](const auto& host) {
     const bool runs_nothing = host.state == "up" && host.capacity.cores == 0;
-    return host.is_among(job.hosts) && !runs_nothing && !sees(host, job.folder);
+    return host.is_among(allowed) && !runs_nothing && !sees(host, folder);
   });
 }
 
@@ -213,11 +214,14 @@ std::vector<const store::file_entry*> plan_travel(const std::vector<store::new_j
     }
   };
   std::map<std::pair<std::string, std::vector<std::string>>, bool> known;
+  const auto travels = [&](const std::string& folder, const std::vector<std::string>& allowed) {
+    const auto [answer, is_new] = known.try_emplace({folder, allowed}, false);
+    if (is_new) answer->second = may_travel(folder, allowed, hosts);
+    return answer->second;
+  };
   for (auto* job : jobs) {
-    const auto [answer, is_new] = known.try_emplace({job->folder, job->hosts}, false);
-    if (is_new) answer->second = may_travel(*job, hosts);
-    job->travels = answer->second;
-    if (!job->travels) continue;
+    job->travels = travels(job->folder, {});  // its children may, even if it cannot
+    if (!travels(job->folder, job->hosts)) continue;
     if (job->common_inputs) deposit(*job->common_inputs);
     for (const auto& [at, inputs] : job->own_inputs) deposit(inputs);
   }

@@ -44,7 +44,7 @@ resource_state state_of(const store::host_record& host, const advert_attributes&
                        host.problem,
                        host.site,
                        system_clock::now(),
-                       number_in<int>(posted, "cores").value_or(host.capacity.cores),
+                       host.capacity.cores,
                        number_in<int>(posted, "free_cores").value_or(0),
                        number_in<int>(posted, "running").value_or(0),
                        host.capacity.memory,
@@ -150,6 +150,7 @@ std::vector<resource_state> resmon::history(const std::string& name, int most) c
   for (auto& [at, posted] : store::read_samples(*store_, name, std::max(most, 0))) {
     auto& state = states.emplace_back(state_of(host, posted));
     state.state = posted["state"];
+    state.cores = number_in<int>(posted, "cores").value_or(state.cores);
     state.problem.clear();
     state.time = system_clock::time_point(
         std::chrono::round<system_clock::duration>(std::chrono::duration<double>(at)));

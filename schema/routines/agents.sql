@@ -57,7 +57,7 @@ begin
     -- Agents that had no one to serve files to have now.
     perform call_courier(name) from host where endpoint is null and reach_of(name) = 'up'
       and (machine <> h.machine or (offer ->> 'is_remote')::boolean);
-    perform call_courier(h.name) where (read_company(h.name)).has_company
+    perform call_courier(h.name) where (select has_company from read_company(h.name))
       or exists (select from copy where host = h.name and deposit > 0);
     perform answer(path, version, 'not run: it was meant for an earlier agent') from advert
     where is_under(path, '/resources/' || h.name || '/commands') and not attributes ? 'reply';

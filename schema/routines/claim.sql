@@ -57,7 +57,7 @@ end $$;
 create or replace function environments_to_send(j job, me agent, r room) returns bigint[]
 language sql immutable as $$
   select case when j.environment <> all (r.environments) and j.machine = me.machine
-                   or j.added_environment <> all (r.environments)
+                   or j.added_environment <> all (r.environments) and j.added_environment is not null
               then array[case when j.machine = me.machine then j.environment end, j.added_environment] end
 $$;
 

@@ -14,7 +14,8 @@ namespace {
 using Files = workbench;
 
 TEST(FileNames, WhateverAPathIsItsNameStaysBelowTheFolder) {
-  const auto pieces = rc::gen::container<std::vector<std::string>>(rc::gen::element<std::string>("/", "..", ".", "a", "work", "/"));
+  const auto pieces = rc::gen::container<std::vector<std::string>>(
+      rc::gen::element<std::string>("/", "..", ".", "a", "work", "/"));
   EXPECT_TRUE(rc::check([&] {
     std::string path;
     for (const auto& piece : *pieces) path += piece;
@@ -39,10 +40,12 @@ TEST_F(Files, NeitherANameNorALinkLeadsOutOfAFolder) {
   const data::safe_folder folder("in");
   const auto put = [&](const std::string& name) {
     return refusal_of<error>([&] {
-      folder.write({name, 0644, 1, store::digest_of("x"), "", {}}, false, [](const auto& target) { return target.write("x") == 1; });
+      folder.write({name, 0644, 1, store::digest_of("x"), "", {}}, false,
+                   [](const auto& target) { return target.write("x") == 1; });
     });
   };
-  for (const auto* name : {"../out/new", "/tmp/new", "a/../../out/new", ""}) EXPECT_THAT(put(name), HasSubstr("would leave the folder"));
+  for (const auto* name : {"../out/new", "/tmp/new", "a/../../out/new", ""})
+    EXPECT_THAT(put(name), HasSubstr("would leave the folder"));
   EXPECT_THAT(put("folder/new"), HasSubstr("is a link"));
   EXPECT_EQ(put("file"), "(accepted)");
   EXPECT_EQ(ok("ls -A out; cat out/file in/file"), "file\nmine\nx");
@@ -69,21 +72,25 @@ TEST_F(Files, NamesThatWouldClashOrLeaveAreRefusedAtSubmission) {
     const auto done = sh("faust submit " + options + " -- true");
     return done.code == 2 ? done.err : "(exit code " + std::to_string(done.code) + ")";
   };
-  EXPECT_THAT(refusal("--in ../x/data --in ../y/data"), AllOf(HasSubstr("x/data"), HasSubstr("y/data")));
+  EXPECT_THAT(refusal("--in ../x/data --in ../y/data"),
+              AllOf(HasSubstr("x/data"), HasSubstr("y/data")));
   EXPECT_THAT(refusal("--in absent"), HasSubstr("there is no \"absent\""));
   EXPECT_THAT(refusal("--in '*.absent'"), HasSubstr("there is no"));
   EXPECT_THAT(refusal("--in pipe"), HasSubstr("neither a file nor a folder"));
   EXPECT_THAT(refusal("--out ../up"), HasSubstr("outside the task's folder"));
   EXPECT_THAT(refusal("--array 1-2 --out tile.png"), HasSubstr("tile-{}.png"));
   EXPECT_THAT(refusal("--on nowhere"), HasSubstr("no host or site is named \"nowhere\""));
-  ok("faust submit --hold --in a/data --in b/data --out t-2 -- true; faust submit --hold --array 1-3 --out t-{} -- true");
-  EXPECT_THAT(refusal("--after 1 --after 2"), AllOf(HasSubstr("two parents make \"t-2\""), HasSubstr("job 1 and job 2.2")));
+  ok("faust submit --hold --in a/data --in b/data --out t-2 -- true; faust submit --hold --array "
+     "1-3 --out t-{} -- true");
+  EXPECT_THAT(refusal("--after 1 --after 2"),
+              AllOf(HasSubstr("two parents make \"t-2\""), HasSubstr("job 1 and job 2.2")));
   ok("faust submit --after 1 --after 2.3 --in t-2 -- true");
 }
 
 // H8
 TEST_F(Files, AnOutputThatShowsLateIsWaitedForAndOneThatNeverDoesIsMissing) {
-  ok("faust up --cores 2; faust submit --out never -- true; faust submit --out late --shell -- 'echo $$ >pid'");
+  ok("faust up --cores 2; faust submit --out never -- true; faust submit --out late --shell -- "
+     "'echo $$ >pid'");
   await_gone(await_pids("pid", 1));
   EXPECT_EQ(shown("2"), "running");
   write("late", "here\n");
@@ -101,7 +108,8 @@ TEST_F(Files, InTheSubmittersFolderADeletedOutputIsMadeAgainAndAnEditedOneIsLeft
   EXPECT_EQ(gone.code, 1);
   EXPECT_THAT(gone.err, AllOf(HasSubstr("has changed"), HasSubstr("retry --cause success")));
   EXPECT_EQ(ok("ls -A other"), "");
-  EXPECT_THAT(sh("faust submit --hold --after make -- true; faust purge make").err, HasSubstr("still waits"));
+  EXPECT_THAT(sh("faust submit --hold --after make -- true; faust purge make").err,
+              HasSubstr("still waits"));
 }
 
 }  // namespace

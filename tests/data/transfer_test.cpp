@@ -13,30 +13,44 @@ class Transfer : public cluster {
   }
 
   std::string routes_to(const std::string& host) {
-    return sql(fmt::format("select string_agg(coalesce(source, '-') || ' ' || route, ', ' order by id) from faust.transfer "
-                           "where target = '{}' and bytes > 100000", host));
+    return sql(
+        fmt::format("select string_agg(coalesce(source, '-') || ' ' || route, ', ' order by id) "
+                    "from faust.transfer "
+                    "where target = '{}' and bytes > 100000",
+                    host));
   }
 
-  std::string cache_of(const std::string& host) { return ok_on(host, "find .local/state/faust/agents/*/cache -type f | wc -l"); }
+  std::string cache_of(const std::string& host) {
+    return ok_on(host, "find .local/state/faust/agents/*/cache -type f | wc -l");
+  }
 };
 
 TEST_F(Transfer, FilesFoldersGlobsAndTheProgramTravelAndOutputsComeBack) {
   add_host("a");
   deploy("a\n");
-  write("job", "#!/bin/sh\nmkdir -p tree/deep tree/empty; cat data/sub/* *.in \"$1\" >results/all; cp -r data tree\n"
-               "echo x >$(printf 'odd \\377\\n.dat'); : >none.dat; ln -s ../results/all tree/link; cp job tree/tool; echo logged\n");
-  ok("chmod +x job; mkdir -p data/sub results ../elsewhere; echo 1 >data/sub/one; echo 2 >two.in; echo 3 >'th ree.in'; echo 4 >../elsewhere/four");
-  ok("faust submit --hold --in data --in '*.in' --in ../elsewhere/four --out results/all --out tree --out '*.dat' -o logs/job.txt -- ./job ../elsewhere/four");
+  write("job",
+        "#!/bin/sh\nmkdir -p tree/deep tree/empty; cat data/sub/* *.in \"$1\" >results/all; cp -r "
+        "data tree\n"
+        "echo x >$(printf 'odd \\377\\n.dat'); : >none.dat; ln -s ../results/all tree/link; cp job "
+        "tree/tool; echo logged\n");
+  ok("chmod +x job; mkdir -p data/sub results ../elsewhere; echo 1 >data/sub/one; echo 2 >two.in; "
+     "echo 3 >'th ree.in'; echo 4 >../elsewhere/four");
+  ok("faust submit --hold --in data --in '*.in' --in ../elsewhere/four --out results/all --out "
+     "tree --out '*.dat' -o logs/job.txt -- ./job ../elsewhere/four");
   ok("rm -r job data *.in ../elsewhere; faust release 1; faust wait -q 1; faust down");
   EXPECT_EQ(ok("ls"), "results");
   ok("faust fetch 1 --to got");
-  EXPECT_EQ(ok("cd got; xargs <results/all; cat tree/link tree/data/sub/one odd*.dat none.dat logs/job.txt | xargs"), "1 3 2 4\n1 3 2 4 1 x logged");
+  EXPECT_EQ(ok("cd got; xargs <results/all; cat tree/link tree/data/sub/one odd*.dat none.dat "
+               "logs/job.txt | xargs"),
+            "1 3 2 4\n1 3 2 4 1 x logged");
   ok("cd got; test -d tree/empty -a -x tree/tool -a ! -x results/all -a ! -L tree/link");
   EXPECT_EQ(field_of(ok("faust fetch 1 --to got --json"), "copied"), "0");
   EXPECT_EQ(ok("faust logs 1"), "logged");
   EXPECT_EQ(ok_on("a", "ls .local/state/faust/agents/*/sandboxes"), "");
 
-  EXPECT_EQ(ok("echo a >a.txt; echo b >b.txt; faust run --in {}.txt --out {}.up --shell -- 'tr a-z A-Z <{}.txt >{}.up' ::: a b; cat *.up"), "A\nB");
+  EXPECT_EQ(ok("echo a >a.txt; echo b >b.txt; faust run --in {}.txt --out {}.up --shell -- 'tr a-z "
+               "A-Z <{}.txt >{}.up' ::: a b; cat *.up"),
+            "A\nB");
   EXPECT_THAT(sh("faust run --out never -- true").err, HasSubstr("did not make \"never\""));
 }
 
@@ -53,14 +67,20 @@ TEST_F(Transfer, AChildGetsItsParentsFilesDirectlyOrThroughTheStore) {
   EXPECT_EQ(ok("faust logs make near again far | uniq -c | awk '{print $1}'"), "4");
   EXPECT_EQ(routes_to("b"), "a direct");
   EXPECT_THAT(routes_to("walled"), testing::AnyOf("a store", "b store"));
-  EXPECT_EQ(sql("select origin from faust.host_link where source = 'a' and target = 'b'"), "transfer");
+  EXPECT_EQ(sql("select origin from faust.host_link where source = 'a' and target = 'b'"),
+            "transfer");
   EXPECT_EQ(ok("faust fetch make >/dev/null; sha256sum <big"), ok("faust logs make"));
 
-  ok_on("b", "for f in .local/state/faust/agents/*/cache/*; do printf damage | dd of=\"$f\" conv=notrunc; done");
+  ok_on("b",
+        "for f in .local/state/faust/agents/*/cache/*; do printf damage | dd of=\"$f\" "
+        "conv=notrunc; done");
   EXPECT_EQ(ok("faust run --on b --after make --shell -- 'sha256sum <big'"), ok("faust logs make"));
   ok("faust purge --all");
-  eventually("empty caches", [&] { return cache_of("a") + cache_of("b") + cache_of("walled") == "000"; });
-  EXPECT_EQ(sql("select (select count(*) from faust.copy) + (select count(*) from faust.file) + (select count(*) from faust.piece)"), "0");
+  eventually("empty caches",
+             [&] { return cache_of("a") + cache_of("b") + cache_of("walled") == "000"; });
+  EXPECT_EQ(sql("select (select count(*) from faust.copy) + (select count(*) from faust.file) + "
+                "(select count(*) from faust.piece)"),
+            "0");
 }
 
 TEST_F(Transfer, WithOnlyADataVolumeAllThatWasMadeIsHandedOn) {
@@ -70,24 +90,35 @@ TEST_F(Transfer, WithOnlyADataVolumeAllThatWasMadeIsHandedOn) {
      R"(; faust submit -J there --on a --in input --data-volume 1MB --array 0-1 --shell -- 'echo {} >part-{}'
         faust submit -J here --on $here --data-volume 1MB --shell -- 'echo 2 >part-2'
         faust submit -J same --on a --data-volume 1MB --shell -- 'echo other >part-1')");
-  EXPECT_EQ(ok("faust run --on a --after there --after here --shell -- 'cat part-* | xargs'"), "0 1 2");
+  EXPECT_EQ(ok("faust run --on a --after there --after here --shell -- 'cat part-* | xargs'"),
+            "0 1 2");
   EXPECT_EQ(ok("faust run --on a --after there -- ls | xargs"), "part-0 part-1");
   EXPECT_EQ(ok("faust run --on a --array 0-1 --after-each there -- ls | xargs"), "part-0 part-1");
-  EXPECT_EQ(ok("faust run --on $(hostname) --after there --shell -- 'cat part-* | xargs'"), "0 1 2");
-  EXPECT_THAT(sh("faust run --after there --after same -- true").err, AllOf(HasSubstr("1.1"), HasSubstr("3 "), HasSubstr("both made \"part-1\"")));
+  EXPECT_EQ(ok("faust run --on $(hostname) --after there --shell -- 'cat part-* | xargs'"),
+            "0 1 2");
+  EXPECT_THAT(sh("faust run --after there --after same -- true").err,
+              AllOf(HasSubstr("1.1"), HasSubstr("3 "), HasSubstr("both made \"part-1\"")));
 }
 
 TEST_F(Transfer, NothingIsCopiedWhereTheFolderIsShared) {
   const auto shared = folder().string() + "-bed/nfs";
   add_host("a", {.shared = {shared}});
   add_host("b", {.shared = {shared}});
-  write("hosts.xml", fmt::format(R"(<hosts><host name="a" url="ssh://a"><directory name="d" path="{0}"/></host>
-                                    <host name="b" url="ssh://b"><directory name="d" path="{0}"/></host></hosts>)", shared));
+  write("hosts.xml",
+        fmt::format(R"(<hosts><host name="a" url="ssh://a"><directory name="d" path="{0}"/></host>
+                                    <host name="b" url="ssh://b"><directory name="d" path="{0}"/></host></hosts>)",
+                    shared));
   ok("faust up --cores 0 --hosts hosts.xml");
-  eventually("both directories to be measured", [&] { return listed("a", "directories").find(R"(["b"])") != std::string::npos; });
-  EXPECT_EQ(ok("cd " + shared + R"(; head -c 2000000 /dev/urandom >in; faust submit --on a --in in --out out -- cp in out >/dev/null
-                                  faust run --on b --after last --shell -- 'cmp in out && pwd')"), shared);
-  EXPECT_EQ(sql("select (select count(*) from faust.transfer) + (select count(*) from faust.piece)"), "0");
+  eventually("both directories to be measured",
+             [&] { return listed("a", "directories").find(R"(["b"])") != std::string::npos; });
+  EXPECT_EQ(
+      ok("cd " + shared +
+         R"(; head -c 2000000 /dev/urandom >in; faust submit --on a --in in --out out -- cp in out >/dev/null
+                                  faust run --on b --after last --shell -- 'cmp in out && pwd')"),
+      shared);
+  EXPECT_EQ(
+      sql("select (select count(*) from faust.transfer) + (select count(*) from faust.piece)"),
+      "0");
   EXPECT_EQ(cache_of("a") + cache_of("b"), "00");
   // Every host has a /tmp, but not the same one.
   EXPECT_THAT(ok("cd /tmp; faust run -- pwd"), HasSubstr("/sandboxes/"));
@@ -109,7 +140,9 @@ TEST_F(Transfer, ATransferThatIsCutShortResumesAndNoJobSeesAPart) {
   restore("b");
   ok("faust wait -q use");
   EXPECT_EQ(ok_on("b", "cat seen"), ok("faust logs make"));
-  EXPECT_EQ(sql("select start > 1000000 and start + bytes = 20000000 from faust.transfer where target = 'b'"), "t");
+  EXPECT_EQ(sql("select start > 1000000 and start + bytes = 20000000 from faust.transfer where "
+                "target = 'b'"),
+            "t");
 }
 
 TEST_F(Transfer, ALostIntermediateFileIsMadeAgain) {
@@ -125,8 +158,10 @@ TEST_F(Transfer, ALostIntermediateFileIsMadeAgain) {
   kill_host("a");
   ok("faust release last-one orphan; faust wait -q last-one");
   EXPECT_EQ(ok("faust logs last-one | uniq"), "100000");
-  EXPECT_EQ(shown("first", "attempts") + shown("second", "attempts") + shown("second", "host"), "22b");
-  EXPECT_THAT(sh("faust wait -q orphan").err, AllOf(HasSubstr("only on a"), HasSubstr("--no-rerun")));
+  EXPECT_EQ(shown("first", "attempts") + shown("second", "attempts") + shown("second", "host"),
+            "22b");
+  EXPECT_THAT(sh("faust wait -q orphan").err,
+              AllOf(HasSubstr("only on a"), HasSubstr("--no-rerun")));
   EXPECT_THAT(sh("faust host rm a").err, HasSubstr("only copy"));
   ok("faust host rm --force a");
 }
@@ -145,7 +180,9 @@ TEST_F(Transfer, TheCacheKeepsToItsLimitButForOutputsAndRemovalSavesThose) {
 TEST_F(Transfer, NamesCannotLeaveTheSandbox) {
   add_host("a");
   deploy("a\n");
-  EXPECT_THAT(sh("faust run --out {} --shell -- 'echo x >/tmp/x; : {}' ::: /tmp/x ../../../../../../../../tmp/x; faust failures").out,
+  EXPECT_THAT(sh("faust run --out {} --shell -- 'echo x >/tmp/x; : {}' ::: /tmp/x "
+                 "../../../../../../../../tmp/x; faust failures")
+                  .out,
               HasSubstr("outside its folder"));
   ok("faust submit -o ../../escape -- echo x; faust fetch --wait last --to got");
   EXPECT_EQ(ok("cat got/escape") + ok_on("a", "find ~ -name escape"), "x");

@@ -21,10 +21,13 @@ pid_t keeper_pid() {
 TEST_F(Deployment, WorksThroughTcshBannersAndASpacedHomeAndCopiesOnce) {
   add_host("odd", {.shell = "/usr/bin/tcsh", .banner = true, .spaced_home = true, .port = 2222});
   write("hosts.txt", "odd cores=1\r\n");
-  EXPECT_THAT(ok("faust up --cores 0 --hosts hosts.txt"), AllOf(HasSubstr("odd is up: 1 core"), HasSubstr("copied")));
-  EXPECT_EQ(ok("MINE=secret faust run --env GIVEN=yes --shell -- 'echo $FAUST_HOST $(hostname) $USER $GIVEN$MINE$LD_LIBRARY_PATH$FAUST_HOME'"),
+  EXPECT_THAT(ok("faust up --cores 0 --hosts hosts.txt"),
+              AllOf(HasSubstr("odd is up: 1 core"), HasSubstr("copied")));
+  EXPECT_EQ(ok("MINE=secret faust run --env GIVEN=yes --shell -- 'echo $FAUST_HOST $(hostname) "
+               "$USER $GIVEN$MINE$LD_LIBRARY_PATH$FAUST_HOME'"),
             "odd odd ada yes");
-  EXPECT_EQ(ok("faust host ls --json | grep -o '\"name\":\"[a-z]*\",\"state\":\"[a-z]*\"'"), R"("name":"odd","state":"up")");
+  EXPECT_EQ(ok("faust host ls --json | grep -o '\"name\":\"[a-z]*\",\"state\":\"[a-z]*\"'"),
+            R"("name":"odd","state":"up")");
   ok("faust down");
   EXPECT_THAT(ok("faust up"), AllOf(HasSubstr("odd is up"), Not(HasSubstr("copied"))));
 }
@@ -51,7 +54,8 @@ TEST_F(Deployment, ASecondFactorIsAskedOnceAndShowsWhenItIsNeededAgain) {
 TEST_F(Deployment, ManyAtOnceMakeOneAgentAndDownLeavesNone) {
   add_host("a");
   write("hosts.txt", "a\n");
-  ok("faust up --hosts hosts.txt & one=$!; faust host add a & two=$!; faust up --hosts hosts.txt; wait $one; wait $two");
+  ok("faust up --hosts hosts.txt & one=$!; faust host add a & two=$!; faust up --hosts hosts.txt; "
+     "wait $one; wait $two");
   const job::service program("app", "hosts.txt");
   EXPECT_EQ(processes_on("a", an_agent), 1);
   EXPECT_EQ(sql("select count(*) from faust.agent where host = 'a'"), "1");
@@ -77,19 +81,25 @@ TEST_F(Deployment, AnAgentThatCannotStartSaysWhy) {
   add_host("arm");
   add_host("misfit");
   add_host("good");
-  ok_on("arm", R"(mkdir bin; printf '#!/bin/sh\n/bin/uname "$@" | sed s/$(/bin/uname -m)/riscv64/\n' >bin/uname
+  ok_on(
+      "arm",
+      R"(mkdir bin; printf '#!/bin/sh\n/bin/uname "$@" | sed s/$(/bin/uname -m)/riscv64/\n' >bin/uname
                   chmod +x bin/uname; echo 'PATH=$HOME/bin:$PATH' >.bashrc)");
-  write("hosts.xml", R"(<hosts><host name="noexec" url="ssh://noexec"/><host name="arm" url="ssh://arm"/>
+  write("hosts.xml",
+        R"(<hosts><host name="noexec" url="ssh://noexec"/><host name="arm" url="ssh://arm"/>
     <host name="misfit" url="ssh://misfit"><directory name="scratch" path="/no/such/scratch"/></host>
     <host name="closed" url="ssh://good:9"/><host name="good" url="ssh://good"/></hosts>)");
   const auto up = sh("faust up --hosts hosts.xml");
   EXPECT_EQ(up.code, 1);
   EXPECT_THAT(up.out, HasSubstr("good is up"));
-  EXPECT_THAT(up.err, AllOf(HasSubstr("`folder`"), HasSubstr("riscv64"), HasSubstr("/no/such/scratch")));
+  EXPECT_THAT(up.err,
+              AllOf(HasSubstr("`folder`"), HasSubstr("riscv64"), HasSubstr("/no/such/scratch")));
   EXPECT_EQ(listed("closed"), "unreachable");
   EXPECT_EQ(listed("misfit"), "failed");
-  EXPECT_THAT(ok("faust advert get /resources/misfit/monitor problem"), HasSubstr("/no/such/scratch"));
-  EXPECT_THAT(refusal_of<error>([] { const job::service s("app", "hosts.xml"); }), HasSubstr("riscv64"));
+  EXPECT_THAT(ok("faust advert get /resources/misfit/monitor problem"),
+              HasSubstr("/no/such/scratch"));
+  EXPECT_THAT(refusal_of<error>([] { const job::service s("app", "hosts.xml"); }),
+              HasSubstr("riscv64"));
   EXPECT_THAT(ok("faust host add noexec --folder /tmp/ada-faust"), HasSubstr("noexec is up"));
 }
 
@@ -113,7 +123,8 @@ TEST_F(Deployment, AnUnknownOrChangedHostKeyIsRefusedWithTheWayOut) {
 TEST_F(Deployment, ADeadAgentKeeperOrHostIsBroughtBack) {
   add_host("a");
   close_gate_on("a");
-  ok("faust up --cores 0; faust host add a; faust submit --shell -- 'flock -s ~/gate echo $FAUST_ATTEMPT'");
+  ok("faust up --cores 0; faust host add a; faust submit --shell -- 'flock -s ~/gate echo "
+     "$FAUST_ATTEMPT'");
   await_state("1", "running");
   const pid_t keeper = keeper_pid();
   ::kill(keeper, SIGKILL);
@@ -134,12 +145,15 @@ TEST_F(Deployment, AnotherUserFindsNoSecretAndNoWayIntoTheStore) {
   ok_on("a", "chmod 755 .; mkdir -p .local/state; chmod 755 .local .local/state");
   ok("faust up --cores 0; faust host add a; TOKEN=hush-hush faust run --env KEY=hush-too -- true");
   const auto socket = ok_on("a", "find ~ -name .s.PGSQL.5432");
-  const auto query = fmt::format("psql -Atc 'select 1' -h '{}' -U faust postgres", socket.substr(0, socket.rfind('/')));
+  const auto query = fmt::format("psql -Atc 'select 1' -h '{}' -U faust postgres",
+                                 socket.substr(0, socket.rfind('/')));
   EXPECT_EQ(ok_on("a", query), "1");
   EXPECT_THAT(sh_on("a", query, "bob").err, HasSubstr("Permission denied"));
-  EXPECT_EQ(ok_on("a", "find ~ada/.local/state -mindepth 2 -readable 2>/dev/null || true", "bob"), "");
+  EXPECT_EQ(ok_on("a", "find ~ada/.local/state -mindepth 2 -readable 2>/dev/null || true", "bob"),
+            "");
   const auto key = sql("select peer_key from faust.identity");
-  EXPECT_THAT(ok_on("a", "ps -eww -o args=; find ~ada -name '*.log' -exec cat {} +", "root") + ok("cat \"$FAUST_HOME\"/agents/*/{,keeper/}*.log"),
+  EXPECT_THAT(ok_on("a", "ps -eww -o args=; find ~ada -name '*.log' -exec cat {} +", "root") +
+                  ok("cat \"$FAUST_HOME\"/agents/*/{,keeper/}*.log"),
               AllOf(Not(HasSubstr("hush")), Not(HasSubstr(key))));
 }
 
@@ -151,15 +165,21 @@ TEST_F(Deployment, AHostThatReachesAnExternalStoreNeedsNoKeeper) {
                  initdb -N -A scram-sha-256 --pwfile <(echo hush-hush) data >/dev/null
                  echo 'host all all all scram-sha-256' >>data/pg_hba.conf
                  setsid pg_ctl -D data -l log -o "-h '*' -k /tmp" start </dev/null >/dev/null 2>&1)");
-  const auto store = fmt::format("export FAUST_STORE=postgresql://ada:hush-hush@{}/postgres; ", address_of("db"));
+  const auto store =
+      fmt::format("export FAUST_STORE=postgresql://ada:hush-hush@{}/postgres; ", address_of("db"));
   EXPECT_EQ(ok(store + R"sh(faust up --cores 0 >/dev/null; faust host add open walled >/dev/null
                             psql "$FAUST_STORE" -Atc 'select host, route from faust.deployment order by 1')sh"),
             "open|direct\nwalled|tunnel");
-  EXPECT_THAT(ok(store + "faust run --on walled -- env; faust run --on open --shell -- 'env; ps -eww -o args='"), Not(HasSubstr("hush")));
+  EXPECT_THAT(
+      ok(store +
+         "faust run --on walled -- env; faust run --on open --shell -- 'env; ps -eww -o args='"),
+      Not(HasSubstr("hush")));
   EXPECT_EQ(ok_on("walled", "grep -rl hush-hush .local/state/faust/agents || true"), "");
 
   close_gate_on("open");
-  ok(store + "faust submit -J first --on open --shell -- 'flock -s ~/gate true'; faust submit --on open --after first --shell -- 'echo yes >~/done'");
+  ok(store +
+     "faust submit -J first --on open --shell -- 'flock -s ~/gate true'; faust submit --on open "
+     "--after first --shell -- 'echo yes >~/done'");
   cut(here);
   open_gate_on("open");
   EXPECT_EQ(await_file(home_of("open") / "done"), "yes");
@@ -171,11 +191,14 @@ TEST_F(Deployment, AHostThatReachesAnExternalStoreNeedsNoKeeper) {
 TEST_F(Deployment, ProbeWritesAFileThatCheckAndUpTake) {
   add_host("a");
   ok("faust host probe a >hosts.xml");
-  EXPECT_THAT(read("hosts.xml"), AllOf(HasSubstr("url=\"ssh://a\""), HasSubstr("cores=\"" + ok("nproc") + "\""), HasSubstr("speed=")));
+  EXPECT_THAT(read("hosts.xml"),
+              AllOf(HasSubstr("url=\"ssh://a\""), HasSubstr("cores=\"" + ok("nproc") + "\""),
+                    HasSubstr("speed=")));
   EXPECT_THAT(ok("faust host check hosts.xml"), HasSubstr("a: ok"));
   EXPECT_THAT(ok("faust up --hosts hosts.xml"), HasSubstr("a is up"));
 
-  write("wrong.xml", "<hosts>\n<host name='a' url='ssh://a'><directory name='d' path='" + folder().string() + "'/></host></hosts>");
+  write("wrong.xml", "<hosts>\n<host name='a' url='ssh://a'><directory name='d' path='" +
+                         folder().string() + "'/></host></hosts>");
   const auto wrong = sh("faust host check wrong.xml");
   EXPECT_EQ(wrong.code, 1);
   EXPECT_THAT(wrong.out, AllOf(HasSubstr("wrong.xml:2: a: "), HasSubstr(folder().string())));
@@ -187,9 +210,11 @@ TEST_F(Deployment, LinksAndSharedFoldersAreFound) {
   const auto shared = folder().string() + "-bed/nfs";
   add_host("a", {.shared = {shared}});
   add_host("b", {.firewalled = true, .shared = {shared}});
-  write("hosts.xml", fmt::format(R"(<hosts><host name="a" url="ssh://a"><directory name="nfs" path="{0}"/></host>
+  write("hosts.xml",
+        fmt::format(R"(<hosts><host name="a" url="ssh://a"><directory name="nfs" path="{0}"/></host>
                                     <host name="b" url="ssh://b"><directory name="nfs" path="{0}"/></host>
-                                    <link from="a" to="b" bandwidth="5MB/s"/></hosts>)", shared));
+                                    <link from="a" to="b" bandwidth="5MB/s"/></hosts>)",
+                    shared));
   ok("faust up --hosts hosts.xml");
   const resmon monitor;
   std::map<std::string, link_state> from_a;
@@ -205,7 +230,9 @@ TEST_F(Deployment, LinksAndSharedFoldersAreFound) {
   EXPECT_GT(from_a["probe here"].bandwidth, 0);
   EXPECT_GT(from_a["probe here"].latency, 0);
   for (const auto& directory : monitor.get("a").directories)
-    EXPECT_EQ(directory.shared_with, directory.name == "nfs" ? std::vector<std::string>{"b"} : std::vector<std::string>{}) << directory.name;
+    EXPECT_EQ(directory.shared_with,
+              directory.name == "nfs" ? std::vector<std::string>{"b"} : std::vector<std::string>{})
+        << directory.name;
 }
 
 }  // namespace

@@ -20,7 +20,9 @@ class AcrossHosts : public cluster {
   void submit_mosaic() {
     for (const auto* host : hosts) {
       close_gate_on(host);
-      await_state(ok(fmt::format("faust submit --no-rerun --on {} --shell -- 'flock -s ~/gate true'", host)), "running");
+      await_state(ok(fmt::format(
+                      "faust submit --no-rerun --on {} --shell -- 'flock -s ~/gate true'", host)),
+                  "running");
     }
     ok(R"(mosaic-step sample photo.png; mosaic-submit mosaic photo.png result.png hosts.txt
           faust edit cut filter.0-2 --on inner; faust edit filter.3-5 --on walled; faust edit filter.6-8 compose --on plain)");
@@ -31,9 +33,11 @@ class AcrossHosts : public cluster {
   }
 
   void expect_result_tomorrow() {
-    EXPECT_EQ(ok("mkdir tomorrow; cd tomorrow; mosaic-collect mosaic; ls"), "cut: done\nfilter: done\ncompose: done\nresult.png");
+    EXPECT_EQ(ok("mkdir tomorrow; cd tomorrow; mosaic-collect mosaic; ls"),
+              "cut: done\nfilter: done\ncompose: done\nresult.png");
     EXPECT_THAT(ok("mosaic-step compare photo.png tomorrow/result.png"), HasSubstr("identical"));
-    EXPECT_EQ(shown("filter.0", "host") + shown("filter.4", "host") + shown("filter.8", "host"), "innerwalledplain");
+    EXPECT_EQ(shown("filter.0", "host") + shown("filter.4", "host") + shown("filter.8", "host"),
+              "innerwalledplain");
     ok("faust doctor");
   }
 
@@ -59,7 +63,8 @@ TEST_F(AcrossHosts, TheGraphFinishesWithNoApplicationThoughALinkIsCutAndRestored
 TEST_F(AcrossHosts, WithTheStoreOnAnotherHostTheSubmitterMayBeCutOffAltogether) {
   add_three_hosts(false);
   add_host("hub");
-  EXPECT_THAT(ok("faust up --cores 0 --on hub --hosts hosts.txt --keeper-key"), HasSubstr("the store on ssh://hub is up"));
+  EXPECT_THAT(ok("faust up --cores 0 --on hub --hosts hosts.txt --keeper-key"),
+              HasSubstr("the store on ssh://hub is up"));
   submit_mosaic();
   ok("faust submit --on plain --after compose --shell -- 'echo yes >~/finished'");
   cut(here);
@@ -71,16 +76,22 @@ TEST_F(AcrossHosts, WithTheStoreOnAnotherHostTheSubmitterMayBeCutOffAltogether) 
   EXPECT_FALSE(std::filesystem::exists(folder() / "home/store"));
 
   const auto as_keeper = [&](const std::string& words) {
-    return sh_on("hub", "ssh -o BatchMode=yes -o StrictHostKeyChecking=no -i .local/state/faust/agents/*/keeper/keys/plain " + words + " </dev/null");
+    return sh_on("hub",
+                 "ssh -o BatchMode=yes -o StrictHostKeyChecking=no -i "
+                 ".local/state/faust/agents/*/keeper/keys/plain " +
+                     words + " </dev/null");
   };
-  EXPECT_THAT(as_keeper("ada@plain id").out, AllOf(HasSubstr("faust-gate"), Not(HasSubstr("uid="))));
+  EXPECT_THAT(as_keeper("ada@plain id").out,
+              AllOf(HasSubstr("faust-gate"), Not(HasSubstr("uid="))));
   EXPECT_THAT(as_keeper("-W localhost:22 ada@plain").err, HasSubstr("prohibited"));
   restore(here);
   ok("faust host rm inner");
-  for (const auto* host : {"inner", "bastion"}) EXPECT_EQ(ok_on(host, "grep -c . .ssh/authorized_keys"), "1");
+  for (const auto* host : {"inner", "bastion"})
+    EXPECT_EQ(ok_on(host, "grep -c . .ssh/authorized_keys"), "1");
   ok("faust down");
   for (const auto* host : {"hub", "walled", "plain"})
-    eventually("nothing of FAUST on a host", [&] { return processes_on(host, "faust") + processes_on(host, "postgres") == 0; });
+    eventually("nothing of FAUST on a host",
+               [&] { return processes_on(host, "faust") + processes_on(host, "postgres") == 0; });
 }
 
 // First day 5

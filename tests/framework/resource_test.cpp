@@ -23,7 +23,9 @@ class Resources : public workbench {
     ok("faust up --hosts hosts.xml");
   }
 
-  std::string state_of(const std::string& host) { return field_of(ok("faust host ls --json " + host), "0/state"); }
+  std::string state_of(const std::string& host) {
+    return field_of(ok("faust host ls --json " + host), "0/state");
+  }
 };
 
 TEST_F(Resources, AServiceRunsItsJobsOnItsResourcesAndManagesThem) {
@@ -35,7 +37,8 @@ TEST_F(Resources, AServiceRunsItsJobsOnItsResourcesAndManagesThem) {
   EXPECT_EQ(one.get_state().state, "draining");
 
   job::description jd;
-  jd.set_attribute(attribute::executable, "printenv").set_attribute(attribute::arguments, "FAUST_HOST");
+  jd.set_attribute(attribute::executable, "printenv")
+      .set_attribute(attribute::arguments, "FAUST_HOST");
   const auto run = [&] {
     const auto jobs = s.create_job_group(std::vector(2, jd));
     jobs.run();
@@ -46,32 +49,42 @@ TEST_F(Resources, AServiceRunsItsJobsOnItsResourcesAndManagesThem) {
   one.resume();
   s.get_resource("two").remove();
   EXPECT_EQ(run(), "one\none\n");
-  EXPECT_THAT(refusal_of<not_found>([&] { return s.get_resource("two"); }), HasSubstr("no host is named"));
-  EXPECT_THAT(refusal_of([] { resource("a").set_attribute("core", "1"); }), HasSubstr("did you mean \"cores\"?"));
-  EXPECT_THAT(refusal_of([] { return resource("a").get_state(); }), HasSubstr("only a description"));
+  EXPECT_THAT(refusal_of<not_found>([&] { return s.get_resource("two"); }),
+              HasSubstr("no host is named"));
+  EXPECT_THAT(refusal_of([] { resource("a").set_attribute("core", "1"); }),
+              HasSubstr("did you mean \"cores\"?"));
+  EXPECT_THAT(refusal_of([] { return resource("a").get_state(); }),
+              HasSubstr("only a description"));
 }
 
 TEST_F(Resources, ResmonHasTheLatestStateABoundedHistoryAndChanges) {
-  write("hosts.xml", fmt::format(R"(<host name="box" url="fork://localhost" cores="3" speed="1.5" interval="100ms">
+  write(
+      "hosts.xml",
+      fmt::format(R"(<host name="box" url="fork://localhost" cores="3" speed="1.5" interval="100ms">
       <attribute name="HasMatlab" value="true"/>
-      <directory name="work" path="{}"><probe measures="quota_total">echo 7</probe></directory></host>)", folder().string()));
+      <directory name="work" path="{}"><probe measures="quota_total">echo 7</probe></directory></host>)",
+                  folder().string()));
   const job::service s("app", "hosts.xml");
   const auto monitor = s.get_resmon();
-  eventually("the probe", [&] { return monitor.get("box").attributes.contains("directory.work.quota_total"); });
+  eventually("the probe",
+             [&] { return monitor.get("box").attributes.contains("directory.work.quota_total"); });
   const auto state = monitor.get("box");
-  EXPECT_EQ(std::tuple(state.cores, state.speed, state.attributes.at("attribute.HasMatlab")), std::tuple(3, 1.5, "true"));
+  EXPECT_EQ(std::tuple(state.cores, state.speed, state.attributes.at("attribute.HasMatlab")),
+            std::tuple(3, 1.5, "true"));
   EXPECT_TRUE(state.load && state.memory_available > 0 && state.network_sent_rate);
   EXPECT_EQ(state.directories.back().quota_total, 7 << 20);
   EXPECT_GT(state.directories.back().space_total, 0);
 
-  sql("insert into faust.host_sample select 'box', now() - n * interval '1 minute', '{}' from generate_series(1, 4000) n");
+  sql("insert into faust.host_sample select 'box', now() - n * interval '1 minute', '{}' from "
+      "generate_series(1, 4000) n");
   eventually("old samples to go", [&] { return monitor.history("box", 9999).size() == 2880; });
   EXPECT_TRUE(monitor.history("box", 1).at(0).load);
 
   std::promise<void> drained;
   std::once_flag once;
   const auto watching = monitor.on_change([&](const resource_state& now) {
-    if (now.name == "box" && now.state == "draining") std::call_once(once, [&] { drained.set_value(); });
+    if (now.name == "box" && now.state == "draining")
+      std::call_once(once, [&] { drained.set_value(); });
   });
   ok("faust host drain box");
   EXPECT_EQ(drained.get_future().wait_for(60s), std::future_status::ready);
@@ -102,14 +115,16 @@ TEST_F(Resources, AChangedDescriptionIsTakenWithoutDisturbingTasks) {
   EXPECT_EQ(ok("faust run -- printenv FAUST_HOST"), "box");
   EXPECT_EQ(shown("1", "attempts"), "1");
   open_gate();
-  EXPECT_EQ(ok("faust host rm box >/dev/null; faust run -- printenv FAUST_HOST"), store::machine_name());
+  EXPECT_EQ(ok("faust host rm box >/dev/null; faust run -- printenv FAUST_HOST"),
+            store::machine_name());
 }
 
 // H9
 TEST_F(Resources, AHostThatFailsEverythingIsSetAsideAndCostsNoRetry) {
   up_with_two_hosts();
   close_gate();
-  ok("faust submit -J all --array 1-30 --shell -- 'test $FAUST_HOST = good && flock -s gate true'; faust submit -J child --after all -- true");
+  ok("faust submit -J all --array 1-30 --shell -- 'test $FAUST_HOST = good && flock -s gate true'; "
+     "faust submit -J child --after all -- true");
   eventually("bad to be set aside", [&] { return state_of("bad") == "set aside"; });
   open_gate();
   ok("faust wait -q all child");

@@ -57,7 +57,10 @@ void cluster::SetUp() {
 
 void cluster::TearDown() {
   if (outer_namespaces_.empty()) return;
-  if (lifeline_ && HasFailure()) std::cout << sh("tail -n 15 \"$TESTBED\"/hosts/*/log; find \"$TESTBED\" -name '*.log' -exec tail -v -n 15 {} +").out;
+  if (lifeline_ && HasFailure())
+    std::cout << sh("tail -n 15 \"$TESTBED\"/hosts/*/log; find \"$TESTBED\" -name '*.log' -exec "
+                    "tail -v -n 15 {} +")
+                     .out;
   if (!folder().empty()) {
     EXPECT_EQ(refusal_of<std::exception>([&] { embedded_workbench::TearDown(); }), "(accepted)");
   }
@@ -122,9 +125,9 @@ void cluster::await_listed(const std::string& host, const std::string& state) {
 
 int cluster::processes_on(const std::string& host, const std::string& words) {
   const auto all = ok_on(host, "ps -eww -o args=");
-  return static_cast<int>(std::ranges::count_if(formats::split(all, '\n'), [&](std::string_view line) {
-    return line.find(words) != std::string_view::npos;
-  }));
+  return static_cast<int>(std::ranges::count_if(
+      formats::split(all, '\n'),
+      [&](std::string_view line) { return line.find(words) != std::string_view::npos; }));
 }
 
 void cluster::close_gate_on(const std::string& host) {

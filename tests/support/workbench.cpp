@@ -80,7 +80,8 @@ void workbench::TearDown() {
     finish(pid);
   }
   const auto where = store::location::from_environment();
-  if (HasFailure()) std::cout << sh("tail -n 30 \"$FAUST_HOME\"/agents/*/{agent,keeper/keeper}.log").out;
+  if (HasFailure())
+    std::cout << sh("tail -n 30 \"$FAUST_HOME\"/agents/*/{agent,keeper/keeper}.log").out;
   static_cast<void>(deploy::local_agent(where).stop());
   if (!embeds_its_store() || store::embedded_server(where).pid()) {
     EXPECT_EQ(refusal_of<std::exception>([&] {

@@ -1,0 +1,41 @@
+#include <sys/socket.h>
+
+#include <array>
+#include <future>
+
+#include "agents/cache/peer_channel.hpp"
+#include "tests/support/expectations.hpp"
+
+namespace faust::test {
+namespace {
+
+using namespace std::chrono_literals;
+using agent::peer_channel;
+
+// What the server hears from a client that has this key, and takes it for this host.
+std::string heard_from(const std::string& key, const std::string& host) {
+  std::array<int, 2> ends{};
+  EXPECT_EQ(::socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends.data()), 0);
+  auto client = std::async(std::launch::async, [&] {
+    return refusal_of<agent::channel_broken>([&] {
+      peer_channel(store::descriptor(ends[0]), peer_channel::side::client, key, host, 60s)
+          .send_message("hello");
+    });
+  });
+  try {
+    return peer_channel(store::descriptor(ends[1]), peer_channel::side::server, "key", "a", 60s)
+        .receive_message();
+  } catch (const agent::channel_broken&) {
+    EXPECT_THAT(client.get(), HasSubstr("broke"));
+    return "nothing";
+  }
+}
+
+TEST(PeerChannel, OpensOnlyWithTheStoresKeyAndToTheHostThatWasMeant) {
+  EXPECT_EQ(heard_from("key", "a"), "hello");
+  EXPECT_EQ(heard_from("another key", "a"), "nothing");
+  EXPECT_EQ(heard_from("key", "b"), "nothing");
+}
+
+}  // namespace
+}  // namespace faust::test
