@@ -152,6 +152,14 @@ void client::expect_connected() const {
   if (!connected_) throw store_closed("the service is disconnected; call reconnect() first");
 }
 
+std::optional<connection> client::release() {
+  const std::lock_guard lock(mutex_);
+  if (idle_.empty()) return std::nullopt;
+  std::optional link(std::move(idle_.back()));
+  idle_.pop_back();
+  return link;
+}
+
 void client::disconnect() {
   {
     const std::lock_guard lock(mutex_);

@@ -49,6 +49,9 @@ class client {
   /// came first; but if the store was away at the deadline, throws store_unreachable.
   bool wait_until(clock::time_point deadline, const look& is_over);
 
+  /// Gives away a connection that is open and idle, if there is one.
+  std::optional<connection> release();
+
   /// Until reconnect(), calls throw store_closed.
   void disconnect();
   void reconnect();

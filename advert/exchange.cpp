@@ -214,6 +214,7 @@ call register_call(agent_id agent, const host_offer& offer) {
                  {"folder", to_hex(offer.folder)},
                  {"lease", offer.lease.count()},
                  {"site", offer.site.empty() ? json() : json(offer.site)},
+                 {"endpoint", offer.endpoint.empty() ? json() : json(offer.endpoint)},
                  {"is_remote", offer.is_remote},
                  {"facts", offer.facts},
                  {"pid", ::getpid()},

@@ -132,6 +132,7 @@ struct host_offer {
   std::string site = {};
   bool is_remote = false;
   std::map<std::string, std::string> facts = {};  // more for its description in the advert tree
+  std::string endpoint = {};
 };
 
 /// Its result is the host's name.

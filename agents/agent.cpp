@@ -21,12 +21,12 @@ constexpr std::size_t most_results = 256;  // with full streams, 64 MiB of JSON
 
 }  // namespace
 
-agent::agent(const enrolment& self, const nursery& shepherds)
+agent::agent(const enrolment& self, const nursery& shepherds, first_links links)
     : self_(self),
       link_(loop_, self.where, self.id),
       mailbox_(loop_),
       files_(std::make_shared<depot>(self.where, self.host, self.folder)),
-      courier_(files_, self.read_description().peer_port),
+      courier_(files_, self.read_description().peer_port, std::move(links.for_peers)),
       crew_(loop_, shepherds, files_,
             [this](const active_attempt& attempt, completion done) {
               complete(attempt, std::move(done));
@@ -35,6 +35,9 @@ agent::agent(const enrolment& self, const nursery& shepherds)
       place_{self.host, self.folder, std::nullopt, 0, self.is_remote},
       own_environment_(std::make_shared<const std::vector<std::string>>(self.task_environment())),
       sweep_is_due_(!files_->cache().is_empty()) {
+  if (links.to_store) link_.adopt(std::move(*links.to_store));
+  // Many hosts start at once, and the store is tended already.
+  if (self.is_remote) beat_at_ = clock::time_point::max();
   apply_settings();
   loop_.on_termination([this] { set_mode(mode::terminating); });
 }

@@ -19,7 +19,7 @@ namespace faust::agent {
 /// The agent's loop: start what fits, and exchange results for work.
 class agent {
  public:
-  agent(const enrolment& self, const nursery& shepherds);
+  agent(const enrolment& self, const nursery& shepherds, first_links links);
 
   /// Returns when told to terminate, or when the store no longer knows this agent.
   void run();

@@ -107,7 +107,7 @@ store::clock::duration backlog::distance() const {
   return round_trips_since_ == time_point() || shortest < far_store ? 0s : shortest;
 }
 
-store::clock::duration backlog::horizon() const { return 100ms + 3 * distance(); }
+store::clock::duration backlog::horizon() const { return 100ms + 4 * distance(); }
 
 // Far from the store, the rate so far is the store's and not the host's, so it is worked out.
 std::int64_t backlog::reserve_for(int cores) const {
@@ -119,9 +119,8 @@ std::int64_t backlog::reserve_for(int cores) const {
   const double in_horizon =
       std::chrono::duration<double>(horizon()).count() / (usual_seconds_ + overhead);
   const auto at_once = static_cast<double>(std::max(cores / streak_cores_, 1));
-  return streak_ < 2 ? 0
-                     : std::min({static_cast<std::int64_t>(in_horizon * at_once), 16 * streak_,
-                                 largest_far_reserve});
+  return std::min(
+      {static_cast<std::int64_t>(in_horizon * at_once), 64 * streak_, largest_far_reserve});
 }
 
 void backlog::complete(store::room& space, int cores, time_point now) {

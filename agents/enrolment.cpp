@@ -63,7 +63,8 @@ deploy::agent_settings enrolment::read_settings() const {
   return settings;
 }
 
-store::call enrolment::registration(const deploy::agent_settings& settings) const {
+store::call enrolment::registration(const deploy::agent_settings& settings,
+                                    const std::string& endpoint) const {
   const auto description = read_description();
   std::map<std::string, std::string> facts;
   for (const auto& [name, value] : description.attributes) facts["attribute." + name] = value;
@@ -73,10 +74,10 @@ store::call enrolment::registration(const deploy::agent_settings& settings) cons
   return store::register_call(
       id, {chosen_name.empty() ? store::machine_name() : chosen_name, !chosen_name.empty(), folder,
            capacity_of(settings).total, std::chrono::duration<double>(settings.lease),
-           description.site, is_remote, facts});
+           description.site, is_remote, facts, endpoint});
 }
 
-void enrolment::enrol() {
+first_links enrolment::enrol() {
   store::make_private_folder(folder / "spool");
   store::make_private_folder(folder / "output");
   if (!lock.read_at(0, 1).empty()) {
@@ -97,11 +98,16 @@ void enrolment::enrol() {
     store::report_misfit(store, description.name, problem);
     throw invalid_input(problem);
   }
-  host = store.query(registration(read_settings()))[0].text();
+  first_links links;
+  if (is_remote) links.for_peers = listen_for_peers(description.peer_port);
+  host = store.query(registration(read_settings(), is_remote ? links.for_peers->endpoint : ""))[0]
+             .text();
   store.query(store::post_state_call(id, {{"state", "up"}}, false));
   if (store::read_file(folder / "host") != host) store::write_file(folder / "host", host);
   mark_clean_exit();
   static_cast<void>(lock.write(std::to_string(::getpid())));
+  links.to_store = store.release();
+  return links;
 }
 
 void enrolment::mark_clean_exit() const {

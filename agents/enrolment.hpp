@@ -8,10 +8,17 @@
 #include "advert/descriptor.hpp"
 #include "advert/exchange.hpp"
 #include "advert/location.hpp"
+#include "agents/cache/endpoint.hpp"
 #include "agents/monitor/machine.hpp"
 #include "hostfiles/description.hpp"
 
 namespace faust::agent {
+
+/// What enrolling leaves open for the agent's loop.
+struct first_links {
+  std::optional<store::connection> to_store;
+  std::optional<listening_socket> for_peers;
+};
 
 /// Who an agent is. It lasts as long as the process.
 struct enrolment {
@@ -29,11 +36,12 @@ struct enrolment {
   /// For tasks that were submitted elsewhere.
   [[nodiscard]] std::vector<std::string> task_environment() const;
   [[nodiscard]] deploy::agent_settings read_settings() const;
-  [[nodiscard]] store::call registration(const deploy::agent_settings& settings) const;
+  [[nodiscard]] store::call registration(const deploy::agent_settings& settings,
+                                         const std::string& endpoint = "") const;
 
   /// Clears up after the agent before, delivers what that left on disk, and registers.
   /// If the description does not fit the machine, it tells the store, and throws invalid_input.
-  void enrol();
+  first_links enrol();
   /// No task is left, so the next agent need not look for any.
   void mark_clean_exit() const;
   /// It was told to terminate, so it is not to be started again unasked.

@@ -54,8 +54,7 @@ void serve(agent::enrolment& self, const agent::nursery& shepherds, store::descr
 
   agent::log::open(self.folder / "agent.log", !starter);
   agent::log::info(fmt::format("faust-agent {} starts, as process {}", FAUST_VERSION, ::getpid()));
-  self.enrol();
-  agent::agent loop(self, shepherds);
+  agent::agent loop(self, shepherds, self.enrol());
   announce(store::companion_is_ready);
   loop.run();
   agent::log::info("the agent has ended");

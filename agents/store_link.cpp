@@ -21,6 +21,18 @@ void store_link::send(const store::call& what, std::function<void(const store::r
   }
 }
 
+void store_link::adopt(store::connection open) {
+  link_.emplace(std::move(open));
+  listen();
+}
+
+void store_link::listen() {
+  // Whatever was announced meanwhile has been missed.
+  send(
+      store::listen_call(token_), [this](const auto&) { notifications_.emplace_back(); },
+      [](failure) {});
+}
+
 void store_link::watch() {
   watched_ = link_->socket();
   const auto wait_for = [this](event_loop::event wanted, bool& waiting) {
@@ -45,10 +57,7 @@ void store_link::advance() {
     }
     result = link_->advance();
     if (!was_open && link_->is_open()) {
-      // Whatever was announced meanwhile has been missed.
-      send(
-          store::listen_call(token_), [this](const auto&) { notifications_.emplace_back(); },
-          [](failure) {});
+      listen();
       return;
     }
   } catch (const store::connection_lost& lost) {

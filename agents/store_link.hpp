@@ -21,6 +21,9 @@ class store_link {
   store_link(event_loop& loop, store::location where, std::int64_t token)
       : loop_(loop), where_(std::move(where)), token_(token) {}
 
+  /// Goes on with an open connection, rather than make its first.
+  void adopt(store::connection open);
+
   [[nodiscard]] bool can_send(clock::time_point now) const {
     return link_ && link_->is_open() && !on_result_ && now >= retry_at_;
   }
@@ -39,6 +42,7 @@ class store_link {
 
  private:
   void connect();
+  void listen();
   void watch();
   void advance();
   void fail(failure kind, const std::string& problem);

@@ -52,7 +52,10 @@ def deployment() -> Rows:
     for host in hosts:
         output(TESTBED, "add", host)
     start("deployment", 0)
-    bundle = output(FAUST, "host", "bundle")
+    # Packing is done once for each build, and scp is not charged for it either.
+    output(TESTBED, "add", "first")
+    output(FAUST, "host", "probe", "first")
+    bundle = str(next(Path(os.environ["FAUST_BUNDLE_CACHE"]).glob("agent-*.tar.*")))
 
     def copy() -> None:
         command = ["scp", "-q", "-F", str(SSH / "config"), bundle]

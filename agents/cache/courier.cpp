@@ -86,68 +86,70 @@ store::link_record probe(depot& files, const std::string& host, const std::strin
           round_trip / 2};
 }
 
-/// Opens the port only once there is another machine, and then measures the links to it.
+/// Makes the host's files available to other machines, and measures the links from them.
 class company_keeper {
  public:
-  company_keeper(std::shared_ptr<depot> files, std::optional<int> port)
-      : files_(std::move(files)), port_(port) {}
+  company_keeper(std::shared_ptr<depot> files, std::optional<int> port, bool is_listening)
+      : files_(std::move(files)),
+        port_(port),
+        is_posted_(is_listening),
+        next_round_(is_listening ? clock::now() + pause : clock::time_point()) {}
 
   delay operator()() {
-    if (clock::now() < next_round_)
-      return std::chrono::ceil<std::chrono::milliseconds>(next_round_ - clock::now());
-    const auto store = files_->store();
-    const auto company = store::read_company(*store, files_->host());
-    if (!is_posted_) {
-      if (!company.any) return std::nullopt;
-      if (endpoint_.empty()) endpoint_ = listen();
-      store::post_endpoint(*store, files_->host(), endpoint_);
-      is_posted_ = true;
-      return after(2s);  // the others may be starting too
+    if (const auto now = clock::now(); now < next_round_)
+      return std::chrono::ceil<std::chrono::milliseconds>(next_round_ - now);
+    const auto company = store::read_company(*files_->store(), files_->host());
+    if (!is_posted_ && !company.any) return std::nullopt;
+    const auto next = is_posted_ ? measure(company) : listen();
+    next_round_ = clock::now() + pause;
+    return next;
+  }
+
+ private:
+  // The others may be starting too.
+  static constexpr std::chrono::seconds pause{3};
+
+  std::chrono::seconds listen() {
+    if (endpoint_.empty()) {
+      auto [socket, endpoint] = listen_for_peers(port_);
+      serve_peers(files_, std::move(socket));
+      endpoint_ = endpoint;
     }
-    bool measured = false;
+    store::post_endpoint(*files_->store(), files_->host(), endpoint_);
+    is_posted_ = true;
+    return pause;
+  }
+
+  [[nodiscard]] std::chrono::seconds measure(const store::company& company) const {
     for (const auto& [host, endpoint] : company.unprobed) {
       try {
-        if (endpoint.empty()) continue;
-        store::note_link(*store, probe(*files_, host, endpoint));
-        measured = true;
+        if (!endpoint.empty()) store::note_link(*files_->store(), probe(*files_, host, endpoint));
       } catch (const store::holder_is_silent&) {
         continue;
       }
     }
-    return after(measured ? 10s : 60s);
-  }
-
- private:
-  delay after(std::chrono::milliseconds pause) {
-    next_round_ = clock::now() + 2s;
-    return pause;
-  }
-
-  [[nodiscard]] std::string listen() const {
-    try {
-      return port_ == 0 ? no_endpoint : serve_peers(files_, port_.value_or(0));
-    } catch (const store_unreachable&) {
-      throw;
-    } catch (const error& problem) {
-      log::warn(std::string(problem.what()) + "; this host's files will go through the store");
-      return no_endpoint;
-    }
+    return company.unprobed.empty() ? 60s : 10s;
   }
 
   std::shared_ptr<depot> files_;
   std::optional<int> port_;
   std::string endpoint_;
-  bool is_posted_ = false;
+  bool is_posted_;
   clock::time_point next_round_;
 };
 
 }  // namespace
 
-courier::courier(const std::shared_ptr<depot>& files, std::optional<int> port)
+courier::courier(const std::shared_ptr<depot>& files, std::optional<int> port,
+                 std::optional<listening_socket> opened)
     : parcels_([files] { return fill_parcels(*files); }),
       trimming_([files, due = sweep_is_due_] { return trim_cache(*files, *due); }),
       deposits_([files, trimming = trimming_] { return send_deposits(*files, trimming); }),
-      company_(company_keeper(files, port)) {}
+      company_(company_keeper(files, port, opened.has_value())) {
+  if (!opened) return;
+  serve_peers(files, std::move(opened->socket));
+  company_.call();
+}
 
 void courier::call() const {
   parcels_.call();

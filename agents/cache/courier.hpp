@@ -1,6 +1,7 @@
 #pragma once
 
 #include "agents/cache/depot.hpp"
+#include "agents/cache/endpoint.hpp"
 #include "agents/cache/on_call.hpp"
 
 namespace faust::agent {
@@ -9,8 +10,9 @@ namespace faust::agent {
 /// keeps the cache within its limit, and measures the links from other hosts.
 class courier {
  public:
-  /// With a port of 0 it takes no connections, and with none it takes any free port.
-  courier(const std::shared_ptr<depot>& files, std::optional<int> port);
+  /// Unless it is given a socket, it opens the port only once there is another machine.
+  courier(const std::shared_ptr<depot>& files, std::optional<int> port,
+          std::optional<listening_socket> opened);
 
   /// The store may have something to ask.
   void call() const;

@@ -10,9 +10,9 @@
 
 #include <algorithm>
 #include <array>
-#include <faust/error.hpp>
 
 #include "advert/location.hpp"
+#include "agents/log.hpp"
 #include "framework/formats/text.hpp"
 
 namespace faust::agent {
@@ -66,7 +66,9 @@ descriptor socket_at(const std::string& address, const std::string& port, int fl
 
 }  // namespace
 
-listening_socket listen_for_peers(int port) {
+listening_socket listen_for_peers(std::optional<int> wanted) {
+  if (wanted == 0) return {};
+  const int port = wanted.value_or(0);
   const auto bind = [](int socket, const sockaddr* address, socklen_t size) {
     const int on = 1;
     const int off = 0;
@@ -78,8 +80,11 @@ listening_socket listen_for_peers(int port) {
   if (!socket) socket = socket_at("0.0.0.0", std::to_string(port), 0, bind);
   sockaddr_in6 bound{};  // the port lies alike in both families
   socklen_t size = sizeof bound;
-  if (!socket || ::getsockname(socket.get(), reinterpret_cast<sockaddr*>(&bound), &size) != 0)
-    throw error(fmt::format("cannot listen on port {}: {}", port, store::system_message()));
+  if (!socket || ::getsockname(socket.get(), reinterpret_cast<sockaddr*>(&bound), &size) != 0) {
+    log::warn(fmt::format("cannot listen on port {}: {}; this host's files go through the store",
+                          port, store::system_message()));
+    return {};
+  }
   return {std::move(socket), fmt::format("{} {} {}", ntohs(bound.sin6_port), own_network(),
                                          formats::joined(own_addresses(), " "))};
 }

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <chrono>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -9,15 +10,13 @@
 // Where an agent takes connections from others, as text: its port, its network, its addresses.
 namespace faust::agent {
 
-inline constexpr const char* no_endpoint = "-";
-
 struct listening_socket {
   store::descriptor socket;
-  std::string endpoint;
+  std::string endpoint = "-";  // for no socket
 };
 
-/// On any free port for 0. Throws error.
-listening_socket listen_for_peers(int port);
+/// On any free port if none is given. There is no socket for port 0, or if the port is taken.
+listening_socket listen_for_peers(std::optional<int> port);
 
 /// Tries all the addresses at once. Returns the connections made by the time that the first was.
 std::vector<store::descriptor> connect_to(const std::string& endpoint,

@@ -52,8 +52,7 @@ void answer(depot& files, peer_channel& channel) {
   }
 }
 
-void accept_peers(const std::shared_ptr<depot>& files, const store::descriptor& listener,
-                  const std::string& key) {
+void accept_peers(const std::shared_ptr<depot>& files, const store::descriptor& listener) {
   std::counting_semaphore<most_served> places(most_served);
   for (;;) {
     places.acquire();
@@ -61,8 +60,8 @@ void accept_peers(const std::shared_ptr<depot>& files, const store::descriptor& 
     if (!socket) std::this_thread::sleep_for(100ms);
     std::thread([&, connection = std::move(socket)]() mutable {
       try {
-        peer_channel channel(std::move(connection), peer_channel::side::server, key, files->host(),
-                             patience_of(*files));
+        peer_channel channel(std::move(connection), peer_channel::side::server, files->peer_key(),
+                             files->host(), patience_of(*files));
         for (;;) answer(*files, channel);
       } catch (const std::exception&) {
         places.release();
@@ -73,11 +72,8 @@ void accept_peers(const std::shared_ptr<depot>& files, const store::descriptor& 
 
 }  // namespace
 
-std::string serve_peers(const std::shared_ptr<depot>& files, int port) {
-  auto key = files->peer_key();
-  auto [socket, endpoint] = listen_for_peers(port);
-  std::thread(accept_peers, files, std::move(socket), std::move(key)).detach();
-  return endpoint;
+void serve_peers(const std::shared_ptr<depot>& files, store::descriptor listener) {
+  if (listener) std::thread(accept_peers, files, std::move(listener)).detach();
 }
 
 bool peer_client::connect(const std::string& host, const std::string& endpoint) {

@@ -8,9 +8,8 @@
 // Files from host to host.
 namespace faust::agent {
 
-/// Answers other agents on threads of their own, for as long as the process lives. Returns the
-/// endpoint.
-std::string serve_peers(const std::shared_ptr<depot>& files, int port);
+/// Answers other agents on threads of their own, for as long as the process lives.
+void serve_peers(const std::shared_ptr<depot>& files, store::descriptor listener);
 
 /// One thread's connections to other agents.
 class peer_client {

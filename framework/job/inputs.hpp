@@ -15,9 +15,8 @@ void list_inputs(store::new_job& job);
 /// Throws invalid_input if two of the parents' tasks are sure to hand the child the same name.
 void check_parents_outputs(const selection& parents);
 
-/// Marks the jobs that some host would run in a sandbox, and returns the inputs that the store is
-/// to hold for them. `store_is_here` lets large ones stay where they are, for this machine's agent
-/// to serve.
+/// Marks the jobs whose folder some host does not see, and returns the inputs that the store is to
+/// hold for sandboxes. With `store_is_here`, large ones stay for this machine's agent to serve.
 std::vector<const store::file_entry*> plan_travel(const std::vector<store::new_job*>& jobs,
                                                   const std::vector<store::host_record>& hosts,
                                                   bool store_is_here);

@@ -53,12 +53,14 @@ begin
     insert into agent (id, host, machine, site, drained, lease, lease_until)
     values (agent_id, h.name, case when not (offer ->> 'is_remote')::boolean then h.machine end, h.site,
             holder.drained, term, clock_timestamp() + term);
-    update host set endpoint = null where name = h.name;
+    update host set endpoint = h.endpoint where name = h.name;
     -- Agents that had no one to serve files to have now.
     perform call_courier(name) from host where endpoint is null and reach_of(name) = 'up'
       and (machine <> h.machine or (offer ->> 'is_remote')::boolean);
-    perform call_courier(h.name) where (select has_company from read_company(h.name))
-      or exists (select from copy where host = h.name and deposit > 0);
+    if h.endpoint is null then
+      perform call_courier(h.name) from read_company(h.name) where has_company;
+    end if;
+    perform call_courier(h.name) where exists (select from copy where host = h.name and deposit > 0);
     perform answer(path, version, 'not run: it was meant for an earlier agent') from advert
     where is_under(path, '/resources/' || h.name || '/commands') and not attributes ? 'reply';
   end if;

@@ -191,6 +191,7 @@ TEST(Backlog, AsksForAReserveOnlyInARunOfShortTasks) {
 TEST(Backlog, FarFromTheStoreItReservesSoonerAndForSeveralRoundTrips) {
   agent::backlog waiting;
   const auto of = std::make_shared<store::granted_job>();
+  of->job.id = 1;
   const auto now = store::clock::time_point(1h);
   waiting.note_round_trip(400ms, now);
   waiting.note_round_trip(50ms, now);
@@ -201,7 +202,7 @@ TEST(Backlog, FarFromTheStoreItReservesSoonerAndForSeveralRoundTrips) {
   }
   store::room space;
   waiting.complete(space, 4, now);
-  EXPECT_NEAR(space.reserve, 4 * 0.25 / 0.005, 1);
+  EXPECT_NEAR(space.reserve, 4 * 0.3 / 0.005, 1);
 }
 
 }  // namespace

@@ -158,8 +158,14 @@ TEST_F(Transfer, ALostIntermediateFileIsMadeAgain) {
   kill_host("a");
   ok("faust release last-one orphan; faust wait -q last-one");
   EXPECT_EQ(ok("faust logs last-one | uniq"), "100000");
-  EXPECT_EQ(shown("first", "attempts") + shown("second", "attempts") + shown("second", "host"),
-            "22b");
+  const auto history = [&](int job) {
+    return sql(
+        fmt::format("select string_agg(host || ' ' || cause, ', ' order by number) from "
+                    "faust.read_attempts({}, 0)",
+                    job));
+  };
+  EXPECT_EQ(history(1), "a success, b success");
+  EXPECT_EQ(history(2), "a success, b input_lost, b success");
   EXPECT_THAT(sh("faust wait -q orphan").err,
               AllOf(HasSubstr("only on a"), HasSubstr("--no-rerun")));
   EXPECT_THAT(sh("faust host rm a").err, HasSubstr("only copy"));

@@ -113,8 +113,10 @@ class shelf {
     const fs::path file = file_of(name, wanted);
     if (wanted != packing::none) {
       const fs::path draft = own("draft") / "packed";
-      run_tool(wanted == packing::gzip ? R"(gzip -n <"$1" >"$2")" : R"(zstd -q -6 <"$1" >"$2")",
-               {file_of(name, packing::none), draft});
+      // The agent goes to many hosts, where unpacking takes longer than the copy.
+      const auto* level = what_ == bundle::kind::agent ? "--fast=1" : "-3";
+      run_tool(wanted == packing::gzip ? R"(gzip -n <"$1" >"$2")" : R"(zstd -q "$3" <"$1" >"$2")",
+               {file_of(name, packing::none), draft, level});
       publish(draft, file);
     }
     return {{name, file}, wanted, store::descriptor::open(file, O_RDONLY)};

@@ -42,8 +42,9 @@ void add_text(const fs::path& file, std::string_view text, int flags) {
 }
 
 // The loader takes the program's name, because the process is named after the file that was run.
-bundle_inputs add_linkage(const fs::path& program, const fs::path& renamed_loader) {
-  const linkage needed = linkage_of(program);
+bundle_inputs add_linkage(const fs::path& program, const fs::path& renamed_loader,
+                          const fs::path& stand_ins = {}) {
+  const linkage needed = linkage_of(program, stand_ins);
   bundle_inputs inputs{program, needed.loader};
   add(needed.loader, renamed_loader);
   for (const auto& [name, library] : needed.libraries) {
@@ -75,7 +76,8 @@ void add_cluster(const fs::path& folder) {
 }  // namespace
 
 bundle_inputs gather_agent(const fs::path& program, const fs::path& folder) {
-  auto inputs = add_linkage(program, folder / "lib/faust-agent");
+  auto inputs = add_linkage(program, folder / "lib/faust-agent",
+                            fs::canonical(program).parent_path().parent_path() / "libexec/faust");
   const fs::path copy = folder / "libexec/faust-agent";
   add(program, copy);
   run_tool(R"(strip -o "$1.small" "$1" && mv "$1.small" "$1" || rm -f "$1.small")", {copy});

@@ -10,6 +10,7 @@ namespace {
 
 // Variables begin with an underscore, lest they change one that the login exported.
 // `mv` is given the folder above, so that of two landings the second fails instead of nesting.
+// Running the loader alone shows whether programs start there, at a tenth of the cost.
 // GNU tar is a fifth faster with larger records, and other tars ignore TAR_OPTIONS.
 constexpr std::string_view steps = R"sh(
 exec 3>&2 2>&1
@@ -20,6 +21,10 @@ tidy() { [ -z "$_draft" ] || rm -rf "$_draft"; _draft=; }
 fail() { tidy; say failed "$@"; exit 1; }
 runs() { [ -f "$1/complete" ] && "$1/$2" --version </dev/null >/dev/null; }
 untar() { LC_ALL=C TAR_OPTIONS=-b120 tar -xmof - -C "$1"; }
+take() {
+  if dd iflag=count_bytes,fullblock count=0 </dev/null 2>/dev/null
+  then dd iflag=count_bytes,fullblock bs=128k count="$1" 2>/dev/null; else head -c "$1"; fi
+}
 unpack() {
   if [ "$1" = none ]; then untar "$2"; return; fi
   { "$1" -dc || mkdir "$_draft/damaged"; } | untar "$2"
@@ -27,14 +32,15 @@ unpack() {
 receive() {
   for _tool in tar head mv rm; do has $_tool || fail tool $_tool; done
   [ "$3" = none ] || has "$3" || fail tool "$3"
-  has find && find "$_folder/bundles" -maxdepth 1 -name '.landing-*' -mtime +0 \
+  [ -n "$_fresh" ] || ! has find || find "$_folder/bundles" -maxdepth 1 -name '.landing-*' -mtime +0 \
     -exec rm -rf {} + </dev/null >/dev/null 2>&1
   _draft=$_folder/bundles/.$_mark
   mkdir -p "$_draft/$5" || fail folder
   say send "$1"
-  head -c "$2" | unpack "$3" "$_draft/$5" || fail copy
+  take "$2" | unpack "$3" "$_draft/$5" || fail copy
   [ -f "$_draft/$5/complete" ] && [ ! -d "$_draft/damaged" ] || fail copy
-  runs "$_draft/$5" "$6" || fail start
+  "$_draft/$5/lib/${6##*/}" --verify "$_draft/$5/lib/libc.so.6" </dev/null
+  [ $? -le 2 ] || fail start
   [ -z "$_broken" ] || runs "$4/$5" "$6" 2>/dev/null || mv "$4/$5" "$_draft/broken"
   _said=$(mv "$_draft/$5" "$4/" 2>&1 </dev/null) || [ -f "$4/$5/$6" ] ||
     { printf '%s\n' "$_said"; fail folder; }
@@ -50,7 +56,8 @@ _mask=$(umask)
 umask 077
 case $_folder in /*) ;; *) _folder=${HOME:-$PWD}/$_folder ;; esac
 say folder "$_folder"
-[ -d "$_folder/bundles" ] || mkdir -p "$_folder/bundles" || fail folder
+_fresh=
+[ -d "$_folder/bundles" ] || { _fresh=yes; mkdir -p "$_folder/bundles"; } || fail folder
 [ -O "$_folder" ] && [ -O "$_folder/bundles" ] || fail owner
 _has=
 for _tool in gzip zstd; do has $_tool && _has="$_has $_tool"; done

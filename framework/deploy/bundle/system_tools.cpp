@@ -70,10 +70,13 @@ bool has_tool(const std::string& name) {
   });
 }
 
-linkage linkage_of(const fs::path& program) {
+linkage linkage_of(const fs::path& program, const fs::path& stand_ins) {
   linkage found{loader_of(program), {}};
-  const std::string listing =
-      run_tool(R"("$1" --list "$2")", {found.loader, fs::canonical(program)});
+  const std::string listing = run_tool(R"(path=$3${LD_LIBRARY_PATH:+:$LD_LIBRARY_PATH}
+                  [ -d "$3" ] && LD_BIND_NOW=1 "$1" --library-path "$path" "$2" --version >/dev/null 2>&1 &&
+                    export LD_LIBRARY_PATH="$path"
+                  exec "$1" --list "$2")",
+                                       {found.loader, fs::canonical(program), stand_ins});
   for (const auto line : formats::split(listing, '\n')) {
     const auto arrow = line.find(" => ");
     if (arrow == std::string_view::npos) continue;

@@ -17,6 +17,7 @@ struct linkage {
   std::map<std::string, std::filesystem::path> libraries;  // by the name that is asked for
 };
 
-linkage linkage_of(const std::filesystem::path& program);
+/// Libraries in the folder `stand_ins` come first, provided that the program starts with them.
+linkage linkage_of(const std::filesystem::path& program, const std::filesystem::path& stand_ins);
 
 }  // namespace faust::deploy
