@@ -21,10 +21,6 @@ tidy() { [ -z "$_draft" ] || rm -rf "$_draft"; _draft=; }
 fail() { tidy; say failed "$@"; exit 1; }
 runs() { [ -f "$1/complete" ] && "$1/$2" --version </dev/null >/dev/null; }
 untar() { LC_ALL=C TAR_OPTIONS=-b120 tar -xmof - -C "$1"; }
-take() {
-  if dd iflag=count_bytes,fullblock count=0 </dev/null 2>/dev/null
-  then dd iflag=count_bytes,fullblock bs=128k count="$1" 2>/dev/null; else head -c "$1"; fi
-}
 unpack() {
   if [ "$1" = none ]; then untar "$2"; return; fi
   { "$1" -dc || mkdir "$_draft/damaged"; } | untar "$2"
@@ -37,7 +33,7 @@ receive() {
   _draft=$_folder/bundles/.$_mark
   mkdir -p "$_draft/$5" || fail folder
   say send "$1"
-  take "$2" | unpack "$3" "$_draft/$5" || fail copy
+  head -c "$2" | unpack "$3" "$_draft/$5" || fail copy
   [ -f "$_draft/$5/complete" ] && [ ! -d "$_draft/damaged" ] || fail copy
   "$_draft/$5/lib/${6##*/}" --verify "$_draft/$5/lib/libc.so.6" </dev/null
   [ $? -le 2 ] || fail start
