@@ -14,5 +14,8 @@ descriptor open_bridge(const std::string& uri);
 /// The URI for another machine to log in with by itself, password included. Empty if it would mean
 /// something else there (a socket, loopback), or needs files from here.
 std::string portable_uri(const std::string& uri);
+std::string without_password(const std::string& uri);
+/// Whether a server answers there within three seconds, whoever may log in.
+bool answers_at(const std::string& uri);
 
 }  // namespace faust::store

@@ -15,7 +15,6 @@ namespace {
 
 using namespace std::chrono_literals;
 
-constexpr int most_connections = 4;
 constexpr int most_conflicts = 20;
 constexpr std::chrono::milliseconds longest_silence = 10s;
 constexpr auto server_start_patience = 300s;  // recovery after a crash replays up to max_wal_size
@@ -50,7 +49,7 @@ class client::borrowed {
  public:
   explicit borrowed(client& owner) : owner_(owner) {
     std::unique_lock lock(owner_.mutex_);
-    owner_.returned_.wait(lock, [&] { return owner_.lent_ < most_connections; });
+    owner_.returned_.wait(lock, [&] { return owner_.lent_ < owner_.most_lent_; });
     ++owner_.lent_;
     if (owner_.idle_.empty()) return;
     link.emplace(std::move(owner_.idle_.back()));
@@ -82,6 +81,7 @@ client::client(location where, passive /*tag*/)
     : where_(std::move(where)),
       patience_(patience_from_environment()),
       listener_(where_),
+      most_lent_(2),
       connected_(true) {
   listener_.open();
 }
@@ -122,7 +122,11 @@ bool client::may_pass(const connection_lost& failure) const {
 }
 
 void client::reconnect() {
-  where_.set_stopped(false);
+  where_.resume();
+  prepare();
+}
+
+void client::prepare() {
   const bool is_far = !where_.store_host.empty();
   // A keeper that has failed tries again as soon as its complaint is gone.
   if (is_far) ::unlink((where_.tunnel_folder() / "problem").c_str());

@@ -55,6 +55,8 @@ class client {
   /// Until reconnect(), calls throw store_closed.
   void disconnect();
   void reconnect();
+  /// What reconnect() does, but it leaves a store that `faust down` has stopped as it is.
+  void prepare();
   void expect_connected() const;
 
  private:
@@ -72,6 +74,7 @@ class client {
   std::condition_variable returned_;
   std::vector<connection> idle_;
   int lent_ = 0;
+  int most_lent_ = 4;
   std::atomic<bool> connected_ = false;
 };
 

@@ -80,6 +80,12 @@ void forget_copy(client& store, const std::string& digest, const file_copy& gone
       {"select faust.forget_copy($1, $2, $3)", {digest, gone.host, parameter::bytes(gone.path)}});
 }
 
+void forget_spare_copies(client& store, const std::string& host,
+                         const std::vector<std::string>& digests) {
+  if (!digests.empty())
+    store.query({"select faust.forget_spare_copies($1, $2)", {host, json(digests).dump()}});
+}
+
 void deposit(client& store, const std::vector<const file_entry*>& files,
              const std::function<void()>& between) {
   std::set<std::string_view> seen;

@@ -28,6 +28,9 @@ struct whereabouts {
 
 std::vector<whereabouts> locate(client& store, const std::vector<std::string>& digests);
 void forget_copy(client& store, const std::string& digest, const file_copy& gone);
+/// One that has been made again meanwhile stays.
+void forget_spare_copies(client& store, const std::string& host,
+                         const std::vector<std::string>& digests);
 
 /// Sends the store what it lacks of these files, which are read at their paths. Throws
 /// invalid_input for one that no longer has its digest. `between` is called between calls.

@@ -50,6 +50,10 @@ log_min_messages = fatal
 log_min_error_statement = panic
 )";
 
+// An agent has one, and up to four while it moves files. All share one table of locks.
+constexpr const char* most_connections = "max_connections=600";
+constexpr const char* locks_per_connection = "max_locks_per_transaction=12";
+
 constexpr std::uintmax_t largest_log = 8U << 20U;
 
 std::optional<account> account_for_root(const fs::path& server) {
@@ -245,9 +249,10 @@ void embedded_server::launch(clock::time_point deadline) const {
     if (running) std::this_thread::sleep_for(200ms);
     remove_stale_locks();
     const server_files files(server_);
-    running = start_detached(files.running(
-        {programs() / "postgres", "-D", inherited_folder + "/data", "-k", inherited_folder},
-        account_));
+    running = start_detached(
+        files.running({programs() / "postgres", "-D", inherited_folder + "/data", "-k",
+                       inherited_folder, "-c", most_connections, "-c", locks_per_connection},
+                      account_));
   }
 }
 

@@ -81,8 +81,7 @@ void add_files(const ended_attempt& attempt, json& fields, std::set<job_id>& job
     made.update({{"job", key.job},
                  {"position", key.at},
                  {"generation", key.generation},
-                 {"number", key.number},
-                 {"guessed", attempt.made->guessed}});
+                 {"number", key.number}});
     if (!attempt.made->folder.empty()) made["folder"] = to_hex(attempt.made->folder);
     fields["made"].push_back(std::move(made));
   }

@@ -16,7 +16,6 @@ using agent_id = std::int64_t;
 struct made_files {
   listing content;
   std::string folder;  // where they lie, unless the task had a sandbox
-  bool guessed = false;
 };
 
 struct ended_attempt {
@@ -140,6 +139,7 @@ call register_call(agent_id agent, const host_offer& offer);
 /// A sample is kept in the host's history.
 call post_state_call(agent_id agent, const std::map<std::string, std::string>& monitor,
                      bool is_sample);
+/// Its result is the shortest lease of any agent, in seconds.
 call tend_call();
 call answer_call(const agent_command& command, const std::string& reply);
 call retire_call(agent_id agent);

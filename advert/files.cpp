@@ -36,14 +36,16 @@ std::vector<task_outputs> read_outputs(client& store, const task_range& range, i
     auto file = entry_in(r);
     const position at = r.integer();
     if (tasks.empty() || tasks.back().at != at)
-      tasks.push_back({at, r.text(), r.bytes(), r.flag(), {}});
+      tasks.push_back({at, r.small_integer(), r.bytes(), {}});
     if (!file.name.empty()) tasks.back().files.push_back(std::move(file));
   }
   return tasks;
 }
 
-void note_fetched(client& store, const task_range& range) {
-  store.query({"select faust.note_fetched($1, $2, $3)", {range.job, range.lo, range.hi}});
+void note_fetched(client& store, job_id job, const std::vector<task_outputs>& tasks) {
+  json fetched = json::array();
+  for (const auto& task : tasks) fetched.push_back({task.at, task.generation});
+  if (!tasks.empty()) store.query({"select faust.note_fetched($1, $2)", {job, fetched.dump()}});
 }
 
 void intern_listings(client& store, const std::vector<const listing*>& listings,
@@ -59,6 +61,14 @@ void intern_listings(client& store, const std::vector<const listing*>& listings,
     some.clear();
     files = 0;
   }
+}
+
+void replace_inputs(client& store, const new_job& job) {
+  json own = json::array();
+  for (const auto& [at, files] : job.own_inputs)
+    own.push_back({{"position", at}, {"listing", files.id}});
+  store.query({"select faust.replace_inputs($1, $2, $3)",
+               {job.id, job.common_inputs ? job.common_inputs->id : 0, own.dump()}});
 }
 
 }  // namespace faust::store

@@ -59,8 +59,8 @@ host_burden drain_host(client& store, const std::string& host, bool wanted) {
   return {r.integer(), r.integer(), r.flag()};
 }
 
-void remove_host(client& store, const std::string& host) {
-  store.query({"select faust.remove_host($1)", {host}});
+std::int64_t remove_host(client& store, const std::string& host) {
+  return store.query({"select faust.remove_host($1)", {host}})[0].integer();
 }
 
 }  // namespace faust::store

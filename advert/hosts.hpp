@@ -63,6 +63,7 @@ struct host_burden {
 };
 
 host_burden drain_host(client& store, const std::string& host, bool wanted);
-void remove_host(client& store, const std::string& host);
+/// Returns how many logs are too long for the store, and so stay there.
+std::int64_t remove_host(client& store, const std::string& host);
 
 }  // namespace faust::store

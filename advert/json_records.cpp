@@ -77,7 +77,8 @@ launch launch_in(const json& array) {
           unpack(bytes_in(*field++)),
           value_in<std::int64_t>(*field++),
           value_in<bool>(*field++),
-          value_in<bool>(*field)};
+          value_in<bool>(*field++),
+          value_in<job_id>(*field)};
 }
 
 std::vector<parameter_chunk> chunks_in(const json& array) {

@@ -1,6 +1,8 @@
 #include "advert/location.hpp"
 
+#include <fcntl.h>
 #include <fmt/core.h>
+#include <sys/file.h>
 #include <sys/stat.h>
 #include <sys/un.h>
 #include <unistd.h>
@@ -109,13 +111,24 @@ bool location::is_stopped() const {
   return ::access((agent_folder() / "stopped").c_str(), F_OK) == 0;
 }
 
-void location::set_stopped(bool stopped) const {
-  if (stopped) {
-    make_private_folder(agent_folder());
-    write_file(agent_folder() / "stopped", "");
-  } else {
-    ::unlink((agent_folder() / "stopped").c_str());
+descriptor location::begin_stopping() const {
+  make_private_folder(agent_folder());
+  for (;;) {
+    auto mark = descriptor::open(agent_folder() / "stopped", O_RDWR | O_CREAT);
+    struct stat status {};
+    if (!mark) throw error("cannot write in " + agent_folder().string() + ": " + system_message());
+    TEMP_FAILURE_RETRY(::flock(mark.get(), LOCK_EX));
+    if (::fstat(mark.get(), &status) != 0 || status.st_nlink > 0) return mark;
   }
+}
+
+void location::resume() const {
+  const auto mark = descriptor::open(agent_folder() / "stopped", O_RDWR);
+  if (!mark) return;
+  TEMP_FAILURE_RETRY(::flock(mark.get(), LOCK_EX));
+  struct stat status {};
+  if (::fstat(mark.get(), &status) == 0 && status.st_nlink > 0)
+    ::unlink((agent_folder() / "stopped").c_str());
 }
 
 const std::string& boot_id() {

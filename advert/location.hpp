@@ -4,6 +4,8 @@
 #include <optional>
 #include <string>
 
+#include "advert/descriptor.hpp"
+
 namespace faust::store {
 
 /// Where the store and this machine's state are.
@@ -33,7 +35,9 @@ struct location {
 
   /// Set by `faust down`, so that those who were connected do not start everything again.
   [[nodiscard]] bool is_stopped() const;
-  void set_stopped(bool stopped) const;
+  /// Until the result is closed, resume() waits.
+  [[nodiscard]] descriptor begin_stopping() const;
+  void resume() const;
 };
 
 const std::string& machine_name();

@@ -139,6 +139,16 @@ SSL* tls_of(const session& open) {
   return tls;
 }
 
+std::string without_password(const std::string& uri) {
+  auto given = parse(uri);
+  given.erase("password");
+  return uri.empty() ? "" : connection_string(given);
+}
+
+bool answers_at(const std::string& uri) {
+  return !uri.empty() && PQping((uri + " connect_timeout=3").c_str()) == PQPING_OK;
+}
+
 std::string portable_uri(const std::string& uri) {
   if (const auto given = parse(uri); names_this_machine(given) || requires_gssapi(given)) return "";
   const session open = log_in(uri);

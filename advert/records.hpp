@@ -92,6 +92,7 @@ struct launch {
   std::int64_t input_listing = 0;
   bool more_inputs = false;
   bool travels = false;
+  job_id purged_parent = 0;
 
   [[nodiscard]] bool hands_on_files() const { return !outputs.empty() || data_volume > 0; }
   /// With its placeholders, if it has any.
@@ -175,6 +176,8 @@ struct attempt_key {
 struct file_entry {
   /// In the mode of a task's -o or -e file, which is for its user and not for its children.
   static constexpr int log_bit = 01000;
+  /// In that of a file which changed while the task ran, in a folder that others use too.
+  static constexpr int guess_bit = 02000;
 
   std::string name;
   int mode = 0;
@@ -183,6 +186,7 @@ struct file_entry {
   std::string path;                    // of the user's own file, if that is where it lies
   std::optional<std::string> content;  // of a small one, on its way to the store
 
+  [[nodiscard]] bool is_guess() const { return (mode & guess_bit) != 0; }
   [[nodiscard]] bool is_folder() const { return digest.empty(); }
 };
 

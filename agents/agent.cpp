@@ -142,11 +142,14 @@ void agent::talk(clock::time_point now) {
     };
     link_.send(outbox_.front().as_call(room(now)), on_reply, [this](auto) { exchange_by({}); });
   } else if (!errands_.empty()) {
+    const auto on_result = [this](const store::rows& result) {
+      errands_.front().on_result(result);
+      errands_.pop_front();
+    };
     const auto on_failure = [this](store_link::failure kind) {
       if (kind == store_link::failure::refused) errands_.pop_front();
     };
-    link_.send(
-        errands_.front(), [this](const auto&) { errands_.pop_front(); }, on_failure);
+    link_.send(errands_.front().what, on_result, on_failure);
   } else if (mode_ == mode::terminating && crew_.size() == 0) {
     link_.send(
         store::retire_call(self_.id), [this](const auto&) { finished_ = true; }, [](auto) {});

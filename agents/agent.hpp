@@ -28,6 +28,11 @@ class agent {
   using clock = store::clock;
   enum class mode { up, draining, terminating };
 
+  struct errand {
+    store::call what;
+    std::function<void(const store::rows&)> on_result = [](const auto&) {};
+  };
+
   // agent.cpp: tasks and exchanges
   void start_tasks(clock::time_point now);
   void start_task(const backlog::entry& tasks, clock::time_point now);
@@ -70,7 +75,7 @@ class agent {
   environment_cache environments_;
 
   store::report news_;
-  std::deque<store::call> errands_;  // other calls, each safe to repeat
+  std::deque<errand> errands_;  // other calls, each safe to repeat
   mode mode_ = mode::up;
   int suspects_ = 0;
   std::int64_t last_push_ = 0;

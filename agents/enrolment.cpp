@@ -89,7 +89,8 @@ first_links enrolment::enrol() {
   store::make_private_folder(folder / "sandboxes");
   fs::remove(folder / deploy::dismissal_file);
 
-  store::client store(where);
+  store::client store(where, store::client::passive{});
+  store.prepare();
   deliver_spooled(store, folder);
   const auto description = read_description();
   if (const auto misfits = check_fit(description, false).problems; !misfits.empty()) {

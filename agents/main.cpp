@@ -44,6 +44,7 @@ void serve(agent::enrolment& self, const agent::nursery& shepherds, store::descr
     self.is_remote = address.has_value();
     if (address) self.where = {self.where.home, address};
   }
+  if (!starter) self.where.resume();
   static_cast<void>(self.read_settings());
   self.lock = store::companion(self.folder).take_lock();
   if (!self.lock && starter) return announce(store::companion_is_running);

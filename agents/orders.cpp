@@ -41,7 +41,7 @@ void agent::obey(const store::orders& ordered, std::int64_t sequence) {
 
   for (const auto& command : ordered.commands) {
     const auto reply = carry_out(command.name);
-    errands_.push_back(store::answer_call(command, reply));
+    errands_.push_back({store::answer_call(command, reply)});
   }
   sweep_is_due_ = sweep_is_due_ || !ordered.purged.empty();
   remove_outputs_of(self_.folder, ordered.purged);
@@ -60,7 +60,7 @@ std::string agent::carry_out(const std::string& command) {
   } else if (command == "reload") {
     try {
       apply_settings();
-      errands_.push_back(self_.registration(self_.read_settings()));
+      errands_.push_back({self_.registration(self_.read_settings())});
       exchange_by({});
     } catch (const invalid_input& problem) {
       return formats::printable(problem.what());
@@ -117,7 +117,7 @@ void agent::post_state() {
   posted_ = state;
   state["cores"] = std::to_string(ledger_.total().cores);
   state.merge(sampler_->latest());
-  errands_.push_back(store::post_state_call(self_.id, state, is_sample));
+  errands_.push_back({store::post_state_call(self_.id, state, is_sample)});
 }
 
 void agent::revive_keeper() const {
@@ -139,7 +139,13 @@ void agent::beat(clock::time_point now) {
   revive_keeper();
   if (self_.folder_was_removed()) set_mode(mode::terminating);
   if (!errands_.empty()) return;
-  errands_.push_back(store::tend_call());
+  // A pause in tending counts as the store's, so it must be short beside every lease.
+  errands_.push_back({store::tend_call(), [this, now](const store::rows& result) {
+                        const std::chrono::duration<double> shortest(result[0].real());
+                        if (!self_.is_remote && shortest > 0s)
+                          beat_at_ = std::min(
+                              beat_at_, now + std::chrono::ceil<clock::duration>(shortest / 6));
+                      }});
   post_state();
 }
 

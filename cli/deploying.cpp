@@ -78,8 +78,8 @@ exit_code report_deployments(store::client& store, const std::vector<store::depl
     const auto& [state, problem, route, copied] = one.outcome;
     if (state != "running" || host == hosts.end()) {
       flush_output();
-      tell(fmt::format("{}: {}{}", one.host, problem,
-                       state == "unreachable" ? "; it joins once it can be reached" : ""));
+      tell(fmt::format("{}{}{}", problem.starts_with(one.host + ": ") ? "" : one.host + ": ",
+                       problem, state == "unreachable" ? "; it joins once it can be reached" : ""));
       code = exit_code::unsuccessful;
       continue;
     }

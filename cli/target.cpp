@@ -19,17 +19,6 @@ store::location checked_location(const invocation& line, target::fallback otherw
   return store::location::from_environment();
 }
 
-job::selection only_unfinished(store::client& store, const job::selection& all) {
-  const auto jobs = job::by_job(all);
-  const auto counts = job::count_each(store, jobs);
-  job::selection unfinished;
-  for (std::size_t n = 0; n < jobs.size(); ++n) {
-    if (!job::has_ended(job::summary_of(counts[n])))
-      unfinished.insert(unfinished.end(), jobs[n].begin(), jobs[n].end());
-  }
-  return unfinished;
-}
-
 }  // namespace
 
 target::target(const invocation& line, fallback otherwise)
@@ -46,7 +35,17 @@ target::target(const invocation& line, fallback otherwise)
     throw not_found("the application " + formats::in_quotes(*application) +
                     " has no jobs; `faust ls` lists those of all");
   }
-  if (!everything) tasks = only_unfinished(store, tasks);
+  if (!everything) keep_jobs(false);
+}
+
+void target::keep_jobs(bool ended) {
+  const auto jobs = job::by_job(tasks);
+  const auto counts = job::count_each(store, jobs);
+  tasks.clear();
+  for (std::size_t n = 0; n < jobs.size(); ++n) {
+    if (job::has_ended(job::summary_of(counts[n])) == ended)
+      tasks.insert(tasks.end(), jobs[n].begin(), jobs[n].end());
+  }
 }
 
 void target::start_agent() const { deploy::local_agent(store.where()).ensure_running(); }

@@ -14,6 +14,8 @@ struct target {
   target(const invocation& line, fallback otherwise);
 
   void start_agent() const;
+  /// Keeps the jobs that have ended, or else those that have not.
+  void keep_jobs(bool ended);
 
   store::client store;
   job::selection tasks;

@@ -25,7 +25,8 @@ add_subdirectory(deploy/tunnel)
 faust_part(faust_framework
   job/attributes.cpp job/batch.cpp job/dependencies.cpp job/description.cpp job/draft.cpp
   job/handle.cpp job/output.cpp job/progress.cpp job/selector.cpp job/service.cpp job/session.cpp
-  job/fetch.cpp job/inputs.cpp resource/resmon.cpp resource/resource.cpp tree/advert.cpp)
+  job/fetch.cpp job/inputs.cpp job/retry.cpp resource/resmon.cpp resource/resource.cpp
+  resource/service.cpp tree/advert.cpp)
 target_link_libraries(faust_framework PUBLIC faust_remote faust_scheduler)
 
 # What applications link. It is shared, so that they need none of its dependencies' headers or

@@ -55,8 +55,8 @@ delay trim_cache(depot& files, std::atomic<bool>& sweep_is_due) {
   const auto standings = [&](const auto& digests) {
     return store::cache_standings(*store, files.host(), digests);
   };
-  for (const auto& digest : files.cache().trim(sweep_is_due.exchange(false), standings))
-    store::forget_copy(*store, digest, {files.host(), "", "", "", store::reach::up});
+  store::forget_spare_copies(*store, files.host(),
+                             files.cache().trim(sweep_is_due.exchange(false), standings));
   // A cache that is full of pinned files must not keep the store busy.
   std::this_thread::sleep_for(10 * (clock::now() - began));
   return std::nullopt;

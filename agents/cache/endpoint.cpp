@@ -66,9 +66,9 @@ descriptor socket_at(const std::string& address, const std::string& port, int fl
 
 }  // namespace
 
-listening_socket listen_for_peers(std::optional<int> wanted) {
-  if (wanted == 0) return {};
-  const int port = wanted.value_or(0);
+listening_socket listen_for_peers(std::optional<int> port) {
+  if (port == 0) return {};
+  const auto number = std::to_string(port.value_or(0));
   const auto bind = [](int socket, const sockaddr* address, socklen_t size) {
     const int on = 1;
     const int off = 0;
@@ -76,13 +76,13 @@ listening_socket listen_for_peers(std::optional<int> wanted) {
     ::setsockopt(socket, IPPROTO_IPV6, IPV6_V6ONLY, &off, sizeof off);
     return ::bind(socket, address, size) == 0 && ::listen(socket, SOMAXCONN) == 0;
   };
-  auto socket = socket_at("::", std::to_string(port), 0, bind);
-  if (!socket) socket = socket_at("0.0.0.0", std::to_string(port), 0, bind);
+  auto socket = socket_at("::", number, 0, bind);
+  if (!socket) socket = socket_at("0.0.0.0", number, 0, bind);
   sockaddr_in6 bound{};  // the port lies alike in both families
   socklen_t size = sizeof bound;
   if (!socket || ::getsockname(socket.get(), reinterpret_cast<sockaddr*>(&bound), &size) != 0) {
     log::warn(fmt::format("cannot listen on port {}: {}; this host's files go through the store",
-                          port, store::system_message()));
+                          number, store::system_message()));
     return {};
   }
   return {std::move(socket), fmt::format("{} {} {}", ntohs(bound.sin6_port), own_network(),

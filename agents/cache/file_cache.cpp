@@ -41,7 +41,7 @@ file_cache::file_cache(fs::path folder) : folder_(std::move(folder)) {
     if (::stat(file.path().c_str(), &status) != 0) continue;
     const auto age = std::max<std::time_t>(std::time(nullptr) - status.st_ctime, 1);
     if (const std::string name = file.path().filename(); store::is_digest(name)) {
-      entries_[name] = {status.st_size, now - std::chrono::seconds(age), {}};
+      entries_[name] = {status.st_size, now - std::chrono::seconds(age), {}, false};
       size_ += status.st_size;
     } else if (age > parts_kept_for) {
       ::unlink(file.path().c_str());
@@ -60,13 +60,34 @@ store::descriptor file_cache::open(const std::string& digest) {
   if (found == entries_.end()) return {};
   auto file = store::descriptor::open(path_of(digest), O_RDONLY);
   struct stat status {};
-  if (!file && errno != ENOENT) throw error("cannot read the cache: " + store::system_message());
+  // Having too many files open says nothing of this one.
+  if (!file && (errno == EMFILE || errno == ENFILE || errno == ENOMEM))
+    throw error("cannot read the cache: " + store::system_message());
   if (::fstat(file.get(), &status) != 0 || status.st_mtime != seal ||
       status.st_size != found->second.size) {
     remove(digest);
     return {};
   }
   found->second.used = clock::now();
+  return file;
+}
+
+store::descriptor file_cache::open_checked(const std::string& digest) {
+  constexpr std::size_t block = std::size_t{256} << 10U;
+  auto file = open(digest);
+  std::unique_lock lock(mutex_);
+  if (!file || !entries_.contains(digest) || entries_[digest].is_checked) return file;
+  lock.unlock();
+  store::hasher sum;
+  std::string bytes;
+  for (off_t at = 0; !(bytes = file.read_at(at, block)).empty(); at += std::ssize(bytes))
+    sum.add(bytes);
+  lock.lock();
+  if (sum.finish() != digest) {
+    remove(digest);
+    return {};
+  }
+  if (entries_.contains(digest)) entries_[digest].is_checked = true;
   return file;
 }
 
@@ -81,7 +102,7 @@ bool file_cache::admit(const fs::path& file, const std::string& digest) {
   last_admitted_ = clock::now();
   auto& known = entries_[digest];
   size_ += status.st_size - known.size;
-  known = {status.st_size, last_admitted_, last_admitted_};
+  known = {status.st_size, last_admitted_, last_admitted_, true};
   return true;
 }
 

@@ -34,6 +34,8 @@ class file_cache {
 
   /// Empty if it is not here, or has been written to since it came.
   store::descriptor open(const std::string& digest);
+  /// The same for a task. What an earlier agent left is read once, as a crash may have damaged it.
+  store::descriptor open_checked(const std::string& digest);
   [[nodiscard]] std::filesystem::path path_of(const std::string& digest) const {
     return folder_ / digest;
   }
@@ -60,6 +62,7 @@ class file_cache {
     std::int64_t size = 0;
     store::clock::time_point used;
     store::clock::time_point admitted;
+    bool is_checked = false;
   };
 
   void remove(const std::string& digest);

@@ -19,7 +19,7 @@ constexpr std::string_view identity = "faust-peer-1";
 unsigned copy_secret(SSL* tls, unsigned char* key, unsigned most) {
   const auto& secret = *static_cast<const std::string*>(SSL_get_app_data(tls));
   if (secret.size() > most) return 0;
-  std::memcpy(key, secret.data(), secret.size());
+  std::copy(secret.begin(), secret.end(), key);
   return static_cast<unsigned>(secret.size());
 }
 

@@ -25,7 +25,7 @@ using store::input_file;
 
 struct abandonment {};
 
-bool is_sure(const input_file& file) { return file.made_by && !file.made_by->guessed; }
+bool is_sure(const input_file& file) { return file.made_by && !file.is_guess(); }
 
 // A parent's file takes the place of the job's own, and a later guess that of an earlier one.
 std::vector<input_file> one_for_each_name(std::vector<input_file> all) {
@@ -42,6 +42,7 @@ std::vector<input_file> one_for_each_name(std::vector<input_file> all) {
     if (!is_new && !is_sure(other)) other = std::move(file);
   }
   std::vector<input_file> files;
+  files.reserve(chosen.size());
   for (auto& [name, file] : chosen) files.push_back(std::move(file));
   return files;
 }
@@ -52,21 +53,40 @@ class delivery {
       : files_(files), task_(task), folder_(task.folder), peers_(files) {}
 
   std::optional<store::outcome> run() {
-    const auto wanted = one_for_each_name(list());
+    auto all = list();
+    for (const auto& file : all) {
+      if (file.made_by && !file.made_by->is_current)
+        await(*file.made_by, "its parent " + file.made_by->label + " is being run again");
+    }
+    if (!producers_.empty()) return loss();
+    const auto wanted = one_for_each_name(std::move(all));
     std::vector<const store::file_entry*> absent;
     for (const auto& file : wanted) {
       go_on();
       if (!place_at_hand(file)) absent.push_back(&file);
     }
     if (!absent.empty()) fetch(absent);
-    if (!task_.producers_to_rerun.empty()) return failure(store::cause::input_lost, first_loss_);
-    if (!task_.in_place) prepare_for_outputs(wanted);
+    if (!producers_.empty()) return loss();
+    if (task_.in_place) return std::nullopt;
+    check_declared(wanted);
+    prepare_for_outputs(wanted);
     return std::nullopt;
   }
 
  private:
   void go_on() const {
     if (task_.abandoned) throw abandonment{};
+  }
+
+  void await(const store::producer& maker, const std::string& problem) {
+    producers_[{maker.job, maker.at}] = maker.generation;
+    if (first_loss_.empty()) first_loss_ = problem;
+  }
+
+  store::outcome loss() {
+    for (const auto& [task, generation] : producers_)
+      task_.producers_to_rerun.push_back({task.first, task.second, generation, 0});
+    return failure(store::cause::input_lost, first_loss_);
   }
 
   [[nodiscard]] std::vector<input_file> list() const {
@@ -76,6 +96,9 @@ class delivery {
       const auto common = files_.listing(job.input_listing);
       for (const auto& file : *common) all.push_back({file, std::nullopt});
     }
+    if (job.purged_parent != 0 && !task_.in_place)
+      throw error(fmt::format("its parent {} was purged, with its files; submit both again",
+                              job.purged_parent));
     if (!job.more_inputs) return all;
     for (auto& file : store::read_inputs(*files_.store(), job.id, task_.key.at)) {
       if (file.made_by || !task_.in_place) all.push_back(std::move(file));
@@ -87,15 +110,15 @@ class delivery {
     if (file.made_by->folder != task_.folder) return false;
     const auto path = task_.folder / file.name;
     std::error_code absent;
-    if (file.made_by->host != files_.host() && !file.made_by->guessed)
+    if (file.made_by->host != files_.host() && !file.is_guess())
       await_file(task_, path, lag_ends_, [&] {
         return fs::file_size(path, absent) == static_cast<std::uintmax_t>(file.size);
       });
-    return file.made_by->guessed || fs::exists(path, absent);
+    return file.is_guess() || fs::exists(path, absent);
   }
 
   bool copy_from_cache(const store::file_entry& file) const {  // NOLINT(modernize-use-nodiscard)
-    const auto cached = files_.cache().open(file.digest);
+    const auto cached = files_.cache().open_checked(file.digest);
     return (cached || file.size == 0) &&
            folder_.write(file, false, [&](const store::descriptor& target) {
              if (cached) data::copy_content(cached, target);
@@ -161,7 +184,7 @@ class delivery {
   void note_loss(const input_file& file, const data::no_copy& lost) {
     const auto& maker = file.made_by;
     // What was only guessed to be an output may have been another task's scratch file.
-    if (maker && maker->guessed && !lost.holder_is_absent) return;
+    if (file.is_guess() && !lost.holder_is_absent) return;
     const auto problem = fmt::format("cannot get {}{}: {}", in_quotes(file.name),
                                      maker ? " from job " + maker->label : "", lost.what());
     if (!maker)
@@ -169,10 +192,26 @@ class delivery {
                                                    : "; submit the job again"));
     if (!maker->may_rerun)
       throw error(problem + "; that job has --no-rerun, so run it again yourself");
-    const store::attempt_key producer{maker->job, maker->at, maker->generation, 0};
-    if (std::ranges::count(task_.producers_to_rerun, producer) == 0)
-      task_.producers_to_rerun.push_back(producer);
-    if (first_loss_.empty()) first_loss_ = problem;
+    await(*maker, problem);
+  }
+
+  void check_declared(const std::vector<input_file>& placed) const {
+    for (const auto& input : task_.inputs) {
+      if (!data::has_wildcards(input) && !fs::exists(task_.folder / input)) {
+        throw error(fmt::format(
+            "its input {} was not there at its submission, and no parent names it with --out",
+            in_quotes(input)));
+      }
+    }
+    for (const auto& file : placed) {
+      const auto top = file.name.substr(0, file.name.find('/'));
+      if (file.made_by && std::ranges::count(task_.outside_inputs, top) > 0) {
+        throw error(
+            fmt::format("its parent {} made {}, which is also the name in a sandbox of an input "
+                        "from outside its folder; rename one",
+                        file.made_by->label, in_quotes(top)));
+      }
+    }
   }
 
   // The folders that outputs go to are there in the submitter's folder, so the program expects
@@ -194,6 +233,8 @@ class delivery {
   data::safe_folder folder_;
   peer_client peers_;
   store::clock::time_point lag_ends_ = store::clock::now() + file_system_lag;
+  std::map<std::pair<store::job_id, store::position>, int>
+      producers_;  // to wait for, with their generations
   std::string first_loss_;
 };
 
@@ -204,14 +245,12 @@ std::optional<store::outcome> bring_inputs(depot& files, task_files& task) {
   if (task.in_place && !fs::is_directory(task.folder, left_to_the_shepherd)) return std::nullopt;
   while (!task.abandoned) {
     try {
-      task.producers_to_rerun.clear();
       return delivery(files, task).run();
     } catch (const abandonment&) {
       break;
     } catch (const store_unreachable&) {
       std::this_thread::sleep_for(500ms);
     } catch (const std::exception& problem) {
-      task.producers_to_rerun.clear();
       return failure(store::cause::input_failed, problem.what());
     }
   }

@@ -63,8 +63,7 @@ class collection {
     }
     std::vector<store::file_entry> entries;
     for (auto& [name, file] : found_) entries.push_back(std::move(file));
-    return {store::listing(std::move(entries)), task_.in_place ? task_.folder.native() : "",
-            guessed_};
+    return {store::listing(std::move(entries)), task_.in_place ? task_.folder.native() : ""};
   }
 
  private:
@@ -81,27 +80,27 @@ class collection {
       throw missing_output("it ended well, but did not make " + in_quotes(output));
     std::error_code absent;
     if (!fs::exists(task_.folder / output, absent)) return add_new(std::move(matches));
-    for (auto& file : matches) found_.try_emplace(file.name, std::move(file));
+    for (auto& file : matches) found_.insert_or_assign(std::string(file.name), std::move(file));
   }
 
   // A pattern also fits the task's inputs and, in the submitter's folder, other tasks' files.
-  void add_new(std::vector<found_file> candidates) {
-    guessed_ = task_.in_place;
+  void add_new(std::vector<found_file>&& candidates) {
     for (auto& file : candidates) {
       const auto input = task_.input_stamps.find(file.name);
       const bool is_old = task_.in_place ? file.status.st_ctime < task_.started - clock_slack
                                          : input != task_.input_stamps.end() &&
                                                input->second == data::stamp_of(file.status);
+      if (task_.in_place) file.mode |= store::file_entry::guess_bit;
       if (!is_old && data::is_safe_name(file.name)) found_.try_emplace(file.name, std::move(file));
     }
   }
 
-  [[nodiscard]] bool has_digest(found_file& file) const {
+  static bool has_digest(found_file& file) {
     try {
       data::take_digest(file);
       return true;
     } catch (const invalid_input&) {
-      if (!guessed_) throw;
+      if (!file.is_guess()) throw;
       return false;
     }
   }
@@ -139,7 +138,6 @@ class collection {
   store::clock::time_point lag_ends_ = store::clock::now() + file_system_lag;
   std::map<std::string, found_file> found_;
   std::int64_t enclosed_ = 0;
-  bool guessed_ = false;
 };
 
 }  // namespace

@@ -104,7 +104,7 @@ std::shared_ptr<task_files> plan_files(const std::shared_ptr<const store::grante
   const auto& job = granted->job;
   const bool has_logs = !work.output.empty() || !work.error_output.empty();
   if (!job.more_inputs && !job.hands_on_files() &&
-      !(work.is_sandbox && (job.input_listing != 0 || has_logs)))
+      !(work.is_sandbox && (job.input_listing != 0 || !job.inputs.empty() || has_logs)))
     return nullptr;
   auto files = std::make_shared<task_files>();
   files->of = granted;
@@ -117,10 +117,19 @@ std::shared_ptr<task_files> plan_files(const std::shared_ptr<const store::grante
   }
   if (work.is_sandbox) redirect_logs(work, folder, *files);
   files->brings = job.more_inputs || work.is_sandbox;
-  files->collects = !outputs.empty() || !files->logs.empty() ||
-                    (job.hands_on_files() && (work.is_sandbox || job.travels));
+  files->collects =
+      !outputs.empty() || !files->logs.empty() ||
+      (job.hands_on_files() && (work.is_sandbox || job.travels || attempt.generation > 0));
   work.keeps_sandbox = files->collects;
   return files;
+}
+
+void name_inputs(task_files& files, const std::string& folder,
+                 const std::vector<std::string>& inputs) {
+  for (const auto& input : inputs) {
+    files.inputs.push_back(data::name_in_sandbox(folder, input));
+    if (!data::name_below(folder, input)) files.outside_inputs.push_back(files.inputs.back());
+  }
 }
 
 }  // namespace
@@ -149,13 +158,14 @@ prepared_task prepare(const std::shared_ptr<const store::granted_job>& of,
     return texts;
   };
   const auto folder = work.folder = job.folder_below(expanded(job.subfolder));
+  const auto inputs = all_expanded(job.inputs);
   const auto outputs = all_expanded(job.outputs);
   work.is_sandbox = !runs_in_place(job, place);
   if (work.is_sandbox) {
     static std::uint64_t made = 0;
     work.folder = fmt::format("{}/sandboxes/{}.{}-{}", place.agent_folder.native(), job.leader,
                               values.index, ++made);
-    auto declared = all_expanded(job.inputs);
+    auto declared = inputs;
     declared.insert(declared.end(), outputs.begin(), outputs.end());
     rename_files(work.arguments, folder, job.shell, declared);
   }
@@ -196,6 +206,7 @@ prepared_task prepare(const std::shared_ptr<const store::granted_job>& of,
   work.warning_lead = job.warning_lead;
   work.grace = place.grace;
   auto files = plan_files(of, attempt, folder, outputs, work);
+  if (files) name_inputs(*files, folder, inputs);
   return {std::move(work), std::move(files)};
 }
 

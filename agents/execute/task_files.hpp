@@ -19,6 +19,8 @@ struct task_files {
   bool in_place = true;
   bool brings = false;
   bool collects = false;
+  std::vector<std::string> inputs;
+  std::vector<std::string> outside_inputs;  // the names of those that came from outside its folder
   std::vector<std::string> outputs;         // by their names in a sandbox, as far as they have one
   std::map<std::string, std::string> logs;  // the files that stand in for -o and -e in a sandbox
 

@@ -4,6 +4,7 @@
 
 #include <semaphore>
 
+#include "advert/bridge.hpp"
 #include "agents/log.hpp"
 #include "framework/deploy/agent_command.hpp"
 #include "framework/formats/text.hpp"
@@ -26,10 +27,8 @@ clock::duration doubled(clock::duration first, int times, clock::duration most) 
   return std::min(first * (1 << std::min(times, 20)), most);
 }
 
-std::string login_of(const hostfiles::host& host, const store::host_access& access) {
-  return formats::joined({hostfiles::to_url(*host.url), host.folder,
-                          deploy::is_restricted(access) ? access.at("route") : ""},
-                         "\n");
+std::string place_of(const hostfiles::host& host) {
+  return hostfiles::to_url(*host.url) + " " + host.folder;
 }
 
 }  // namespace
@@ -60,6 +59,7 @@ std::string custodian::await_shutdown(clock::time_point deadline) {
   std::unique_lock lock(mutex_);
   // An agent that never started cannot be left over.
   if (!asked_.outcome.route && !link_) return "";
+  if (!asked_.wanted && !link_) return "";
   return changed_.wait_until(lock, deadline, [&] { return finished_; }) ? last_problem_
                                                                         : "it does not answer";
 }
@@ -83,8 +83,13 @@ void custodian::run() {
 
 std::shared_ptr<deploy::gate_link> custodian::connect(const store::deployment& asked) {
   const auto host = deploy::host_in(asked.description);
-  if (std::exchange(login_, login_of(host, asked.access)) != login_of(host, asked.access))
+  if (link_ && place_ != place_of(host)) {
+    link_->ask({"stop", context_.store_id, asked.host, "forget"});
     disconnect();
+  }
+  if (link_ && deploy::is_restricted(asked.access) && access_ != asked.access) disconnect();
+  place_ = place_of(host);
+  access_ = asked.access;
   if (link_) return link_;
   // Hosts that are down must not hold up the rest, so the wait for a turn is bounded.
   bool has_turn = !host.url->is_local && logins.try_acquire_for(3s);
@@ -111,8 +116,13 @@ void custodian::disconnect() {
 }
 
 custodian::delay custodian::keep(const store::deployment& asked, deploy::gate_link& link) {
+  const auto& uri = context_.direct_uri;
+  const bool is_direct =
+      !uri.empty() &&
+      link.ask({"reaches", context_.store_id, asked.host, store::without_password(uri)}).at(0) ==
+          "yes";
   const auto started =
-      link.ask({"start", context_.store_id, asked.description, context_.direct_uri});
+      link.ask({"start", context_.store_id, asked.description, is_direct ? uri : ""});
   if (started.at(1) == "reload") {
     const auto reply = deploy::ask_agent(*context_.store, asked.host, "reload", 15s).value_or("ok");
     if (reply != "ok") throw error("its agent does not take the new description: " + reply);

@@ -51,7 +51,8 @@ class custodian : public std::enable_shared_from_this<custodian> {
   std::shared_ptr<deploy::gate_link> link_;
 
   // The thread's own.
-  std::string login_;
+  std::string place_;  // where the link leads
+  store::host_access access_;
   std::int64_t copied_ = 0;
   int setbacks_ = 0;
 };

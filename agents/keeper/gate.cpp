@@ -19,7 +19,7 @@ namespace fs = std::filesystem;
 using namespace std::chrono_literals;
 using deploy::gate_message;
 
-bool reaches(const std::string& uri, const std::string& store_id) {
+bool logs_in(const std::string& uri, const std::string& store_id) {
   try {
     return !uri.empty() && store::read_store_id(uri, store::clock::now() + 3s) == store_id;
   } catch (const error&) {
@@ -59,13 +59,14 @@ class gate {
   gate_message perform(const gate_message& request) {
     const auto& verb = request.at(0);
     if (verb == "start") return start(request.at(1), request.at(2), request.at(3));
+    if (verb == "reaches") return reaches_for(request.at(1), request.at(2), request.at(3));
     if (verb == "stop") return stop(request.at(1), request.at(2), request.at(3) == "forget");
     if (verb == "probe") return {deploy::xml_of(named(describe_machine()))};
     if (verb == "check") {
       const auto found = check_fit(deploy::host_in(request.at(1)), true);
       return {formats::joined(found.problems, "\n"), formats::joined(found.notes, "\n")};
     }
-    if (verb == "serve") return serve();
+    if (verb == "serve") return serve(request.at(1) == "wake");
     if (verb == "key") return key(request.at(1));
     if (verb == "shutdown" && serves_store_) return deploy::stop_everything(where_).leftovers;
     throw error("the agent on this host is too old to " + formats::in_quotes(verb));
@@ -94,6 +95,13 @@ class gate {
     link_.listen(deploy::listen_as_store(folder));
   }
 
+  // Whether an agent that is yet to start could use the store's address.
+  [[nodiscard]] gate_message reaches_for(const std::string& store_id, const std::string& name,
+                                         const std::string& address) const {
+    return {!is_local_ && !agent_for(store_id, name).pid() && store::answers_at(address) ? "yes"
+                                                                                         : "no"};
+  }
+
   // Answers with the route to the store, and whether a running agent has a new description to read.
   gate_message start(const std::string& store_id, const std::string& description,
                      const std::string& direct_uri) {
@@ -108,7 +116,7 @@ class gate {
       open_tunnel(folder);
       if (!is_running)
         store::write_file(folder / deploy::address_file,
-                          reaches(direct_uri, store_id) ? direct_uri : tunnel_uri);
+                          logs_in(direct_uri, store_id) ? direct_uri : tunnel_uri);
     }
     const bool is_new = store::read_file(folder / deploy::description_file) != description;
     if (is_new && is_running) {
@@ -137,9 +145,10 @@ class gate {
     return {};
   }
 
-  gate_message serve() {
+  gate_message serve(bool wakes) {
     if (where_.external)
       throw error("FAUST on that host is set to use another store; give the host another `folder`");
+    if (!wakes && where_.is_stopped()) throw error("it was stopped by `faust down`");
     const store::client store(where_);
     const deploy::local_agent own(where_);
     // It is there to tend the store, and takes tasks only if a host file says so.
@@ -162,6 +171,7 @@ class gate {
 
   void watch() {
     const std::unique_lock lock(mutex_, std::try_to_lock);
+    if (lock && serves_store_ && where_.is_stopped()) link_.stop();
     if (!lock || !watched_ || watched_->pid()) return;
     link_.send(store::pack(
         {"news", fs::exists(watched_->folder() / deploy::dismissal_file) ? "dismissed" : "died"}));

@@ -17,10 +17,10 @@ store_tunnel::store_tunnel(store::location where) : where_(std::move(where)) {
   std::thread(&store_tunnel::run, this).detach();
 }
 
-void store_tunnel::hold() {
+void store_tunnel::hold(bool was_asked) {
   const auto link =
       std::make_shared<deploy::gate_link>(deploy::store_host::load(where_).plan(where_));
-  link->ask({"serve"});
+  link->ask({"serve", was_asked ? "wake" : ""});
   link->listen(deploy::listen_as_store(where_.tunnel_folder()));
   fs::remove(where_.tunnel_folder() / "problem");
   log::info("connected to " + where_.describe());
@@ -34,11 +34,11 @@ void store_tunnel::hold() {
 
 void store_tunnel::run() {
   const auto file = where_.tunnel_folder() / "problem";
-  for (;;) {
+  for (bool was_asked = true;;) {
     std::string problem;
     clock::duration pause = 5s;
     try {
-      hold();
+      hold(std::exchange(was_asked, false));
     } catch (const ssh::failure& failure) {
       problem = failure.what();
       // Servers ban those who fail to log in often.
@@ -59,6 +59,7 @@ void store_tunnel::run() {
     for (const auto until = clock::now() + pause;
          clock::now() < until && fs::exists(file, unreadable);)
       std::this_thread::sleep_for(100ms);
+    was_asked = !fs::exists(file, unreadable);
   }
 }
 

@@ -17,7 +17,7 @@ class store_tunnel {
 
  private:
   void run();
-  void hold();
+  void hold(bool was_asked);
 
   store::location where_;
   std::mutex mutex_;

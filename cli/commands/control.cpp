@@ -13,20 +13,10 @@ namespace {
 
 using store::action;
 
-// With --all or --app, the user means what can be purged.
-void keep_ended_jobs(target& chosen) {
-  const auto jobs = job::by_job(chosen.tasks);
-  const auto counts = job::count_each(chosen.store, jobs);
-  chosen.tasks.clear();
-  for (std::size_t n = 0; n < jobs.size(); ++n) {
-    if (job::has_ended(job::summary_of(counts[n])))
-      chosen.tasks.insert(chosen.tasks.end(), jobs[n].begin(), jobs[n].end());
-  }
-}
-
 exit_code control(const invocation& line, action what, const std::string& past_tense) {
   target chosen(line, target::fallback::nothing);
-  if (what == action::purge && line.operands.empty()) keep_ended_jobs(chosen);
+  // With --all or --app, the user means what can be purged.
+  if (what == action::purge && line.operands.empty()) chosen.keep_jobs(true);
   if (what == action::release || what == action::resume) chosen.start_agent();
   const auto changed = store::control(chosen.store, what, job::ranges_of(chosen.tasks));
   const bool some_stayed = what != action::purge && changed < job::size_of(chosen.tasks);

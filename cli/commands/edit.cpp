@@ -13,6 +13,7 @@
 #include "framework/formats/units.hpp"
 #include "framework/job/attributes.hpp"
 #include "framework/job/dependencies.hpp"
+#include "framework/job/retry.hpp"
 #include "framework/job/session.hpp"
 
 namespace faust::cli {
@@ -94,7 +95,7 @@ exit_code retry(const invocation& line) {
     check_hosts(chosen.store, wanted);
     store::edit(chosen.store, job::ranges_of(chosen.tasks), wanted);
   }
-  const auto revived = store::retry(chosen.store, job::ranges_of(chosen.tasks), causes);
+  const auto revived = job::retry(chosen.store, chosen.tasks, causes);
   if (revived > 0) {
     print_line(fmt::format("{} will run again", formats::counted(revived, "task")));
     return exit_code::success;

@@ -32,9 +32,10 @@ exit_code fetch(const invocation& line) {
   }
   for (const auto& problem : problems) tell(problem);
   if (!others.empty()) {
-    tell(fmt::format("only tasks that are done have outputs, and there are {}{}",
-                     counts_text(others),
-                     job::has_ended(job::summary_of(others)) ? "" : "; --wait waits for them"));
+    tell(fmt::format(
+        "only tasks that are done have outputs, and there are {}{}", counts_text(others),
+        job::has_ended(job::summary_of(others)) ? "; `faust logs` has what they printed"
+                                                : "; --wait waits for them"));
   } else if (files.empty() && problems.empty()) {
     tell("there is nothing to fetch; a job names its outputs with --out");
   }

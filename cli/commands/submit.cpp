@@ -3,6 +3,7 @@
 
 #include <algorithm>
 #include <faust/attribute.hpp>
+#include <span>
 
 #include "cli/attending.hpp"
 #include "cli/commands/commands.hpp"
@@ -13,6 +14,7 @@
 #include "framework/formats/text.hpp"
 #include "framework/job/draft.hpp"
 #include "framework/job/fetch.hpp"
+#include "framework/job/inputs.hpp"
 #include "framework/job/session.hpp"
 
 namespace faust::cli {
@@ -61,6 +63,21 @@ void print_commands(const store::new_job& row) {
       shown < row.size() ? fmt::format(", of which these are the first {}", most) : ""));
 }
 
+void warn_of_unsent_files(store::client& store, const store::new_job& row) {
+  if (!row.inputs.empty() || row.shell || row.command.size() > 100) return;
+  for (const auto& word : std::span(row.command).subspan(1)) {
+    std::error_code absent;
+    if (word.starts_with('/') || std::ranges::count(row.outputs, word) > 0 ||
+        !std::filesystem::is_regular_file(row.folder_below(word), absent))
+      continue;
+    if (job::may_travel(row.folder, row.hosts, store::read_hosts(store)))
+      tell(fmt::format(
+          "some hosts do not see this folder, and will not get {0}; to send it, add --in {0}",
+          formats::printable(word)));
+    return;
+  }
+}
+
 struct submitted {
   std::shared_ptr<job::session> session;
   job::selection tasks;
@@ -87,6 +104,8 @@ std::optional<submitted> submit_job(const invocation& line) {
     return std::nullopt;
   }
   session->schedule();
+  if (!line.has("--after") && !line.has("--after-each"))
+    warn_of_unsent_files(session->store(), *made->rows[0]);
   const auto& accepted = made->accepted[0];
   if (accepted.existed) {
     tell(fmt::format("job {} has this key already{}, so nothing new runs", accepted.leader,

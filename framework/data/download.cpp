@@ -21,10 +21,6 @@ using store::reach;
 // Below this, the store is quicker than setting up a connection to a host.
 constexpr std::int64_t small_file = std::int64_t{1} << 20U;
 
-bool has_holder(const store::whereabouts& places, reach state) {
-  return std::ranges::any_of(places.copies, [&](const auto& copy) { return copy.state == state; });
-}
-
 std::string absent_holders(const store::whereabouts& places) {
   std::set<std::string> names;
   for (const auto& copy : places.copies)
@@ -130,21 +126,27 @@ bool downloader::try_all(const store::whereabouts& places, incoming& target) {
          (places.stored && try_source(nullptr, false, target)) || try_holders(false);
 }
 
+// The wait is for the host, however many of its files are wanted.
+bool downloader::is_worth_waiting_for(const store::file_copy& holder) {
+  if (holder.state == reach::up) {
+    absent_since_.erase(holder.host);
+    return true;
+  }
+  const auto since = absent_since_.try_emplace(holder.host, clock::now()).first->second;
+  return clock::now() - since < how_.patience / (holder.state == reach::down ? 1 : 3);
+}
+
 void downloader::download(store::whereabouts places, incoming& target) {
   last_problem_ = "no host has it any longer";
-  auto last_hope = clock::now();
   for (auto pause = 0ms; !try_all(places, target); pause = std::min(2 * pause + 20ms, 500ms)) {
     std::this_thread::sleep_for(pause);
     how_.between();
     places = store::locate(store_, {target.file().digest})[0];
-    if (places.stored || has_holder(places, reach::up)) {
-      last_hope = clock::now();
-    } else if (places.copies.empty()) {
-      throw no_copy(last_problem_, false);
-    } else if (clock::now() - last_hope >
-               how_.patience / (has_holder(places, reach::down) ? 1 : 3)) {
+    if (places.stored) continue;
+    if (places.copies.empty()) throw no_copy(last_problem_, false);
+    if (std::ranges::count_if(places.copies,
+                              [this](const auto& copy) { return is_worth_waiting_for(copy); }) == 0)
       throw no_copy(absent_holders(places), true);
-    }
   }
 }
 

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <functional>
+#include <map>
 #include <vector>
 
 #include "advert/copies.hpp"
@@ -45,11 +46,13 @@ class downloader {
  private:
   bool receive(const store::file_copy* holder, bool directly, incoming& target);
   bool try_source(const store::file_copy* holder, bool directly, incoming& target);
+  bool is_worth_waiting_for(const store::file_copy& holder);
   bool try_all(const store::whereabouts& places, incoming& target);
 
   store::client& store_;
   options how_;
   std::vector<store::transfer> transfers_;
+  std::map<std::string, store::clock::time_point> absent_since_;
   std::string last_problem_;
 };
 

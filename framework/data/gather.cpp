@@ -64,7 +64,7 @@ class walk {
     const auto inside = names_in(path, problem);
     if (problem) cannot_read(path, problem.message());
     if (inside.empty() && !name.empty()) add(name, path, status);
-    for (const auto& each : inside) visit(joined(name, each), path + "/" + each);
+    for (const auto& each : inside) visit(joined(name, each), joined(path, each));
     above_.erase(identity);
   }
 

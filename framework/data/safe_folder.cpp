@@ -44,10 +44,12 @@ descriptor safe_folder::enter(const std::string& name, const std::string& wanted
                                       O_PATH | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC)
                            : -1);
     if (!next) {
-      fail(wanted, errno == ENOTDIR || errno == ELOOP
-                       ? formats::in_quotes(component.native()) +
-                             " is a link or a file, not a folder; move it away"
-                       : store::system_message());
+      fail(
+          wanted,
+          errno == ENOTDIR || errno == ELOOP
+              ? formats::in_quotes(component.native()) +
+                    " is a link or a file, not a folder; move it away, or fetch --to another folder"
+              : store::system_message());
     }
     folder = std::move(next);
   }

@@ -23,6 +23,12 @@ using store::wanted_host;
 
 const hostfiles::address this_machine{true, "", "localhost", std::nullopt};
 
+constexpr const char* key_note = "has_keeper_key";
+
+bool has_keeper_key(const store::host_access& access) {
+  return is_restricted(access) || access.contains(key_note);
+}
+
 std::vector<deployment> await_answers(store::client& store, std::int64_t request,
                                       const std::set<std::string>& names,
                                       clock::duration patience) {
@@ -45,7 +51,7 @@ std::vector<deployment> await_answers(store::client& store, std::int64_t request
 void await_leases(store::client& store, const std::map<std::string, deployment>& answers) {
   store.wait_until(clock::now() + 15s, [&](auto /*answer_by*/, auto /*since*/) {
     return std::ranges::none_of(store::read_hosts(store), [&](const store::host_record& host) {
-      return host.state == "lost" && answers.contains(host.name) &&
+      return (host.state == "lost" || host.state == "down") && answers.contains(host.name) &&
              answers.at(host.name).outcome.state == "running";
     });
   });
@@ -56,7 +62,7 @@ void share_this_machine(store::client& store) {
   const auto file = own.folder() / yield_file;
   const bool is_shared =
       std::ranges::any_of(store::read_deployments(store), [&](const deployment& one) {
-        return one.keeper == keeper_name(store.where()) && one.host != own.host() &&
+        return one.wanted && one.keeper == keeper_name(store.where()) && one.host != own.host() &&
                host_in(one.description).url->is_local;
       });
   if (is_shared == std::filesystem::exists(file)) return;
@@ -69,7 +75,10 @@ class campaign {
   campaign(store::client& store, const user_wishes& user)
       : store_(store), where_(store.where()), user_(user) {
     if (!where_.store_host.empty()) hub_ = store_host::load(where_);
-    for (auto& one : store::read_deployments(store)) earlier_[one.host] = std::move(one);
+    for (auto& one : store::read_deployments(store)) {
+      if (has_keeper_key(one.access)) keyed_.insert(one.host);
+      earlier_[one.host] = std::move(one);
+    }
   }
 
   void want(hostfiles::host host) {
@@ -88,7 +97,7 @@ class campaign {
         wanted.description = xml_of(host);
       } else if (const auto before = earlier_.find(host.name);
                  before != earlier_.end() && is_restricted(before->second.access) &&
-                 before->second.outcome.state == "running" &&
+                 before->second.outcome.state != "failed" &&
                  host_in(before->second.description).url == host.url) {
         wanted.access = before->second.access;
       } else {
@@ -113,13 +122,13 @@ class campaign {
 
   std::vector<deployment> run(const std::vector<store::link_record>& links) {
     accept_host_keys();
+    auto all = try_changes();
     if (!keyless_.empty() && user_.allows_keeper_key(keyless_)) hand_to_hub();
     ask(links, [](const deployment&) { return true; });
     if (hub_) ask({}, [this](const deployment& last) { return take_from_hub(last); });
     ask({}, [this](const deployment& last) { return log_in(last); });
     await_leases(store_, answers_);
 
-    std::vector<deployment> all;
     std::vector<std::string> tied;
     for (auto& [name, answer] : answers_) {
       if (hub_ && answer.keeper != hub_->keeper && answer.outcome.route == "tunnel")
@@ -128,7 +137,7 @@ class campaign {
     }
     if (!tied.empty()) {
       user_.tell(
-          fmt::format("{} cannot log in to {}, so they get work only while this machine is on; "
+          fmt::format("{} cannot log in to {}, which will get work only while this machine is on; "
                       "`faust up --keeper-key` "
                       "gives it a restricted key for them",
                       hub_->host.name, formats::joined(tied, ", ")));
@@ -152,6 +161,39 @@ class campaign {
     }
   }
 
+  // A slip in a new description must not cost a host that works. Returns the changes that it drops.
+  std::vector<deployment> try_changes() {
+    std::vector<deployment> changed;
+    for (const auto& [name, before] : earlier_) {
+      const bool is_reached_from_here =
+          before.keeper == keeper_name(where_) || is_restricted(before.access);
+      if (before.wanted && before.outcome.state == "running" && is_reached_from_here &&
+          wanted_.contains(name) && wanted_[name].description != before.description)
+        changed.push_back(before);
+    }
+    side_by_side(changed.size(), [&](std::size_t n) {
+      const auto& description = wanted_.at(changed[n].host).description;
+      auto& problem = changed[n].outcome.problem;
+      try {
+        problem = visit_gate({where_, host_in(description), own_access()}, user_)
+                      ->ask({"check", description})
+                      .at(0);
+      } catch (const error& failure) {
+        problem = failure.what();
+      }
+    });
+    std::erase_if(changed, [](const deployment& one) { return one.outcome.problem.empty(); });
+    for (auto& one : changed) {
+      one.outcome = {"failed",
+                     formats::printable(one.outcome.problem) + ". It keeps its earlier description",
+                     {},
+                     {}};
+      wanted_.erase(one.host);
+      std::erase(keyless_, one.host);
+    }
+    return changed;
+  }
+
   void hand_to_hub() {
     const auto gate = visit_gate(store_host{hub_->host, own_access(), ""}.plan(where_), user_);
     const auto store_id = store::read_store_id(store_);
@@ -173,8 +215,10 @@ class campaign {
     const bool was_keyless = std::ranges::count(keyless_, last.host) > 0;
     if (last.outcome.state == "running" || host.keeper != hub_->keeper || !was_keyless)
       return false;
-    if (is_restricted(host.access))
+    if (is_restricted(host.access)) {
+      keyed_.insert(host.name);
       user_.tell(fmt::format("from {}: {}", hub_->host.name, last.outcome.problem));
+    }
     host.keeper = keeper_name(where_);
     host.access = own_access();
     return true;
@@ -200,6 +244,7 @@ class campaign {
                                               : answers_[name]))
         continue;
       hosts.push_back(host);
+      if (keyed_.contains(name)) hosts.back().access[key_note] = "yes";
       names.insert(name);
     }
     if (hosts.empty() && links.empty()) return;
@@ -218,6 +263,8 @@ class campaign {
   std::map<std::string, deployment> earlier_;
   std::map<std::string, wanted_host> wanted_;
   std::vector<std::string> keyless_;  // the store's host has no key of its own for these
+  std::set<std::string>
+      keyed_;  // these have a key of its in authorized_keys, even if it is not used
   std::map<std::string, deployment> answers_;
 };
 
@@ -275,9 +322,11 @@ void remove_host(store::client& store, const std::string& name, bool by_force,
   }
   const auto request = store::want_hosts(store, {{name, "", "", "", {}, false}});
   for (const auto& last : await_answers(store, request, {name}, 45s)) {
-    if (!last.outcome.problem.empty()) user.tell(name + ": " + last.outcome.problem);
+    if (!last.outcome.problem.empty() && last.outcome.route)
+      user.tell(fmt::format("the agent on {} is stopped once it can be reached: {}", name,
+                            last.outcome.problem));
     try {
-      if (is_restricted(last.access) && !store.where().store_host.empty())
+      if (has_keeper_key(last.access) && !store.where().store_host.empty())
         revoke_keeper(store.where(), host_in(last.description),
                       keeper_key_tag(store::read_store_id(store), name), user);
     } catch (const error& problem) {
@@ -285,7 +334,11 @@ void remove_host(store::client& store, const std::string& name, bool by_force,
                             problem.what()));
     }
   }
-  store::remove_host(store, name);
+  if (const auto logs = store::remove_host(store, name); logs > 0) {
+    user.tell(fmt::format(
+        "all but the end of {} stays on {}; `faust logs` has it again if you add the host again",
+        formats::counted(logs, "long log"), name));
+  }
   share_this_machine(store);
 }
 

@@ -17,7 +17,8 @@ using namespace std::chrono_literals;
 bool stop_keeper(const store::location& where) {
   const store::companion keeper(where.keeper_folder());
   if (!keeper.pid()) {
-    if (!fs::exists(keeper.folder()) || fs::exists(keeper.folder() / leftovers_file)) return false;
+    if (!fs::exists(keeper.folder()) || store::read_file(keeper.folder() / leftovers_file) == "")
+      return false;
     if (const store::embedded_server server(where); !where.external && server.exists())
       server.start(60s);
     store::ensure_keeper(where);
@@ -31,7 +32,7 @@ bool stop_keeper(const store::location& where) {
 stopped_parts stop_everything(const store::location& where) {
   stopped_parts stopped;
   if (!fs::exists(where.home)) return stopped;
-  where.set_stopped(true);
+  const auto alone = where.begin_stopping();
   stopped.agent = local_agent(where).stop();
   stopped.keeper = stop_keeper(where);
   ssh::log_out(control_folder(where));
@@ -41,7 +42,9 @@ stopped_parts stop_everything(const store::location& where) {
 
   if (const auto problem = store::read_file(where.keeper_folder() / store_leftover_file))
     throw store_unreachable("cannot stop " + where.describe() + ": " + *problem);
-  const auto lines = store::read_file(where.keeper_folder() / leftovers_file).value_or("");
+  const auto lines =
+      store::read_file(where.keeper_folder() / leftovers_file)
+          .value_or("the keeper ended before it had stopped its hosts; run `faust down` again");
   for (const auto line : formats::split(lines, '\n')) {
     if (!line.empty()) stopped.leftovers.emplace_back(line);
   }

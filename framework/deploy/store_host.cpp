@@ -17,8 +17,10 @@ void leave(const store::location& from, const user_wishes& user) {
   if (!from.store_host.empty()) {
     static_cast<void>(local_agent(from).stop());
     store::companion(from.keeper_folder()).stop(std::chrono::seconds(5));
-    user.tell(fmt::format("{} goes on by itself; `faust up --on {}` returns to it", from.describe(),
-                          from.store_host));
+    user.tell(
+        fmt::format("{} goes on by itself, but not with hosts that only this machine can log in "
+                    "to; `faust up --on {}` returns to it",
+                    from.describe(), from.store_host));
     return;
   }
   if (!fs::exists(from.store_folder())) return;
@@ -68,7 +70,7 @@ store::location move_store(const store::location& from, const hostfiles::host& h
   const auto link = visit_gate(there.plan(to), user);
   const bool moves = to.store_host != from.store_host;
   if (moves) leave(from, user);
-  const auto keeper = link->ask({"serve"}).at(0);
+  const auto keeper = link->ask({"serve", "wake"}).at(0);
   if (moves && !fs::exists(to.agent_folder() / "settings"))
     agent_settings::load(from.agent_folder()).save(to.agent_folder());
 

@@ -107,6 +107,8 @@ void batch::submit(store::submitter& store, bool watched) {
       row->leader = as.leader;
       if (as.existed) row->first_index = as.first_index;
       row->parameters = {};
+      row->machine = store::machine_name();
+      row->input_listing = row->common_inputs ? row->common_inputs->id : 0;
       row->common_inputs = {};
       row->own_inputs = {};
     }

@@ -20,7 +20,6 @@ using namespace std::chrono_literals;
 
 struct wanted_file : store::file_entry {
   std::string task;
-  bool guessed = false;
 };
 
 class fetcher {
@@ -30,9 +29,9 @@ class fetcher {
 
   void fetch(const selected& some) {
     constexpr int page = 256;
-    const auto problems_before = result.problems.size();
     for (auto rest = some.range(); rest.lo < rest.hi;) {
       const auto tasks = store::read_outputs(store_, rest, page);
+      const auto problems_before = result.problems.size();
       std::vector<wanted_file> files;
       for (const auto& task : tasks) choose(*some.row, task, files);
       std::vector<const store::file_entry*> entries(files.size());
@@ -40,9 +39,10 @@ class fetcher {
       source_.for_each(entries,
                        [&](std::size_t n, const auto& places) { bring(files[n], places); });
       source_.report(std::nullopt);
+      if (result.problems.size() == problems_before)
+        store::note_fetched(store_, some.row->id, tasks);
       rest.lo = tasks.size() < page ? rest.hi : tasks.back().at + 1;
     }
-    if (result.problems.size() == problems_before) store::note_fetched(store_, some.range());
   }
 
   fetched result;
@@ -67,12 +67,12 @@ class fetcher {
     const bool made_here =
         !task.folder.empty() && fs::equivalent(task.folder, path_ / prefix, elsewhere);
     for (const auto& made : task.files) {
-      wanted_file file{made, task_id(row, task.at), task.guessed};
+      wanted_file file{made, task_id(row, task.at)};
       file.name.insert(0, prefix);
       const auto [first, is_new] =
-          seen_.try_emplace(file.name, file.digest, file.task, file.guessed);
+          seen_.try_emplace(file.name, file.digest, file.task, file.is_guess());
       auto& [digest, maker, was_guessed] = first->second;
-      if (!is_new && (digest == file.digest || (file.guessed && !was_guessed))) continue;
+      if (!is_new && (digest == file.digest || (file.is_guess() && !was_guessed))) continue;
       if (!is_new && !was_guessed && !made_here) {
         result.problems.push_back(
             fmt::format("jobs {} and {} both made {}, and it has the first's; fetch the other with "
@@ -80,7 +80,7 @@ class fetcher {
                         maker, file.task, formats::in_quotes(file.name)));
         continue;
       }
-      was_guessed = file.guessed;
+      was_guessed = file.is_guess();
       // What the user has done to a file since it was made in this very folder is left alone.
       if ((made_here && fs::exists(path_ / file.name, elsewhere)) ||
           (!file.is_folder() && folder_.holds(file))) {
@@ -94,9 +94,6 @@ class fetcher {
   void bring(const wanted_file& file, const store::whereabouts& places) {
     try {
       if (file.is_folder()) return folder_.make_folder(file.name);
-      if (places.copies.size() == 1 && !places.stored && absent_.contains(places.copies[0].host) &&
-          places.copies[0].state != store::reach::up)
-        throw data::no_copy(absent_[places.copies[0].host], true);
       folder_.write(file, true, [&](const store::descriptor& part) {
         data::incoming target(file, part);
         if (!source_.read_shared(places, target)) source_.download(places, target);
@@ -107,13 +104,12 @@ class fetcher {
     } catch (const store_unreachable&) {
       throw;
     } catch (const data::no_copy& lost) {
-      if (file.guessed && !lost.holder_is_absent) return;
-      if (lost.holder_is_absent && places.copies.size() == 1)
-        absent_[places.copies[0].host] = lost.what();
-      result.problems.push_back(fmt::format(
-          "job {0}: cannot get {1}: {2}. {3}`faust retry --cause success {0}` makes it again",
-          file.task, formats::in_quotes(file.name), lost.what(),
-          lost.holder_is_absent ? "Fetch again when that is back; or " : ""));
+      if (file.is_guess() && !lost.holder_is_absent) return;
+      result.problems.push_back(
+          fmt::format("job {0}: cannot get {1}: {2}. {3}run the task again, done though it is: "
+                      "`faust retry {0} --cause success`",
+                      file.task, formats::in_quotes(file.name), lost.what(),
+                      lost.holder_is_absent ? "Fetch again when that is back; or " : "You can "));
     } catch (const error& problem) {
       result.problems.push_back(
           fmt::format("job {}: {}: {}", file.task, formats::in_quotes(file.name), problem.what()));
@@ -125,7 +121,6 @@ class fetcher {
   data::safe_folder folder_;
   data::downloader source_;
   std::map<std::string, std::tuple<std::string, std::string, bool>> seen_;
-  std::map<std::string, std::string> absent_;  // hosts that have been waited for once
 };
 
 }  // namespace

@@ -11,6 +11,7 @@
 #include "framework/job/fetch.hpp"
 #include "framework/job/output.hpp"
 #include "framework/job/progress.hpp"
+#include "framework/job/retry.hpp"
 #include "framework/job/session.hpp"
 
 namespace faust::job {
@@ -105,7 +106,7 @@ void handle::release() const { act(checked(), store::action::release); }
 void handle::retry() const {
   const auto& held = checked();
   held.owner->forget_watch();
-  store::retry(held.owner->store(), ranges_of(stored_tasks(held)), {});
+  faust::job::retry(held.owner->store(), stored_tasks(held), {});
 }
 
 std::string handle::get_job_id() const {

@@ -27,7 +27,8 @@ struct wanted_input {
 /// The files for one task, or for all, by name.
 class collection {
  public:
-  explicit collection(store::new_job& job) : job_(job) {}
+  explicit collection(store::new_job& job, const collection* common = nullptr)
+      : job_(job), common_(common) {}
 
   void add(const std::string& folder, const wanted_input& input) {
     struct stat status {};
@@ -40,15 +41,18 @@ class collection {
     for (auto& file : found) {
       if (input.is_program) file.name = data::program_in_sandbox(folder, input.pattern);
       data::take_digest(file, memory_folder(file));
-      const auto [known, is_new] = files_.try_emplace(file.name, file);
-      if (!is_new && known->second.digest != file.digest) {
-        throw invalid_input(
-            fmt::format("--in: {} and {} would both be {} in a sandbox; rename one, or give the "
-                        "folders that they are in",
-                        formats::printable(known->second.path), formats::printable(file.path),
-                        in_quotes(file.name)));
-      }
+      claim_name(file);
+      files_.try_emplace(file.name, file);
     }
+  }
+
+  /// A program that finds its output's folder here may count on it.
+  void add_if_folder(const std::string& folder, const std::string& output) {
+    std::error_code absent;
+    const auto name = data::name_in_sandbox(folder, output);
+    if (!name.empty() &&
+        std::filesystem::is_directory(std::filesystem::path(folder) / output, absent))
+      files_.try_emplace(name, store::file_entry{name, S_IFDIR, 0, "", "", std::nullopt});
   }
 
   [[nodiscard]] bool empty() const { return files_.empty(); }
@@ -66,7 +70,25 @@ class collection {
                                 : store::location::from_environment().agent_folder() / "digests";
   }
 
+  // Each name at the top of a sandbox stands for one path.
+  void claim_name(const store::file_entry& file) {
+    if (file.is_folder() || file.name.starts_with(data::program_folder)) return;
+    const auto top = file.name.substr(0, file.name.find('/'));
+    const auto path = std::filesystem::path(file.path).lexically_normal().native();
+    const auto source = path.substr(0, path.size() - (file.name.size() - top.size()));
+    const auto& first = common_ != nullptr && common_->sources_.contains(top)
+                            ? common_->sources_.at(top)
+                            : sources_.try_emplace(top, source).first->second;
+    if (first == source) return;
+    throw invalid_input(
+        fmt::format("--in: {} and {} would both be {} in a sandbox; rename one, or give the "
+                    "folders that they are in",
+                    formats::printable(first), formats::printable(source), in_quotes(top)));
+  }
+
   store::new_job& job_;
+  const collection* common_;
+  std::map<std::string, std::string> sources_;
   std::map<std::string, store::file_entry> files_;
 };
 
@@ -95,17 +117,17 @@ void check_outputs(const store::new_job& job) {
   }
 }
 
-void list_own_inputs(store::new_job& job, const std::vector<wanted_input>& inputs) {
+void list_own_inputs(store::new_job& job, const store::parameter_table& parameters,
+                     const std::vector<wanted_input>& inputs, const collection& common) {
   if (job.size() > most_tasks_with_own_inputs) {
     throw invalid_input(
         fmt::format("--in: at most {} tasks of a job can have files of their own; split the job",
                     most_tasks_with_own_inputs));
   }
-  const store::parameter_table parameters(job.parameters, job.columns.size());
   for (const auto& run : job.positions) {
     for (auto at = run.lo; at < run.hi; ++at) {
       const formats::bindings values{job.index_at(at), job.columns, parameters.row_at(at)};
-      collection own(job);
+      collection own(job, &common);
       for (const auto& [pattern, is_program] : inputs) {
         own.add(job.folder_below(formats::expand(job.subfolder, values)),
                 {formats::expand(pattern, values), is_program});
@@ -128,6 +150,8 @@ bool sees(const store::host_record& host, const std::string& folder) {
   });
 }
 
+}  // namespace
+
 bool may_travel(const std::string& folder, const std::vector<std::string>& allowed,
                 const std::vector<store::host_record>& hosts) {
   return std::ranges::any_of(hosts, [&](const auto& host) {
@@ -136,10 +160,12 @@ bool may_travel(const std::string& folder, const std::vector<std::string>& allow
   });
 }
 
-}  // namespace
-
 void list_inputs(store::new_job& job) {
   check_outputs(job);
+  list_inputs(job, [&] { return store::parameter_table(job.parameters, job.columns.size()); });
+}
+
+void list_inputs(store::new_job& job, const std::function<store::parameter_table()>& parameters) {
   job.folder_mark = data::mark_of(job.folder);
   std::vector<wanted_input> inputs;
   for (const auto& pattern : job.inputs) inputs.push_back({pattern, false});
@@ -160,8 +186,9 @@ void list_inputs(store::new_job& job) {
           {job.is_array ? formats::expand(input.pattern, none) : input.pattern, input.is_program});
     }
   }
+  for (const auto& output : job.outputs) common.add_if_folder(job.working_folder(), output);
   if (!common.empty()) job.common_inputs = std::make_shared<const store::listing>(common.finish());
-  if (!varying.empty()) list_own_inputs(job, varying);
+  if (!varying.empty()) list_own_inputs(job, parameters(), varying, common);
 }
 
 void check_parents_outputs(const selection& parents) {

@@ -86,7 +86,7 @@ session::~session() {
 
 void session::start_agent() {
   if (agent_.pid()) return;
-  store_.where().set_stopped(false);
+  store_.where().resume();
   agent_.ensure_running();
 }
 

@@ -28,6 +28,7 @@ alter table agent
   add machine text,  -- whose submitters' environments its tasks get; null if it came over SSH
   add site text,
   add drained boolean,
+  add heard_at timestamptz not null default now(),
   add succeeded_at timestamptz,
   add strikes tasks[],  -- its quick failures since, of tasks that another host could have run
   add struck_at timestamptz;
@@ -57,6 +58,7 @@ create table deployment (
   description text not null,  -- a host file
   access jsonb not null,  -- how to log in, beyond that; never a secret
   wanted boolean not null,
+  given_up_at timestamptz,  -- once it is removed: when the keeper stops trying to end its agent
   request bigint not null,  -- grows whenever a user asks for it again
   watcher bigint,
   answered bigint not null default 0,  -- the request that the rest is about
@@ -89,6 +91,7 @@ alter table job
   add outputs bytea,
   add input_listing bigint,  -- what all its tasks get
   add more_inputs boolean,  -- its tasks get files of their own, or their parents'
+  add purged_parent bigint,  -- whose files it can no longer get
   add travels boolean;  -- at its submission, some host did not see its folder
 create index job_by_listing on job (input_listing) where input_listing is not null;
 
@@ -119,7 +122,6 @@ create table output (
   listing bigint not null,
   host text not null,
   folder bytea,  -- where the files lie, unless the task had a sandbox
-  guessed boolean not null,  -- they are all that changed in a folder which others use too
   made_at timestamptz not null default clock_timestamp(),
   primary key (job, position)
 );
@@ -182,7 +184,7 @@ create table transfer (
 create type listed_file as (name bytea, mode integer, size bigint, digest text, path bytea, data bytea);
 create type made as (
   job bigint, position bigint, generation integer, number integer, listing bigint, folder bytea,
-  guessed boolean, files listed_file[]
+  files listed_file[]
 );
 create type lost_input as (
   job bigint, position bigint, producer bigint, producer_position bigint, producer_generation integer

@@ -95,25 +95,32 @@ begin
 end $$;
 
 -- Housekeeping, which every agent offers with its heartbeat and one at a time does.
-create or replace function tend() returns void language plpgsql security definer
+-- Returns the shortest lease in seconds, which says how often it is needed.
+create or replace function tend() returns float8 language plpgsql security definer
 set search_path = faust, pg_temp set enable_seqscan = off set jit = off as $$
 declare
   moment timestamptz := clock_timestamp();
   last pulse;
   silent agent;
+  shortest float8 := (select extract(epoch from min(lease)) from agent where ended_at is null and not lapsed);
 begin
   select * into last from pulse where at not between moment - interval '100ms' and moment
   for update skip locked;
   if not found then
-    return;
+    return shortest;
   end if;
   update pulse set at = moment, server_started_at = pg_postmaster_start_time();
 
   -- While the store was away no agent could renew its lease, so each gets a full term again.
-  update agent set lease_until = moment + lease where id = any (array(
+  update agent set lease_until = moment + lease, heard_at = moment where id = any (array(
     select id from agent where ended_at is null and not lapsed
       and (moment - last.at > lease / 2 or last.server_started_at <> pg_postmaster_start_time())
     for update skip locked));
+
+  if exists (select from deployment) then
+    perform excuse_outages(moment);
+    delete from deployment where given_up_at < moment;
+  end if;
 
   for silent in
     select * from agent where ended_at is null and lease_until < moment
@@ -130,4 +137,5 @@ begin
   delete from receipt where at < moment - interval '1 day';
   delete from suspicion where until < moment;
   delete from parcel where asked_at < moment - interval '10 minutes';
+  return shortest;
 end $$;

@@ -224,7 +224,7 @@ create or replace function launch_of(j job) returns json language sql stable as 
     j.id, j.leader, j.first_index, j.index_step, j.is_array, j.command, j.columns, j.folder,
     j.subfolder, j.shell, j.setup, j.output, j.error_output, j.machine, j.environment,
     j.added_environment, j.umask, j.time_limit, j.warning_signal, j.warning_lead, j.data_volume,
-    j.folder_mark, j.inputs, j.outputs, j.input_listing, j.more_inputs, j.travels)
+    j.folder_mark, j.inputs, j.outputs, j.input_listing, j.more_inputs, j.travels, j.purged_parent)
 $$;
 
 create or replace function parameters_of(job_id bigint, a bigint, b bigint) returns text

@@ -199,6 +199,9 @@ begin
     where a.job = any (ids)
       and (a.cause = 'lost' or (a.stdout).file is not null or (a.stderr).file is not null)) litter;
 
+  update job c set purged_parent = link.parent from edge link
+  where link.parent = any (ids) and link.kind <> 'any' and c.id = link.child
+    and exists (select from output where job = link.parent);
   with inputs as (delete from input where job = any (ids) returning listing),
        outputs as (delete from output where job = any (ids) returning listing)
   select array(select listing from inputs union select listing from outputs

@@ -73,6 +73,12 @@ language sql security definer set search_path = faust, pg_temp as $$
   delete from copy where digest = of_digest and host = holder and md5(path) = md5(at_path)
 $$;
 
+create or replace function forget_spare_copies(holder text, digests json) returns void
+language sql security definer set search_path = faust, pg_temp as $$
+  delete from copy where digest = any (array(select json_array_elements_text(digests))) and host = holder
+    and path = '' and not pinned
+$$;
+
 create or replace function note_transfers(receiver text, transfers json) returns void
 language plpgsql security definer set search_path = faust, pg_temp as $$
 declare
@@ -94,18 +100,29 @@ begin
     select id from transfer where id <= t.id - 10000 for update skip locked));
 end $$;
 
--- Once the user has a task's files and no child is waiting for them, caches may let them go.
-create or replace function note_fetched(job_id bigint, a bigint, b bigint) returns void
-language sql security definer set search_path = faust, pg_temp as $$
-  update copy set pinned = false, deposit = 0 where pinned and digest = any (array(
-    select f.digest from output o join file f on f.listing = o.listing
-    where o.job = job_id and o.position >= a and o.position < b
-      and not exists (select from edge e join job c on c.id = e.child
-                      where e.parent = job_id and c.ended_at is null)
-      and not exists (select from file other join output theirs on theirs.listing = other.listing
-                      where other.digest = f.digest
-                        and not (theirs.job = job_id and theirs.position >= a and theirs.position < b))))
-$$;
+-- Once the user has these tasks' files and no child is waiting for them, caches may let them go.
+-- Contents that another task has made too stay.
+create or replace function note_fetched(job_id bigint, fetched json) returns void
+language plpgsql security definer set search_path = faust, pg_temp set jit = off as $$
+declare
+  positions bigint[] := array(select (one ->> 0)::bigint from json_array_elements(fetched) one
+                              where exists (select from output where job = job_id and position = (one ->> 0)::bigint
+                                            and generation = (one ->> 1)::integer));
+  of_digest text;
+begin
+  if exists (select from edge e join job c on c.id = e.child where e.parent = job_id and c.ended_at is null) then
+    return;
+  end if;
+  for of_digest in
+    select distinct digest from file where listing = any (array(
+      select listing from output where job = job_id and position = any (positions))) order by 1
+  loop
+    continue when not exists (select from copy where digest = of_digest and pinned);
+    continue when exists (select from file f join output o on o.listing = f.listing
+                          where f.digest = of_digest and (o.job <> job_id or o.position <> all (positions)));
+    update copy set pinned = false, deposit = 0 where digest = of_digest and pinned;
+  end loop;
+end $$;
 
 -- For each file in a host's cache: 'unwanted', 'spare' or 'pinned'.
 create or replace function cache_standings(holder text, digests json) returns setof text

@@ -35,7 +35,7 @@ begin
     insert into deployment (host, keeper, description, access, wanted, request, watcher)
     values (h.name, h.keeper, h.description, h.access, true, number, watcher_token)
     on conflict (host) do update set keeper = h.keeper, description = h.description, access = h.access,
-                                     wanted = true, request = number, watcher = watcher_token;
+                                     wanted = true, given_up_at = null, request = number, watcher = watcher_token;
   end loop;
   perform note_link(source, target, 'declared', null, bandwidth, latency)
   from jsonb_populate_recordset(null::host_link, links);
@@ -61,6 +61,17 @@ language sql security definer set search_path = faust, pg_temp as $$
     and host in (select host from deployment where keeper = keeper_name and route = 'tunnel')
 $$;
 
+-- A keeper whose tunnels are all silent has more likely lost its own network than all its hosts.
+create or replace function excuse_outages(moment timestamptz) returns void language sql as $$
+  update agent set lease_until = moment + lease where id = any (array(
+    select id from agent where id in (
+      select unnest(array_agg(a.id) filter (where a.heard_at > moment - 9 * a.lease))
+      from agent a join deployment d on d.host = a.host and d.route = 'tunnel'
+      where a.ended_at is null and not a.lapsed group by d.keeper
+      having count(*) > 1 and bool_and(a.heard_at < moment - a.lease / 2))
+    for update skip locked))
+$$;
+
 create or replace function report_deployment(
   host_name text, keeper_name text, number bigint, new_state deployment_state, why text, way text,
   bytes bigint) returns void language plpgsql security definer set search_path = faust, pg_temp as $$
@@ -70,7 +81,10 @@ begin
   update deployment set answered = number, state = new_state, problem = why,
                         route = coalesce(way, route), copied = coalesce(bytes, copied)
   where host = host_name and keeper = keeper_name returning watcher into asker;
-  if asker is not null then
+  delete from deployment where host = host_name and given_up_at is not null and state = 'running';
+  if found then
+    perform pg_notify('faust_' || token, '') from keeper where name = keeper_name;
+  elsif asker is not null then
     perform pg_notify('faust_' || asker, '');
   end if;
 end $$;

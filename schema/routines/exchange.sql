@@ -41,7 +41,6 @@ declare
   purged bigint[];
   nudged nudge;
   files made;
-  lost lost_input;
   failures tasks[];
   succeeded boolean;
   aside boolean;
@@ -87,9 +86,9 @@ begin
       foreach files in array coalesce(news.made, '{}') loop
         needs_courier := record_made(me, files) or needs_courier;
       end loop;
-      foreach lost in array coalesce(news.lost_inputs, '{}') loop
-        endings := endings || await_producer(lost);
-      end loop;
+      if news.lost_inputs is not null then
+        endings := endings || await_producers(news.lost_inputs);
+      end if;
     end if;
     if me.ended_at is null then
       foreach started in array coalesce(news.started, '{}') loop
@@ -171,7 +170,7 @@ begin
   update agent set sequence = sequence_number, reply = answer, hungry = me.hungry,
                    room = me.room, pushed = null, lapsed = me.lapsed, strikes = me.strikes,
                    struck_at = me.struck_at, succeeded_at = me.succeeded_at,
-                   lease_until = clock_timestamp() + lease
+                   heard_at = now(), lease_until = clock_timestamp() + lease
   where id = agent_id;
 
   -- With nothing reported there is nothing to acknowledge, so the tasks start without waiting for

@@ -27,6 +27,17 @@ begin
   perform add_listing(listing, files, holder, 0) from json_populate_recordset(null::made, listings);
 end $$;
 
+-- A listing that a purge has taken meanwhile replaces nothing.
+create or replace function replace_inputs(job_id bigint, common bigint, own json) returns void
+language sql security definer set search_path = faust, pg_temp set jit = off as $$
+  select from job where id = job_id for update;
+  select pg_advisory_xact_lock_shared(environment_lock());
+  update job set input_listing = common where id = job_id and exists (select from listing where id = common);
+  update input set listing = n.listing from json_populate_recordset(null::input, own) n
+  where input.job = job_id and input.position = n.position and input.listing <> n.listing
+    and exists (select from listing where id = n.listing)
+$$;
+
 create or replace function hands_on_files(j job) returns boolean language sql immutable as $$
   select j.outputs is not null or j.data_volume is not null
 $$;
@@ -40,12 +51,13 @@ begin
   perform from spans_in(m.job, m.position, m.position + 1) s, last_attempt_of(s) t
   where s.state = 'done' and s.generation = m.generation and t.agent = me.id and t.number = m.number;
   if not found then
+    perform nudge_host(me.host, 0);
     return false;
   end if;
   select widest_edge is null into is_final from job where id = m.job;
   perform add_listing(m.listing, m.files, me.host, case when is_final then largest_deposit else 0 end);
   delete from output where job = m.job and position = m.position;
-  insert into output values (m.job, m.position, m.generation, m.listing, me.host, m.folder, m.guessed);
+  insert into output values (m.job, m.position, m.generation, m.listing, me.host, m.folder);
   return is_final and exists (select from unnest(m.files) where data is null and path is null and size > 0);
 end $$;
 
@@ -58,55 +70,65 @@ $$;
 create or replace function inputs_of(job_id bigint, at bigint)
 returns table (
   name bytea, mode integer, size bigint, digest text, producer bigint, "position" bigint,
-  generation integer, label text, may_rerun boolean, host text, folder bytea, guessed boolean)
+  generation integer, label text, may_rerun boolean, host text, folder bytea, is_current boolean)
 language sql stable security definer set search_path = faust, pg_temp
 set enable_seqscan = off set jit = off as $$
   select f.name, f.mode, f.size, f.digest, o.job, o.position, o.generation,
          concat(p.leader, case when p.is_array then '.' || p.first_index + o.position * p.index_step end),
-         p.no_rerun is not true, o.host, o.folder, o.guessed
+         p.no_rerun is not true, o.host, o.folder,
+         exists (select from spans_in(o.job, o.position, o.position + 1) s
+                 where s.state = 'done' and s.generation = o.generation)
   from (
-    select null, null, null, listing, null, null, null, '-infinity' from input
+    select null, null, null, listing, null, null, '-infinity' from input
     where job = job_id and position = at
     union all
     select distinct o.* from edge e join output o on o.job = e.parent
       and o.position >= case when e.kind = 'each' then at - e.shift else e.lo end
       and o.position < case when e.kind = 'each' then at - e.shift + 1 else e.hi end
     where e.child = job_id and (e.kind = 'done' or e.kind = 'each' and at - e.shift between e.lo and e.hi - 1)
-  ) o(job, position, generation, listing, host, folder, guessed, made_at)
+      and not exists (select from spans_in(o.job, o.position, o.position + 1) s
+                      where s.state = 'done' and s.generation <> o.generation)
+  ) o(job, position, generation, listing, host, folder, made_at)
   join file f on f.listing = o.listing left join job p on p.id = o.job
   order by o.made_at, o.job, o.position, f.place
 $$;
 
--- Has a task, which is queued again, wait while its parent makes a lost file once more.
-create or replace function await_producer(l lost_input) returns ending[] language plpgsql as $$
+-- Has tasks, which are queued again, wait while their parents make lost files once more.
+create or replace function await_producers(lost lost_input[]) returns ending[] language plpgsql as $$
 declare
+  child record;
   j job;
+  endings ending[];
 begin
-  perform from span where job = l.job and hi = l.position + 1 and lo = l.position
-    and state in ('blocked', 'throttled', 'ready') for update;
-  if not found or not exists (select from job where id = l.producer) then
-    return null;
-  end if;
-  perform revive(array[(l.producer, l.producer_position, l.producer_position + 1)::tasks], '{success}')
-  from spans_in(l.producer, l.producer_position, l.producer_position + 1)
-  where state = 'done' and generation = l.producer_generation;
+  lost := array(
+    select l from unnest(lost) l, lateral (
+      select from span where job = l.job and hi = l.position + 1 and lo = l.position
+        and state in ('blocked', 'throttled', 'ready') for update) queued
+    where exists (select from job where id = l.producer));
+  perform revive(array_agg(distinct (l.producer, l.producer_position, l.producer_position + 1)::tasks), '{success}')
+  from unnest(lost) l, spans_in(l.producer, l.producer_position, l.producer_position + 1) s
+  where s.state = 'done' and s.generation = l.producer_generation;
 
-  insert into edge values (l.producer, l.job, l.producer_position, l.producer_position + 1,
-                           l.position - l.producer_position, 'each', 'waiting') on conflict do nothing;
-  update job set widest_edge = greatest(widest_edge, 1) where id = l.producer;
-  update job set each_width = greatest(each_width, 1) where id = l.job returning * into j;
-  update span set state = 'blocked' where job = l.job and hi = l.position + 1;
-  return advance(j, l.position, l.position + 1);
+  insert into edge
+  select l.producer, l.job, l.producer_position, l.producer_position + 1, l.position - l.producer_position,
+         'each', 'waiting' from unnest(lost) l on conflict do nothing;
+  update job set widest_edge = greatest(widest_edge, 1) where id = any (array(select producer from unnest(lost)));
+  for child in select distinct job, position from unnest(lost) order by 1, 2 loop
+    update job set each_width = greatest(each_width, 1) where id = child.job returning * into j;
+    update span set state = 'blocked' where job = child.job and hi = child.position + 1;
+    endings := endings || advance(j, child.position, child.position + 1);
+  end loop;
+  return endings;
 end $$;
 
 -- The files of up to `most` done tasks from position a on. A task that made none has a row of nulls.
 create or replace function read_outputs(job_id bigint, a bigint, b bigint, most integer)
 returns table (
-  name bytea, mode integer, size bigint, digest text, "position" bigint, host text, folder bytea,
-  guessed boolean)
+  name bytea, mode integer, size bigint, digest text, "position" bigint, generation integer,
+  folder bytea)
 language sql stable security definer set search_path = faust, pg_temp
 set enable_seqscan = off set jit = off as $$
-  select f.name, f.mode, f.size, f.digest, o.position, o.host, o.folder, o.guessed
+  select f.name, f.mode, f.size, f.digest, o.position, o.generation, o.folder
   from (
     select * from output o where job = job_id and position >= a and position < b
       and exists (select from spans_in(job, position, position + 1) s

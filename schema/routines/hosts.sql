@@ -11,6 +11,7 @@ language sql stable as $$
   select case
     when d.state = 'needs login' and (d.route = 'tunnel' or reach_of(h.name) <> 'up') then 'needs login'
     when a.lease_until >= now() then case
+      when d.state = 'unreachable' and d.route = 'tunnel' then 'unreachable'
       when a.draining or a.drained then 'draining' when is_set_aside(a) then 'set aside' else 'up' end
     when d.state = 'failed' or a.id is null and h.problem is not null then 'failed'
     when a.id is not null then 'lost'
@@ -67,7 +68,8 @@ language sql stable security definer set search_path = faust, pg_temp as $$
 $$;
 
 -- The key by which agents know each other, whether this one has any to serve, and a few hosts from
--- which it has not measured lately, as [name, endpoint].
+-- which it has not measured lately, as [name, endpoint]. It measures from 32 at most, or the
+-- probes of a large store would never end.
 create or replace function read_company(host_name text) returns table (key text, has_company boolean, unprobed json)
 language sql stable security definer set search_path = faust, pg_temp as $$
   with others as (
@@ -80,7 +82,9 @@ language sql stable security definer set search_path = faust, pg_temp as $$
       select * from others o where not exists (
         select from host_link where target = host_name and source = o.name and origin <> 'declared'
           and latency is not null and at > now() - interval '6 hours')
-      order by random() limit 8) few)
+      order by random() limit least(8, greatest(0, 32 - (
+        select count(*) from host_link where target = host_name and origin <> 'declared'
+          and latency is not null and at > now() - interval '6 hours')))) few)
   from identity
 $$;
 
@@ -117,17 +121,21 @@ begin
 end $$;
 
 -- Its agent finds itself replaced, and exits. What its tasks did stays on record.
-create or replace function remove_host(host_name text) returns void
+-- Returns how many logs stay on it.
+create or replace function remove_host(host_name text) returns bigint
 language plpgsql security definer set search_path = faust, pg_temp as $$
-declare
-  gone advert;
 begin
   perform pg_notify('faust_' || id, ''), retire(id) from agent where host = host_name and ended_at is null;
   update host set removed = true, drained = null, problem = null, endpoint = null where name = host_name;
-  delete from deployment where host = host_name;
+  delete from deployment where host = host_name
+    and (route is null or answered = request and state = 'running');
+  update deployment set wanted = false, given_up_at = now() + interval '1 day' where host = host_name;
   delete from copy where host = host_name;
   delete from host_sample where host = host_name;
   delete from host_link where host_name in (source, target);
   perform advert_remove(jsonb_build_object('path', '/resources/' || host_name, 'recursive', true));
   perform pg_notify('faust_' || token, '') from keeper;
+  return (select count(*) from attempt t join agent a on a.id = t.agent
+          where a.host = host_name and a.machine is null
+            and ((t.stdout).size > length((t.stdout).tail) or (t.stderr).size > length((t.stderr).tail)));
 end $$;

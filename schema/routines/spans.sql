@@ -97,6 +97,7 @@ begin
   where ended_at is null and hungry and id <> except_agent;
 end $$;
 
+-- With a purged job, or 0 for none, the agent also clears its cache of files that no job has.
 create or replace function nudge_host(host_name text, purged bigint default null) returns void
 language plpgsql as $$
 begin

@@ -74,6 +74,10 @@ TEST_F(Files, NamesThatWouldClashOrLeaveAreRefusedAtSubmission) {
   };
   EXPECT_THAT(refusal("--in ../x/data --in ../y/data"),
               AllOf(HasSubstr("x/data"), HasSubstr("y/data")));
+  EXPECT_THAT(refusal("--in ../x/data --in '../{}/data' --each-line <(echo y)"),
+              HasSubstr("would both be"));
+  ok("mkdir ../x/d ../y/d; touch ../x/d/1 ../y/d/2");
+  EXPECT_THAT(refusal("--in ../x/d --in ../y/d"), HasSubstr("would both be \"d\""));
   EXPECT_THAT(refusal("--in absent"), HasSubstr("there is no \"absent\""));
   EXPECT_THAT(refusal("--in '*.absent'"), HasSubstr("there is no"));
   EXPECT_THAT(refusal("--in pipe"), HasSubstr("neither a file nor a folder"));
@@ -106,10 +110,27 @@ TEST_F(Files, InTheSubmittersFolderADeletedOutputIsMadeAgainAndAnEditedOneIsLeft
   EXPECT_EQ(ok("echo edited >made; faust fetch make; cat made"), "made\nedited");
   const auto gone = sh("faust fetch make --to other");
   EXPECT_EQ(gone.code, 1);
-  EXPECT_THAT(gone.err, AllOf(HasSubstr("has changed"), HasSubstr("retry --cause success")));
+  EXPECT_THAT(gone.err, AllOf(HasSubstr("has changed"), HasSubstr("retry 1 --cause success")));
   EXPECT_EQ(ok("ls -A other"), "");
   EXPECT_THAT(sh("faust submit --hold --after make -- true; faust purge make").err,
               HasSubstr("still waits"));
+}
+
+TEST_F(Files, AGlobBesideANameLeavesThatNameRequired) {
+  ok("faust run -J make --out model --out 'log-*' --shell -- 'echo $FAUST_ATTEMPT >model; echo ran "
+     ">log-1'; rm model");
+  EXPECT_EQ(ok("faust run --after make -- cat model"), "2");
+}
+
+TEST_F(Files, AChildThatIsRetriedWithItsParentWaitsForTheNewFiles) {
+  ok(R"(faust up --cores 2; faust run -J make --out made --shell -- 'flock -s gate echo $FAUST_ATTEMPT >new; mv new made'
+        faust run -J use --after make -- cat made)");
+  close_gate();
+  ok("faust retry --cause success make use");
+  eventually("the child to wait",
+             [&] { return ok("faust why use").find("job 1") != std::string::npos; });
+  open_gate();
+  EXPECT_EQ(ok("faust wait -q use; faust logs use"), "2");
 }
 
 }  // namespace

@@ -54,6 +54,23 @@ TEST_F(Transfer, FilesFoldersGlobsAndTheProgramTravelAndOutputsComeBack) {
   EXPECT_THAT(sh("faust run --out never -- true").err, HasSubstr("did not make \"never\""));
 }
 
+TEST_F(Transfer, ARetryTakesTheMendedFilesAndSlipsArePointedOut) {
+  add_host("a");
+  deploy("a\n");
+  ok(R"(printf '#!/bin/sh\nexit 1\n' >job; chmod +x job; echo old >x.in; mkdir results)");
+  EXPECT_EQ(sh("faust run --in {}.in --out results -- ./job {} ::: x").code, 1);
+  ok(R"(printf '#!/bin/sh\ncp $1.in results/\n' >job; echo new >x.in; faust retry 1; faust fetch --wait 1)");
+  EXPECT_EQ(read("results/x.in"), "new\n");
+
+  EXPECT_THAT(sh("faust run --after 1 --in typo -- true").err,
+              HasSubstr("its input \"typo\" was not there"));
+  EXPECT_THAT(sh("echo >../results; faust run --after 1 --in ../results -- true").code, 1);
+  EXPECT_THAT(sh("faust run -- sh job").err, HasSubstr("add --in job"));
+  EXPECT_THAT(sh("faust host add bob@a").err, HasSubstr("keeps its earlier description"));
+  EXPECT_THAT(sh("faust run -- seq 100000 >/dev/null && faust host rm a").err,
+              HasSubstr("1 long log"));
+}
+
 TEST_F(Transfer, AChildGetsItsParentsFilesDirectlyOrThroughTheStore) {
   add_host("a");
   add_host("b");
@@ -155,6 +172,7 @@ TEST_F(Transfer, ALostIntermediateFileIsMadeAgain) {
         faust submit -J once --hold --on a --no-rerun --out three --shell -- 'seq 200000 >three'
         faust submit -J orphan --hold --on b --after once -- true
         faust release first once; faust wait -q second once; faust edit first second --on b)");
+  ok_on("a", "mv .ssh/authorized_keys keys");
   kill_host("a");
   ok("faust release last-one orphan; faust wait -q last-one");
   EXPECT_EQ(ok("faust logs last-one | uniq"), "100000");
@@ -168,8 +186,54 @@ TEST_F(Transfer, ALostIntermediateFileIsMadeAgain) {
   EXPECT_EQ(history(2), "a success, b input_lost, b success");
   EXPECT_THAT(sh("faust wait -q orphan").err,
               AllOf(HasSubstr("only on a"), HasSubstr("--no-rerun")));
+  boot_host("a");
   EXPECT_THAT(sh("faust host rm a").err, HasSubstr("only copy"));
   ok("faust host rm --force a");
+}
+
+TEST_F(Transfer, AllThatALostHostMadeIsMadeAgainAfterOneWait) {
+  add_host("a");
+  add_host("b");
+  deploy("a lease=3s\nb lease=3s\n");
+  ok(R"(faust submit -J many --hold --on a --array 1-300 --out part-{} --shell -- 'seq {} 9000 >part-{}'
+        faust submit -J join --hold --on b --after many --shell -- 'ls | wc -l'
+        faust release many; faust wait -q many; faust edit many --on b)");
+  cut("a");
+  EXPECT_EQ(ok("faust release join >/dev/null; faust wait -q join; faust logs join"), "300");
+  EXPECT_EQ(shown("join", "attempts"), "2");
+  EXPECT_THAT(sh("faust purge many; faust retry --cause success join; faust wait -q join").err,
+              HasSubstr("was purged, with its files"));
+  restore("a");
+}
+
+TEST_F(Transfer, FetchingSomeTasksLeavesTheOthersOutputsPinned) {
+  add_host("a");
+  deploy("a\n");
+  ok(R"(faust submit --hold --array 1-2 --out big-{} --shell -- 'seq {} 99999 >big-{}'; faust submit --after 1 -- true
+        faust release 1; faust wait -q 2; faust fetch 1.1)");
+  EXPECT_EQ(sql("select string_agg(encode(name, 'escape') || ' ' || pinned, ' ' order by name) "
+                "from faust.copy join faust.file using (digest)"),
+            "big-1 false big-2 true");
+}
+
+// S2
+TEST_F(Transfer, OnlyTheWinnersOutputsArePublishedAndTheStaleOnesAreDropped) {
+  add_host("a");
+  add_host("b");
+  deploy("a lease=2s\nb lease=2s\n");
+  close_gate_on("a");
+  ok(R"(faust host drain b; faust submit -J make --out who --shell -- 'flock -s ~/gate yes $FAUST_HOST | head -n 50000 >who'
+        faust submit -J use --hold --after make -- uniq who)");
+  await_state("make", "running");
+  cut("a");
+  ok("faust host drain --undo b; faust wait -q make");
+  open_gate_on("a");
+  eventually("the stale output", [&] { return cache_of("a") == "1"; });
+  restore("a");
+  eventually("the stale output to go", [&] { return cache_of("a") == "0"; });
+  EXPECT_EQ(ok("faust edit use --on a >/dev/null; faust release use >/dev/null; faust wait -q use; "
+               "faust logs use"),
+            "b");
 }
 
 TEST_F(Transfer, TheCacheKeepsToItsLimitButForOutputsAndRemovalSavesThose) {

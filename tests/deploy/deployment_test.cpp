@@ -75,6 +75,63 @@ TEST_F(Deployment, DownStopsAgentsThatOutlivedTheirKeeper) {
   EXPECT_EQ(processes_on("a", an_agent), 0);
 }
 
+TEST_F(Deployment, ACommandDuringDownWaitsForItAndADownThatMissedAHostCanBeRepeated) {
+  add_host("a");
+  ok(R"(faust host add a; faust submit --on $(hostname) --shell -- 'trap "echo >stopping; flock -s gate true; exit" TERM; echo >ready; sleep 999 & wait')");
+  close_gate();
+  await_file("ready");
+  const pid_t down = start("exec faust down >/dev/null");
+  await_file("stopping");
+  const pid_t reader = start("exec faust ls >/dev/null");
+  eventually("ls to wait", [&] {
+    return read("/proc/locks").find(fmt::format("WRITE {} ", reader)) != std::string::npos;
+  });
+  open_gate();
+  EXPECT_EQ(finish(down) + finish(reader), 0);
+  EXPECT_EQ(processes_on("a", an_agent), 0);
+
+  ok("faust cancel 1; faust up");
+  ok_on("a", "mv .ssh/authorized_keys keys; kill $(pgrep -f -- '--gat[e]$')");
+  EXPECT_THAT(sh("faust down").err, HasSubstr("the agent on a may still be running"));
+  ok_on("a", "mv keys .ssh/authorized_keys");
+  EXPECT_EQ(sh("faust down").err, "");
+  EXPECT_EQ(processes_on("a", an_agent), 0);
+}
+
+TEST_F(Deployment, AHostThatMovesOrIsRemovedOutOfReachLeavesNoAgent) {
+  add_host("a");
+  ok("faust host add a; faust host add a --folder /tmp/other");
+  EXPECT_EQ(processes_on("a", an_agent), 1);
+  EXPECT_THAT(ok("faust run --on a -- pwd"), HasSubstr("/tmp/other"));
+
+  ok_on("a",
+        "nft add table ip t; nft 'add chain ip t c { type filter hook input priority 0; tcp dport "
+        "22 reject with tcp reset; }'",
+        "root");
+  EXPECT_THAT(sh("faust host rm a").err, HasSubstr("once it can be reached"));
+  ok_on("a", "nft delete table ip t", "root");
+  eventually("the host to be forgotten",
+             [&] { return sql("select count(*) from faust.deployment") == "0"; });
+  EXPECT_EQ(processes_on("a", an_agent), 0);
+}
+
+TEST_F(Deployment, WhenTheStoresOwnLinkIsCutNoTaskIsTakenAway) {
+  write("hosts.txt", "a lease=2s\nb lease=2s\n");
+  for (const auto* host : {"a", "b"}) add_host(host);
+  close_gate_on("a");
+  ok("faust up --hosts hosts.txt; faust submit --on a --no-rerun --shell -- 'flock -s ~/gate "
+     "true'");
+  await_state("1", "running");
+  cut(here);
+  eventually("two leases to pass", [&] {
+    return sql("select now() > heard_at + 2 * lease from faust.agent where host = 'a'") == "t";
+  });
+  EXPECT_EQ(shown("1"), "running");
+  restore(here);
+  open_gate_on("a");
+  ok("faust wait -q 1");
+}
+
 // H4
 TEST_F(Deployment, AnAgentThatCannotStartSaysWhy) {
   add_host("noexec", {.noexec_home = true});

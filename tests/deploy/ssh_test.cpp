@@ -164,7 +164,7 @@ TEST_P(SshCarrier, NeverAcceptsAHostKeySilently) {
   const std::string first = fingerprint_of("a");
   EXPECT_THAT(failure_of(kind::host_key, to("a")),
               AllOf(HasSubstr("gate (on the way to a): its host key is not known"),
-                    HasSubstr("`faust host add a --accept-key " + gate + "`")));
+                    HasSubstr("--accept-key " + gate)));
   EXPECT_EQ(read(ssh_folder() / "known_hosts"), "");
   EXPECT_THAT(failure_of(kind::host_key, [&] { ssh::accept_host_keys(to("a"), {gate}); }),
               HasSubstr("--accept-key " + first));

@@ -126,6 +126,13 @@ TEST_F(AcrossHosts, WithoutConsentNoKeyIsAddedAndThisMachineHoldsTheTunnel) {
   kill_host("hub");
   boot_host("hub");
   EXPECT_EQ(ok("faust logs 1; faust run -- hostname"), "a\na");
+
+  const std::string second = "FAUST_HOME=$FAUST_HOME-2 ";
+  ok(second + "faust up --on hub --cores 0; faust down");
+  eventually("the hub to be left alone",
+             [&] { return processes_on("hub", "postgres") + processes_on("hub", "--gate") == 0; });
+  EXPECT_EQ(ok(second + "faust logs 1"), "a");
+  ok(second + "faust down");
 }
 
 }  // namespace

@@ -90,9 +90,9 @@ void known_keys::check(const std::string& key) const {
   std::string text;
   if (is_new(key)) {
     text = fmt::format(
-        "its host key is not known. If its fingerprint is really {0}, accept it with `faust host "
-        "add {1} --accept-key {0}`, or log in once with ssh",
-        fingerprint, formats::quote_words({machine_.goal}));
+        "its host key is not known. If its fingerprint is really {0}, give --accept-key {0} to "
+        "`faust host add` or `faust up`, or log in once with ssh",
+        fingerprint);
   } else if (has(revoked_, key)) {
     text = fmt::format("its host key, {}, is revoked in known_hosts; ask its administrator",
                        fingerprint);

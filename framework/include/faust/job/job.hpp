@@ -68,8 +68,8 @@ class handle {
 
   /// Brings the output files of the tasks that are done into the folder, and returns their names
   /// there. If one cannot be had, brings the others and then throws.
-  std::vector<std::string> fetch(
-      const std::string& folder = ".") const;  // NOLINT(modernize-use-nodiscard)
+  // NOLINTNEXTLINE(modernize-use-nodiscard)
+  std::vector<std::string> fetch(const std::string& folder = ".") const;
 
  protected:
   handle() = default;

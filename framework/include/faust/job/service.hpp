@@ -26,6 +26,7 @@ class service {
   /// Starts or joins the store, and starts this machine's agent.
   service();
   /// The same name is the same application, in any process and at any later time.
+  /// One that ends in .xml or .faust is a host file's instead.
   explicit service(const std::string& application);
 
   /// Also deploys agents on these hosts, and returns once they take work. Its jobs run only there,
@@ -79,6 +80,8 @@ class service {
   [[nodiscard]] resmon get_resmon() const;
 
  private:
+  [[nodiscard]] std::vector<resource> resources_named(const std::vector<std::string>& names) const;
+
   std::shared_ptr<session> session_;
 };
 
