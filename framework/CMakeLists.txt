@@ -7,7 +7,7 @@ faust_part(faust_scheduler scheduler/ranks.cpp)
 
 faust_part(faust_data
   data/download.cpp data/file_names.cpp data/folder_mark.cpp data/gather.cpp data/incoming.cpp
-  data/safe_folder.cpp)
+  data/safe_folder.cpp data/trailing_copy.cpp)
 target_link_libraries(faust_data PUBLIC faust_advert faust_formats)
 
 faust_part(faust_deploy deploy/agent_command.cpp deploy/agent_settings.cpp deploy/local_agent.cpp)

@@ -13,6 +13,7 @@
 #include "framework/data/file_names.hpp"
 #include "framework/data/gather.hpp"
 #include "framework/data/safe_folder.hpp"
+#include "framework/data/trailing_copy.hpp"
 #include "framework/formats/text.hpp"
 
 namespace faust::agent {
@@ -165,20 +166,26 @@ class delivery {
     };
     if (!places.content && folder_.write(file, false, read_shared)) return;
     const file_cache::turn mine(files_.cache(), file.digest);
-    while (!copy_from_cache(file)) {
-      const auto path = files_.cache().part_of(file.digest);
-      const auto part = store::descriptor::open(path, O_RDWR | O_CREAT);
-      if (!part) throw data::cannot_keep(store::system_message());
+    if (copy_from_cache(file)) return;
+    const auto path = files_.cache().part_of(file.digest);
+    const auto part = store::descriptor::open(path, O_RDWR | O_CREAT);
+    if (!part) throw data::cannot_keep(store::system_message());
+    const auto receive = [&](const store::descriptor& own) {
+      constexpr std::int64_t worth_a_thread = std::int64_t{8} << 20U;
       data::incoming target(file, part);
-      try {
-        source.download(places, target);
-      } catch (const data::cannot_keep&) {
-        ::unlink(path.c_str());
-        throw;
-      }
-      if (!files_.cache().admit(path, file.digest))
-        throw data::cannot_keep(store::system_message());
+      std::optional<data::trailing_copy> copy;
+      if (file.size >= worth_a_thread) copy.emplace(part, own);
+      source.download(places, target);
+      copy ? copy->finish(target.was_restarted()) : data::copy_content(part, own);
+      return true;
+    };
+    try {
+      folder_.write(file, false, receive);
+    } catch (const data::cannot_keep&) {
+      ::unlink(path.c_str());
+      throw;
     }
+    if (!files_.cache().admit(path, file.digest)) throw data::cannot_keep(store::system_message());
   }
 
   void note_loss(const input_file& file, const data::no_copy& lost) {

@@ -30,6 +30,7 @@ bool incoming::verify() {
 }
 
 void incoming::restart() {
+  was_restarted_ = true;
   sum_ = {};
   received_ = 0;
   if (::ftruncate(target_.get(), 0) != 0 || ::lseek(target_.get(), 0, SEEK_SET) != 0)

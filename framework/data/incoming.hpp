@@ -27,6 +27,7 @@ class incoming {
   void add(std::string_view bytes);
   /// Whether it is whole and has its digest. If not, it starts again from nothing.
   bool verify();
+  [[nodiscard]] bool was_restarted() const { return was_restarted_; }
 
  private:
   void restart();
@@ -35,6 +36,7 @@ class incoming {
   const store::descriptor& target_;
   store::hasher sum_;
   std::int64_t received_ = 0;
+  bool was_restarted_ = false;
 };
 
 }  // namespace faust::data

@@ -137,6 +137,46 @@ void list_own_inputs(store::new_job& job, const store::parameter_table& paramete
   }
 }
 
+/// The names that parents declare, as far as it is worth comparing them.
+class output_names {
+ public:
+  void add(const selected& some, const std::string& output) {
+    constexpr std::size_t most = 100'000;
+    const auto& row = *some.row;
+    for (const auto& run : row.positions) {
+      for (auto at = std::max(run.lo, some.tasks.lo);
+           at < std::min(run.hi, some.tasks.hi) && makers_.size() < most; ++at) {
+        const auto path = varies(row, output)
+                              ? formats::expand(output, {row.index_at(at), row.columns, {}})
+                              : output;
+        claim(data::name_in_sandbox(row.working_folder(), path), {&row, at});
+      }
+    }
+  }
+
+ private:
+  using maker = std::pair<const store::job_record*, store::position>;
+
+  static std::string describe(const maker& task) {
+    const auto& row = *task.first;
+    return row.id > 0
+               ? "job " + task_id(row, task.second)
+               : "the new job " +
+                     in_quotes(row.name.empty() ? formats::joined(row.command, " ") : row.name);
+  }
+
+  void claim(const std::string& name, const maker& task) {
+    const auto& first = makers_.try_emplace(name, task).first->second;
+    if (first.first->id == task.first->id && first.second == task.second) return;
+    throw invalid_input(
+        fmt::format("two parents make {}: {} and {}. A child gets their files in one folder, so "
+                    "give each its own name, like tile-{{}}.png",
+                    in_quotes(name), describe(first), describe(task)));
+  }
+
+  std::map<std::string, maker> makers_;
+};
+
 bool sees(const store::host_record& host, const std::string& folder) {
   const auto remote = host.description.find("remote");
   if (host.machine == store::machine_name() && remote == host.description.end()) return true;
@@ -192,35 +232,12 @@ void list_inputs(store::new_job& job, const std::function<store::parameter_table
 }
 
 void check_parents_outputs(const selection& parents) {
-  constexpr std::int64_t most_compared = 100'000;
-  std::map<std::string, std::pair<const store::job_record*, store::position>> makers;
-  const auto describe = [](const store::job_record& row, store::position at) {
-    return row.id > 0
-               ? "job " + task_id(row, at)
-               : "the new job " +
-                     in_quotes(row.name.empty() ? formats::joined(row.command, " ") : row.name);
-  };
-  for (const auto& [row, tasks] : parents) {
-    for (const auto& output : row->outputs) {
+  output_names names;
+  for (const auto& some : parents) {
+    for (const auto& output : some.row->outputs) {
       // What depends on a row's cells, or is a glob, shows only when the tasks have run.
-      if (data::has_wildcards(output) || (!row->columns.empty() && varies(*row, output))) continue;
-      for (const auto& run : row->positions) {
-        for (auto at = std::max(run.lo, tasks.lo);
-             at < std::min(run.hi, tasks.hi) && std::ssize(makers) < most_compared; ++at) {
-          const auto path = varies(*row, output)
-                                ? formats::expand(output, {row->index_at(at), row->columns, {}})
-                                : output;
-          const auto name = data::name_in_sandbox(row->working_folder(), path);
-          const auto [other, is_new] = makers.try_emplace(name, row.get(), at);
-          const auto [other_row, other_at] = other->second;
-          if (is_new || (other_row->id == row->id && other_at == at)) continue;
-          throw invalid_input(
-              fmt::format("two parents make {}: {} and {}. A child gets their files in one folder, "
-                          "so give each its "
-                          "own name, like tile-{{}}.png",
-                          in_quotes(name), describe(*other_row, other_at), describe(*row, at)));
-        }
-      }
+      if (!data::has_wildcards(output) && (some.row->columns.empty() || !varies(*some.row, output)))
+        names.add(some, output);
     }
   }
 }

@@ -6,6 +6,7 @@
 #include "framework/data/folder_mark.hpp"
 #include "framework/data/incoming.hpp"
 #include "framework/data/safe_folder.hpp"
+#include "framework/data/trailing_copy.hpp"
 #include "tests/support/workbench.hpp"
 
 namespace faust::test {
@@ -63,6 +64,19 @@ TEST_F(Files, APartThatIsWrongIsThrownAway) {
   EXPECT_TRUE(target.verify());
   EXPECT_EQ(read("part"), "abcdef");
   EXPECT_EQ(file.digest + "  part", ok("sha256sum part"));
+}
+
+TEST_F(Files, ATrailingCopyEndsEqualAlsoIfItsSourceIsWrittenAnew) {
+  for (const bool rewritten : {false, true}) {
+    const auto from = store::descriptor::open("from", O_RDWR | O_CREAT | O_TRUNC);
+    const auto to = store::descriptor::open("to", O_RDWR | O_CREAT | O_TRUNC);
+    data::trailing_copy copy(from, to);
+    EXPECT_EQ(from.write("first "), 6);
+    if (rewritten) write("from", "other ");
+    EXPECT_EQ(from.write("second"), 6);
+    copy.finish(rewritten);
+    EXPECT_EQ(read("to"), rewritten ? "other second" : "first second");
+  }
 }
 
 // H7
