@@ -45,14 +45,16 @@ autovacuum_naptime = 10s
 deadlock_timeout = 100ms
 jit = off
 update_process_title = off
+track_activity_query_size = 128
+autovacuum_max_workers = 2
 log_checkpoints = off
 log_min_messages = fatal
 log_min_error_statement = panic
 )";
 
 // An agent has one, and up to four while it moves files. All share one table of locks.
-constexpr const char* most_connections = "max_connections=600";
-constexpr const char* locks_per_connection = "max_locks_per_transaction=12";
+constexpr const char* most_connections = "max_connections=300";
+constexpr const char* locks_per_connection = "max_locks_per_transaction=10";
 
 constexpr std::uintmax_t largest_log = 8U << 20U;
 

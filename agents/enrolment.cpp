@@ -107,7 +107,8 @@ first_links enrolment::enrol() {
   if (store::read_file(folder / "host") != host) store::write_file(folder / "host", host);
   mark_clean_exit();
   static_cast<void>(lock.write(std::to_string(::getpid())));
-  links.to_store = store.release();
+  // Its server process holds the plans for registering, which is worth it only for a far agent.
+  if (is_remote) links.to_store = store.release();
   return links;
 }
 
