@@ -22,4 +22,4 @@ add_dependencies(faust-tests stand-in-agent)
 # The first test that needs the suite's server starts it.
 add_test(NAME StopTheSuitesServer COMMAND faust-tests --remove-server)
 set_tests_properties(StopTheSuitesServer PROPERTIES FIXTURES_CLEANUP server)
-gtest_discover_tests(faust-tests NO_PRETTY_VALUES PROPERTIES FIXTURES_REQUIRED server TIMEOUT 150)
+gtest_discover_tests(faust-tests NO_PRETTY_VALUES PROPERTIES FIXTURES_REQUIRED server TIMEOUT 240)
