@@ -3,7 +3,7 @@ faust_part(faust_formats
   formats/shell_context.cpp formats/shell_words.cpp formats/table.cpp formats/text.cpp
   formats/text_file.cpp formats/units.cpp)
 
-faust_part(faust_scheduler scheduler/ranks.cpp)
+add_subdirectory(scheduler)
 
 faust_part(faust_data
   data/download.cpp data/file_names.cpp data/folder_mark.cpp data/gather.cpp data/incoming.cpp

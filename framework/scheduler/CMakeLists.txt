@@ -1,0 +1,1 @@
+faust_part(faust_scheduler ranks.cpp)
