@@ -1,5 +1,6 @@
 #include "advert/client.hpp"
 
+#include <fcntl.h>
 #include <fmt/core.h>
 #include <unistd.h>
 
@@ -116,7 +117,9 @@ connection client::connect(clock::time_point deadline) const {
 }
 
 bool client::may_pass(const connection_lost& failure) const {
-  if (!where_.store_host.empty()) return !read_file(where_.tunnel_folder() / "problem");
+  if (!where_.store_host.empty())
+    return read_file(where_.tunnel_folder() / "asked") ||
+           !read_file(where_.tunnel_folder() / "problem");
   return !where_.external ||
          std::string_view(failure.what()).find("the database system is") != std::string_view::npos;
 }
@@ -128,12 +131,14 @@ void client::reconnect() {
 
 void client::prepare() {
   const bool is_far = !where_.store_host.empty();
-  // A keeper that has failed tries again as soon as its complaint is gone.
-  if (is_far) ::unlink((where_.tunnel_folder() / "problem").c_str());
+  // A keeper that has failed tries again at once for this file, and removes it after that try.
+  const auto asked = where_.tunnel_folder() / "asked";
+  if (is_far) descriptor::open(asked, O_WRONLY | O_CREAT);
   const auto deadline = clock::now() + (is_far ? patience_ : std::min(patience_, longest_silence));
   for (;;) {
     try {
       auto link = connect(clock::time_point::max());
+      if (is_far) ::unlink(asked.c_str());
       ensure_schema(link, where_.uri(), clock::now() + patience_);
       const std::lock_guard lock(mutex_);
       if (idle_.empty()) idle_.push_back(std::move(link));

@@ -23,6 +23,7 @@ void store_tunnel::hold(bool was_asked) {
   link->ask({"serve", was_asked ? "wake" : ""});
   link->listen(deploy::listen_as_store(where_.tunnel_folder()));
   fs::remove(where_.tunnel_folder() / "problem");
+  fs::remove(where_.tunnel_folder() / "asked");
   log::info("connected to " + where_.describe());
   {
     const std::lock_guard lock(mutex_);
@@ -34,11 +35,14 @@ void store_tunnel::hold(bool was_asked) {
 
 void store_tunnel::run() {
   const auto file = where_.tunnel_folder() / "problem";
-  for (bool was_asked = true;;) {
+  const auto request = where_.tunnel_folder() / "asked";
+  std::error_code unreadable;
+  for (bool is_first = true;; is_first = false) {
+    const bool was_asked = is_first || fs::exists(request, unreadable);
     std::string problem;
     clock::duration pause = 5s;
     try {
-      hold(std::exchange(was_asked, false));
+      hold(was_asked);
     } catch (const ssh::failure& failure) {
       problem = failure.what();
       // Servers ban those who fail to log in often.
@@ -48,18 +52,17 @@ void store_tunnel::run() {
     }
     std::unique_lock lock(mutex_);
     if (problem != problem_) log::warn(where_.describe() + ": " + problem);
-    if (std::exchange(link_, nullptr)) continue;
+    // A request that came during a try is for the next, which may start a stopped store.
+    if (std::exchange(link_, nullptr) || (!was_asked && fs::exists(request, unreadable))) continue;
+    static_cast<void>(store::descriptor::open(file, O_WRONLY | O_CREAT | O_TRUNC).write(problem));
+    if (was_asked) fs::remove(request, unreadable);
     problem_ = problem;
     changed_.notify_all();
     lock.unlock();
 
-    // A command that finds the complaint removes it, which asks for another try.
-    static_cast<void>(store::descriptor::open(file, O_WRONLY | O_CREAT | O_TRUNC).write(problem));
-    std::error_code unreadable;
     for (const auto until = clock::now() + pause;
-         clock::now() < until && fs::exists(file, unreadable);)
+         clock::now() < until && !fs::exists(request, unreadable);)
       std::this_thread::sleep_for(100ms);
-    was_asked = !fs::exists(file, unreadable);
   }
 }
 
@@ -67,8 +70,7 @@ void store_tunnel::await_connection() {
   std::unique_lock lock(mutex_);
   if (link_) return;
   problem_.clear();
-  std::error_code absent;
-  fs::remove(where_.tunnel_folder() / "problem", absent);
+  store::descriptor::open(where_.tunnel_folder() / "asked", O_WRONLY | O_CREAT);
   changed_.wait_for(lock, 45s, [&] { return link_ || !problem_.empty(); });
   if (!link_) throw error(problem_.empty() ? "it does not answer" : problem_);
 }
