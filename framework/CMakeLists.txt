@@ -4,6 +4,7 @@ faust_part(faust_formats
   formats/text_file.cpp formats/units.cpp)
 
 add_subdirectory(scheduler)
+add_subdirectory(classad)
 
 faust_part(faust_data
   data/download.cpp data/file_names.cpp data/folder_mark.cpp data/gather.cpp data/incoming.cpp
