@@ -90,6 +90,7 @@ class expression {
   static expression literal(bool truth);
   static expression literal(std::int64_t number);
   static expression literal(double number);
+  /// Without any zero bytes, which the language cannot write.
   static expression literal(std::string bytes);
   static expression literal(int number) { return literal(std::int64_t{number}); }
   static expression literal(const char* bytes) { return literal(std::string(bytes)); }

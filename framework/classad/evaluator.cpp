@@ -171,6 +171,7 @@ value evaluator::member(const value& owner, const std::string& name) {
     const value right = decided ? value() : evaluate(part.operands[n + 1].root(), where);
     spend_on(right);
     left = apply(infix, left, right);
+    if (left.is(kind::error)) spend(4);  // for its reason
     if (decided) break;
   }
   return left;
@@ -221,7 +222,9 @@ value evaluator::item(const value& list, std::size_t position) {
 
 value evaluator::settled(const value& unsettled) {
   if (!unsettled.is(kind::list) && !unsettled.is(kind::ad)) return unsettled;
-  const descent deeper(*this, 2);
+  if (depth_ > limits::nesting)
+    throw abandoned{"the result contains itself, or is nested too deep"};
+  const descent deeper(*this, 1);
   auto contents = std::make_shared<collection>();
   if (unsettled.is(kind::ad)) contents->names = unsettled.contents().where->attributes->names();
   const auto size =

@@ -17,7 +17,10 @@ auto all_families() {
 
 struct signature {
   explicit signature(const function& callee)
-      : letters(callee.parameters), repeats(letters.ends_with('*')) {
+      : letters(callee.parameters),
+        undefined_outweighs(letters.starts_with('?')),
+        repeats(letters.ends_with('*')) {
+    letters.remove_prefix(undefined_outweighs ? 1 : 0);
     letters.remove_suffix(repeats ? 1 : 0);
     least = std::min(letters.find('|'), letters.size());
     most = repeats ? never : letters.size() - (least < letters.size() ? 1 : 0);
@@ -28,6 +31,7 @@ struct signature {
   }
 
   std::string_view letters;
+  bool undefined_outweighs;
   bool repeats;
   std::size_t least;
   std::size_t most;
@@ -56,8 +60,10 @@ struct signature {
   std::optional<value> result;
   for (std::size_t n = 0; n < made.size(); ++n) {
     if (takes[n] == 'a' || takes[n] == 'e') continue;
-    if (made[n].is(value_kind::error)) return made[n];
-    if (made[n].is(value_kind::undefined) && takes[n] == lower(takes[n])) result = value();
+    const bool undefined = made[n].is(value_kind::undefined) && takes[n] == lower(takes[n]);
+    const bool error = made[n].is(value_kind::error);
+    if (takes.undefined_outweighs ? undefined : error) return made[n];
+    if (undefined || error) result = made[n];
   }
   for (std::size_t n = 0; n < made.size() && !result; ++n) {
     const char wanted = lower(takes[n]);
@@ -71,6 +77,13 @@ struct signature {
 }
 
 }  // namespace
+
+std::string call::as_text(const value& argument) const {
+  std::string converted;
+  run.append(converted, to_text(argument));
+  if (!argument.is(value_kind::string)) run.spend(converted.size() / 2);
+  return converted;
+}
 
 value call::failure(std::string_view problem) const {
   run.spend(10);

@@ -23,6 +23,9 @@ struct call {
     return source.operands[position].root();
   }
 
+  /// As the function string(), within the limits.
+  [[nodiscard]] std::string as_text(const value& argument) const;
+
   /// An error whose reason names the function.
   [[nodiscard]] value failure(std::string_view problem) const;
   /// The error for an argument, or an element of one, that is of no use.
@@ -36,6 +39,7 @@ struct function {
   ///   S I L V  the same, but undefined is an error
   ///   a        anything, undefined and error too
   ///   e        an expression, not evaluated
+  /// An error outweighs an undefined argument, unless the letters follow a `?`.
   std::string_view parameters;
   value (*body)(const call&);
   /// With fewer arguments than this, the result may change from one evaluation to the next.

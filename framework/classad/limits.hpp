@@ -2,13 +2,13 @@
 
 #include <cstddef>
 
-// The depths are chosen so that the worst case fits a stack of 256 KB.
+// The depths are chosen so that the worst case of an optimised build fits a stack of 256 KB.
 namespace faust::classad::limits {
 
 inline constexpr std::size_t text_bytes = std::size_t{1} << 20U;
-inline constexpr int nesting = 400;
+inline constexpr int nesting = 500;
 
-inline constexpr int evaluation_depth = 800;
+inline constexpr int evaluation_depth = 1000;
 inline constexpr std::size_t steps = 1'000'000;
 /// Reading or making this much of a string counts as a step.
 inline constexpr std::size_t bytes_per_step = 16;

@@ -72,7 +72,7 @@ pattern::pattern(budget& work, std::string_view source, std::string_view options
       code_(nullptr, pcre2_code_free),
       match_(nullptr, pcre2_match_data_free) {
   work.spend(50 + 4 * source.size());
-  std::uint32_t flags = PCRE2_AUTO_CALLOUT;
+  std::uint32_t flags = PCRE2_AUTO_CALLOUT | PCRE2_NEVER_UTF;
   if (has_option(options, 'i')) flags |= PCRE2_CASELESS;
   if (has_option(options, 'm')) flags |= PCRE2_MULTILINE;
   if (has_option(options, 's')) flags |= PCRE2_DOTALL;
@@ -109,7 +109,8 @@ value pattern::search(std::string_view subject, std::size_t from) {
     throw abandoned{fmt::format("the regular expression {} was stopped: {}; simplify it",
                                 formats::in_quotes(source_), message_of(found))};
   }
-  work_.spend(4 + used.steps / 2);
+  // The meter does not see the quick scan for a place to start.
+  work_.spend(4 + used.steps / 2 + (subject.size() - from) / 4096);
   group_count_ = static_cast<std::size_t>(std::max(found, 0));
   return value::boolean(found > 0);
 }

@@ -21,6 +21,7 @@ value time_of_day(const call& /*given*/) {
 }
 
 value as_instant(const call& given) {
+  given.run.spend(100);  // the C library may look at the time zone's file
   if (given.size() == 0) return now();
   if (given.size() == 1 && given[0].is(kind::absolute_time)) return given[0];
   if (given[0].is(kind::string)) {
@@ -134,11 +135,11 @@ constexpr auto table = std::to_array<function>({
     {"currentTime", "", instant_now, never},
     {"timeZoneOffset", "", local_zone, never},
     {"dayTime", "", time_of_day, never},
-    {"absTime", "|vv", as_instant, 1},
+    {"absTime", "|vV", as_instant, 1},
     {"relTime", "v", as_duration},
     {"interval", "V", interval},
     {"formatTime", "|VS", format_time, 1},
-    {"splitTime", "V", split_time},
+    {"splitTime", "v", split_time},
     {"getYear", "V", calendar_field<&std::tm::tm_year, 1900>},
     {"getMonth", "V", calendar_field<&std::tm::tm_mon, 1>},
     {"getDayOfYear", "V", calendar_field<&std::tm::tm_yday>},

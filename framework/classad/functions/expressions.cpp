@@ -138,7 +138,7 @@ value unresolved(const call& given) {
 }
 
 // A first argument that names an attribute stands for that attribute's expression. Names that a
-// context lacks are sought from where the call stands.
+// context lacks are sought in the ads round it, and then in their target.
 value evaluate_in_each(const call& given) {
   const evaluator::descent deeper(given.run, 3);
   const auto named = referent(given, given.unevaluated(0));
@@ -147,9 +147,9 @@ value evaluate_in_each(const call& given) {
   for (std::size_t n = 0; n < given[1].contents().list_size(); ++n) {
     value result = given.run.item(given[1], n);
     if (result.is(kind::ad)) {
-      const ad* context = result.contents().where->attributes;
-      result = given.run.evaluate(
-          what, given.run.keep({context, &given.where, given.where.target, false}));
+      scope context = *result.contents().where;
+      context.falls_back = true;
+      result = given.run.evaluate(what, given.run.keep(context));
     } else if (!result.is(kind::undefined)) {
       result = given.refusal(result, "ads");
     }

@@ -42,6 +42,8 @@ template <bool All>
 value compare_each(const call& given) {
   const auto test = comparison_named(given.text(0));
   if (!test) return given.failure("the operator must be <, <=, ==, !=, >=, >, is or isnt");
+  if (given[1].is(kind::undefined)) return given[1];
+  if (!given[1].is(kind::list)) return given.refusal(given[1], "a list");
   const evaluator::descent deeper(given.run, 1);
   for (std::size_t n = 0; n < given[1].contents().list_size(); ++n) {
     value holds = apply(*test, given.run.item(given[1], n), given[2]);
@@ -70,10 +72,10 @@ value extreme_of(operation beats, const value& best, const value& next) {
 
 constexpr auto table = std::to_array<function>({
     {"size", "v", size_of},
-    {"member", "vl", has_member<operation::equal>},
+    {"member", "?vl", has_member<operation::equal>},
     {"identicalMember", "al", has_member<operation::identical>},
-    {"anyCompare", "sla", compare_each<false>},
-    {"allCompare", "sla", compare_each<true>},
+    {"anyCompare", "saa", compare_each<false>},
+    {"allCompare", "saa", compare_each<true>},
     {"sum", "l", summarise_list<summary::sum>},
     {"avg", "l", summarise_list<summary::average>},
     {"min", "l", summarise_list<summary::least>},

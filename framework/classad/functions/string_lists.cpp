@@ -58,8 +58,13 @@ value summarise_items(const call& given) {
     const value text = given.run.string(item);
     given.run.append(numbers, is_whole ? to_integer(text) : to_real(text));
   }
-  const value result = summarise(given, Wanted, numbers);
-  return numbers.empty() ? to_real(result) : result;
+  value result = summarise(given, Wanted, numbers);
+  if (numbers.empty()) return to_real(result);
+  // HTCondor makes the average of integers an integer. Here it is one only if nothing is lost.
+  const auto is_integer = [](const value& number) { return number.is(kind::integer); };
+  value whole = to_integer(result);
+  const bool exact = whole.as_number() == result.as_number();
+  return exact && std::ranges::all_of(numbers, is_integer) ? whole : result;
 }
 
 /// The result, if the arguments are not strings or undefined, or if both lists are undefined.

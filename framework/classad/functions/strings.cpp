@@ -1,6 +1,5 @@
 #include <cstring>
 
-#include "framework/classad/conversions.hpp"
 #include "framework/classad/functions.hpp"
 #include "framework/classad/letters.hpp"
 
@@ -9,18 +8,11 @@ namespace {
 
 using kind = value_kind;
 
-std::string text_of(const call& given, const value& argument) {
-  std::string text;
-  given.run.append(text, to_text(argument));
-  if (!argument.is(kind::string)) given.run.spend(text.size() / 2);
-  return text;
-}
-
 value concatenate(const call& given) {
   std::string text;
   for (const auto& piece : given.arguments) {
     if (piece.is(kind::undefined) || piece.is(kind::error)) return piece;
-    given.run.append(text, text_of(given, piece));
+    given.run.append(text, given.as_text(piece));
   }
   return value::string(std::move(text));
 }
@@ -29,14 +21,14 @@ value concatenate(const call& given) {
 [[gnu::noinline]] value joined(const call& given, const value& separator,
                                std::span<const value> pieces) {
   if (separator.is(kind::error)) return separator;
-  const auto between = separator.is(kind::undefined) ? "" : text_of(given, separator);
+  const auto between = separator.is(kind::undefined) ? "" : given.as_text(separator);
   std::string text;
   bool any_defined = pieces.empty();
   for (const auto& piece : pieces) {
     if (piece.is(kind::error)) return piece;
     if (piece.is(kind::undefined)) continue;
     if (!text.empty()) given.run.append(text, between);
-    given.run.append(text, text_of(given, piece));
+    given.run.append(text, given.as_text(piece));
     any_defined = true;
   }
   return any_defined ? value::string(std::move(text)) : value();
@@ -45,6 +37,7 @@ value concatenate(const call& given) {
 value join(const call& given) {
   if (given.size() == 0) return value::string("");
   const value& last = given.arguments.back();
+  if (given.size() == 1 && last.is(kind::undefined)) return last;
   if (given.size() > 2 || !last.is(kind::list))
     return joined(given, given[0], std::span(given.arguments).subspan(1));
   const evaluator::descent deeper(given.run, 2);
@@ -67,7 +60,7 @@ value substring(const call& given) {
 
 template <char (*Change)(char)>
 value change_case(const call& given) {
-  auto text = text_of(given, given[0]);
+  auto text = given.as_text(given[0]);
   for (char& c : text) c = Change(c);
   return value::string(std::move(text));
 }
@@ -75,15 +68,15 @@ value change_case(const call& given) {
 value sign_of(int order) { return value::integer(std::clamp(order, -1, 1)); }
 
 value compare_exactly(const call& given) {
-  return sign_of(text_of(given, given[0]).compare(text_of(given, given[1])));
+  return sign_of(given.as_text(given[0]).compare(given.as_text(given[1])));
 }
 
 value compare_ignoring_case(const call& given) {
-  return sign_of(compare_folded(text_of(given, given[0]), text_of(given, given[1])));
+  return sign_of(compare_folded(given.as_text(given[0]), given.as_text(given[1])));
 }
 
 int version_order(const call& given, std::size_t left, std::size_t right) {
-  return strverscmp(text_of(given, given[left]).c_str(), text_of(given, given[right]).c_str());
+  return strverscmp(given.as_text(given[left]).c_str(), given.as_text(given[right]).c_str());
 }
 
 value compare_versions(const call& given) { return value::integer(version_order(given, 0, 1)); }
@@ -111,18 +104,18 @@ value split_at_sign(const call& given) {
 constexpr auto table = std::to_array<function>({
     {"strcat", "|a*", concatenate},
     {"join", "|a*", join},
-    {"substr", "si|i", substring},
+    {"substr", "?si|i", substring},
     {"toUpper", "v", change_case<upper>},
     {"toLower", "v", change_case<lower>},
-    {"strcmp", "vv", compare_exactly},
-    {"stricmp", "vv", compare_ignoring_case},
-    {"versioncmp", "vv", compare_versions},
-    {"versionLT", "vv", version_order_is<-1, -1>},
-    {"versionLE", "vv", version_order_is<-1, 0>},
-    {"versionEQ", "vv", version_order_is<0, 0>},
-    {"versionGE", "vv", version_order_is<0, 1>},
-    {"versionGT", "vv", version_order_is<1, 1>},
-    {"version_in_range", "vvv", version_in_range},
+    {"strcmp", "?vv", compare_exactly},
+    {"stricmp", "?vv", compare_ignoring_case},
+    {"versioncmp", "?vv", compare_versions},
+    {"versionLT", "?vv", version_order_is<-1, -1>},
+    {"versionLE", "?vv", version_order_is<-1, 0>},
+    {"versionEQ", "?vv", version_order_is<0, 0>},
+    {"versionGE", "?vv", version_order_is<0, 1>},
+    {"versionGT", "?vv", version_order_is<1, 1>},
+    {"version_in_range", "?Vvv", version_in_range},
     {"splitUserName", "S", split_at_sign<true>},
     {"splitSlotName", "S", split_at_sign<false>},
 });

@@ -14,7 +14,7 @@ value as_integer(const call& given) { return to_integer(given[0]); }
 
 value as_real(const call& given) { return to_real(given[0]); }
 
-value as_string(const call& given) { return given.run.string(to_text(given[0])); }
+value as_string(const call& given) { return value::string(given.as_text(given[0])); }
 
 value as_boolean(const call& given) {
   const value& from = given[0];
