@@ -8,7 +8,7 @@ namespace faust::classad::limits {
 inline constexpr std::size_t text_bytes = std::size_t{1} << 20U;
 inline constexpr int nesting = 500;
 
-inline constexpr int evaluation_depth = 1000;
+inline constexpr int evaluation_depth = 1024;
 inline constexpr std::size_t steps = 1'000'000;
 /// Reading or making this much of a string counts as a step.
 inline constexpr std::size_t bytes_per_step = 16;
