@@ -1,12 +1,13 @@
 faust_part(faust_cli_parts
   attending.cpp command.cpp deploying.cpp job_options.cpp json_output.cpp parser.cpp
-  progress_line.cpp reasons.cpp target.cpp terminal.cpp wording.cpp
+  progress_line.cpp reasons.cpp target.cpp terminal.cpp value_json.cpp wording.cpp
   commands/advert.cpp commands/control.cpp commands/doctor.cpp commands/down.cpp commands/edit.cpp
   commands/export.cpp commands/failures.cpp commands/logs.cpp commands/ls.cpp commands/show.cpp
   commands/fetch.cpp commands/host.cpp commands/host_files.cpp commands/host_ls.cpp
-  commands/submit.cpp commands/up.cpp commands/uri.cpp commands/wait.cpp commands/why.cpp)
+  commands/submit.cpp commands/up.cpp commands/uri.cpp commands/wait.cpp commands/why.cpp
+  commands/eval.cpp)
 target_link_libraries(faust_cli_parts
-  PUBLIC faust_framework PRIVATE CLI11::CLI11 nlohmann_json::nlohmann_json)
+  PUBLIC faust_classad faust_framework PRIVATE CLI11::CLI11 nlohmann_json::nlohmann_json)
 
 add_executable(faust_cli main.cpp)
 set_target_properties(faust_cli PROPERTIES OUTPUT_NAME faust)

@@ -19,6 +19,7 @@ command failures_command();
 command logs_command();
 command export_command();
 command fetch_command();
+command eval_command();
 command host_add_command();
 command host_ls_command();
 command host_check_command();
