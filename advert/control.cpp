@@ -39,6 +39,10 @@ std::int64_t edit(client& store, const std::vector<task_range>& tasks, const cha
   set("memory", wanted.memory);
   set("gpus", wanted.gpus);
   set("hosts", wanted.hosts);
+  set("requirements", wanted.requirements);
+  set("preference", wanted.preference);
+  set("comm_ratio", wanted.comm_ratio);
+  set("comm_pattern", wanted.comm_pattern);
   set("priority", wanted.priority);
   set("name", wanted.name);
   set("retries", wanted.retries);

@@ -30,6 +30,10 @@ struct changes {
   std::optional<std::int64_t> throttle;
   std::vector<edge> parents;
   std::optional<std::vector<std::string>> hosts;
+  std::optional<std::string> requirements;
+  std::optional<std::string> preference;
+  std::optional<double> comm_ratio;
+  std::optional<std::string> comm_pattern;
 };
 
 std::int64_t edit(client& store, const std::vector<task_range>& tasks, const changes& wanted);

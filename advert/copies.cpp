@@ -128,6 +128,16 @@ std::vector<file_entry> deposits_due(client& store, const std::string& host) {
       .map([](row r) { return file_entry{{}, 0, r.integer(), r.text(), r.bytes(), {}}; });
 }
 
+std::optional<file_entry> next_staging(client& store, const std::string& host) {
+  const auto result = store.query({"select * from faust.next_staging($1)", {host}});
+  if (result.size() == 0) return std::nullopt;
+  row r = result[0];
+  file_entry file;
+  file.digest = r.text();
+  file.size = r.integer();
+  return file;
+}
+
 void note_transfers(client& store, const std::optional<std::string>& receiver,
                     const std::vector<transfer>& transfers) {
   if (transfers.empty()) return;

@@ -42,6 +42,9 @@ void discard_content(client& store, const std::string& digest);
 /// The next files that the host is to deposit. They have no names.
 std::vector<file_entry> deposits_due(client& store, const std::string& host);
 
+/// The next file that the host is to fetch ahead of its tasks. It has no name.
+std::optional<file_entry> next_staging(client& store, const std::string& host);
+
 struct transfer {
   std::string digest;
   std::string source;  // empty for the store

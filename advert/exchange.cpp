@@ -128,6 +128,12 @@ void add_grants(const json& work, std::vector<grant>& grants) {
   of->class_id = needs[0];
   of->needs = {needs[1], needs[2], needs[3], needs[4]};
   of->parameters = {chunks_in(work["parameters"]), of->job.columns.size()};
+  if (work.contains("gang")) {
+    const json& gang = work["gang"];
+    of->gang = std::make_shared<const gang_start>(gang_start{value_in<std::string>(gang[0]), gang[1], gang[2]});
+  } else if (of->job.gang_size > 0) {
+    of->gang = grants.back().of->gang;
+  }
   for (const auto& g : work["grants"])
     grants.push_back({of, {g[0], g[1]}, g[2], g[3], g[4] == "reserved", g[5], work["after"]});
 }
@@ -164,6 +170,8 @@ std::string encode(report news, clock::time_point now) {
                                  {"number", key.number},
                                  {"started_ago", seconds_between(started, now)}});
   }
+  for (const auto& [job, at, wall] : news.timings)
+    fields["timings"].push_back({{"job", job}, {"position", at}, {"wall", wall}});
   if (!news.ended.empty()) fields["ended"] = encode_ended(news.ended, now);
   if (!jobs.empty()) fields["jobs"] = jobs;
   if (news.resync) fields["resync"] = true;
@@ -182,6 +190,10 @@ call exchange_call(agent_id agent, std::int64_t sequence, std::chrono::duration<
     fields["reserve_class"] = space->reserve_class;
     if (!space->tails.empty()) fields["tails"] = space->tails;
     fields["environments"] = space->known_environments;
+    for (const auto& verdict : space->matches) {
+      fields["matches"].push_back({{"class", verdict.class_id}, {"allowed", verdict.allowed},
+        {"job_preference", verdict.job_preference}, {"host_preference", verdict.host_preference}});
+    }
     offered = fields.dump();
   }
   return {"select faust.exchange_v1($1, $2, $3, $4, $5)",
@@ -199,6 +211,10 @@ exchange_reply decode_exchange(const rows& result) {
   for (const auto& e : fields["environments"]) reply.environments[e[0]] = unpack(bytes_in(e[1]));
   for (const auto& file : fields["dropped"]) reply.dropped_files.push_back(bytes_in(file));
   if (fields.contains("pushed")) reply.pushed = push_in(fields["pushed"]);
+  for (const auto& asked : fields["judge"]) reply.to_judge.push_back(class_in(asked));
+  if (fields.contains("wake_in")) reply.wake_in = fields["wake_in"];
+  reply.wants_planner = fields.contains("planner");
+  reply.wants_seating = fields.contains("seating");
   reply.wants_courier = fields.contains("courier");
   reply.hungry = fields.contains("hungry");
   reply.contended = fields.contains("contended");

@@ -37,16 +37,31 @@ struct unstarted_tasks : task_range {
   int generation = 0;
 };
 
+/// How long a success took, for the estimates of like jobs.
+struct timing {
+  job_id job = 0;
+  position at = 0;
+  double wall = 0;
+};
+
 struct report {
   std::vector<ended_attempt> ended;
   std::vector<started_attempt> started;
   std::vector<unstarted_tasks> returned;
+  std::vector<timing> timings;
   bool resync = false;  // `started` lists all that the agent runs, and it has nothing reserved
   bool flush = false;   // commit durably even with nothing to report
 };
 
 /// Empty if there is nothing to report. Times in it count back from `now`.
 std::string encode(report news, clock::time_point now);
+
+struct match {
+  int class_id = 0;
+  bool allowed = false;
+  double job_preference = 0;
+  double host_preference = 0;
+};
 
 struct room {
   amounts free;
@@ -55,16 +70,25 @@ struct room {
   int reserve_class = 0;
   std::vector<job_id> tails;  // held here, so their chains of children may be prefetched
   std::vector<std::int64_t> known_environments;
+  std::vector<match> matches;  // for the classes that the last reply asked about
 };
 
 call exchange_call(agent_id agent, std::int64_t sequence, std::chrono::duration<double> delay,
                    const std::string& encoded_report, const std::optional<room>& space);
+
+/// One start of a gang.
+struct gang_start {
+  std::string key;
+  std::vector<std::string> hosts;  // by rank
+  std::vector<std::string> peers;
+};
 
 struct granted_job {
   launch job;
   int class_id = 0;
   amounts needs;
   parameter_table parameters;
+  std::shared_ptr<const gang_start> gang;
 };
 
 struct grant {
@@ -115,6 +139,10 @@ struct exchange_reply {
   std::optional<pushed_work> pushed;
   std::map<std::int64_t, std::vector<std::string>> environments;
   std::vector<std::string> dropped_files;  // of attempts that came too late to count
+  std::vector<task_class> to_judge;
+  std::optional<double> wake_in;  // a task here is planned to start in so many seconds
+  bool wants_planner = false;
+  bool wants_seating = false;  // for gangs
   bool wants_courier = false;              // there may be files to send
   bool hungry = false;                     // the store had too little to fill the room
   bool contended = false;                  // there is work, but another agent was taking from it

@@ -22,9 +22,11 @@ json encode(const std::vector<task_range>& ranges) {
 
 json encode(const edge& link) {
   constexpr std::array kinds{"done", "any", "each"};
-  return {{"parent", link.parent.job}, {"lo", link.parent.lo},
+  json row{{"parent", link.parent.job}, {"lo", link.parent.lo},
           {"hi", link.parent.hi},      {"child", link.child},
           {"shift", link.shift},       {"kind", kinds.at(static_cast<std::size_t>(link.kind))}};
+  if (link.bytes) row["bytes"] = *link.bytes;
+  return row;
 }
 
 json encode(const listing& files) {
@@ -42,6 +44,10 @@ json encode(const listing& files) {
 amounts amounts_in(row& columns) {
   return {columns.small_integer(), columns.integer(), columns.small_integer(),
           json::parse(columns.view())};
+}
+
+task_class class_in(const json& array) {
+  return {array[0], {array[1], array[2], array[3], array[4]}, array[5], array[6], array[7], array[8], array[9]};
 }
 
 std::string bytes_in(const json& hex) {
@@ -78,7 +84,9 @@ launch launch_in(const json& array) {
           value_in<std::int64_t>(*field++),
           value_in<bool>(*field++),
           value_in<bool>(*field++),
-          value_in<job_id>(*field)};
+          value_in<job_id>(*field++),
+          value_in<int>(*field++),
+          value_in<bool>(*field)};
 }
 
 std::vector<parameter_chunk> chunks_in(const json& array) {

@@ -17,6 +17,7 @@ json encode(const std::vector<task_range>& ranges);
 json encode(const edge& link);
 json encode(const listing& files);
 amounts amounts_in(row& columns);
+task_class class_in(const json& array);
 std::string bytes_in(const json& hex);
 launch launch_in(const json& array);
 std::vector<parameter_chunk> chunks_in(const json& array);

@@ -15,8 +15,12 @@ job_record job_in(row r) {
   job.key = r.text();
   job.positions.clear();
   for (const auto& bounds : json::parse(r.view())) job.positions.push_back({bounds[0], bounds[1]});
-  job.needs = amounts_in(r);
-  job.hosts = json::parse(r.view()).get<std::vector<std::string>>();
+  auto asks = class_in(json::parse(r.view()));
+  job.needs = std::move(asks.needs);
+  job.hosts = std::move(asks.hosts);
+  job.requirements = std::move(asks.requirements);
+  job.preference = std::move(asks.preference);
+  job.attributes = std::move(asks.attributes);
   job.priority = r.small_integer();
   job.walltime = r.real();
   job.throttle = r.integer();
@@ -25,6 +29,8 @@ job_record job_in(row r) {
   job.requeue_exits = json::parse(r.view()).get<std::vector<int>>();
   job.no_rerun = r.flag();
   job.submitted_held = r.flag();
+  job.comm_ratio = r.real();
+  job.comm_pattern = r.text();
   job.application = r.text();
   job.submitted_at = r.real();
   job.elapsed = r.real();
@@ -145,8 +151,9 @@ std::vector<condition> read_conditions(client& store, const task_range& range) {
                          r.text(),
                          r.integer(),
                          r.integer(),
-                         amounts_in(r),
-                         json::parse(r.view()).get<std::vector<std::string>>()};
+                         class_in(json::parse(r.view())),
+ json::parse(r.view()).get<std::vector<std::string>>(), r.real(),
+ json::parse(r.view()).get<std::vector<std::string>>(), r.maybe(&row::integer)};
       });
 }
 

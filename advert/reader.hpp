@@ -85,8 +85,11 @@ struct condition {
   std::string host;
   std::int64_t tasks = 0;
   std::int64_t ahead = 0;
-  amounts needs;
-  std::vector<std::string> hosts;
+  task_class asks;
+  std::vector<std::string> planned_hosts;
+  double planned_in = 0;                  // seconds until the first is to start
+  std::vector<std::string> booked_hosts;  // that keep room for them
+  std::optional<job_id> kept_for;         // room that would do is kept for this job
 };
 
 std::vector<condition> read_conditions(client& store, const task_range& range);

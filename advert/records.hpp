@@ -47,7 +47,8 @@ enum class cause {
   max_fails,
   input_failed,
   input_lost,
-  output_missing
+  output_missing,
+  gang
 };
 
 const std::vector<std::string_view>& cause_names();
@@ -61,6 +62,17 @@ struct amounts {
   int gpus = 0;
   std::map<std::string, std::int64_t> resources;
   bool operator==(const amounts&) const = default;
+};
+
+/// What tasks ask of a host. Matching is done once for each.
+struct task_class {
+  int id = 0;
+  amounts needs;
+  std::vector<std::string> hosts;
+  std::string requirements;  // these three are in the ClassAd language
+  std::string preference;
+  std::string attributes;
+  std::string owner;
 };
 
 /// What an agent must know of a job to run its tasks. Strings are bytes; empty means unset.
@@ -93,6 +105,8 @@ struct launch {
   bool more_inputs = false;
   bool travels = false;
   job_id purged_parent = 0;
+  int gang_size = 0;
+  bool is_mpi = false;
 
   [[nodiscard]] bool hands_on_files() const { return !outputs.empty() || data_volume > 0; }
   /// With its placeholders, if it has any.
@@ -108,6 +122,9 @@ struct job_record : launch {
   std::vector<run> positions{{0, 1}};
   amounts needs;
   std::vector<std::string> hosts;
+  std::string requirements;
+  std::string preference;
+  std::string attributes;
   int priority = 0;
   double walltime = 0;
   std::int64_t throttle = 0;
@@ -116,6 +133,8 @@ struct job_record : launch {
   std::vector<int> requeue_exits;
   bool no_rerun = false;
   bool submitted_held = false;
+  double comm_ratio = 0;
+  std::string comm_pattern;
   double rank = 0;
 
   // Filled in by the store. Times are seconds since 1970.
@@ -137,6 +156,7 @@ struct edge {
   job_id child = 0;
   edge_kind kind = edge_kind::done;
   std::int64_t shift = 0;
+  std::optional<std::int64_t> bytes = {};  // from each task, if not all that it makes
 };
 
 /// The parameters of neighbouring tasks, packed.

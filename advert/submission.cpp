@@ -88,9 +88,21 @@ json encode(const new_job& job, const job_links& links) {
   if (job.common_inputs) row["input_listing"] = job.common_inputs->id;
   set("more_inputs", links.inherits_files || !job.own_inputs.empty());
   set("travels", job.travels);
+  set_bytes("takes", pack(job.takes));
+  set("gang_size", job.gang_size);
+  set("is_mpi", job.is_mpi);
+  set("comm_ratio", job.comm_ratio);
+  set("comm_pattern", job.comm_pattern);
   set("each_width", links.each_width);
   if (links.widest_edge) row["widest_edge"] = *links.widest_edge;
   return row;
+}
+
+std::string class_of(const new_job& job) {
+  return fmt::format(R"({{"cores":{},"memory":{},"gpus":{},"resources":{},"hosts":{},"is_gang":{},)"
+      R"("requirements":{},"preference":{},"attributes":{}}})",
+      job.needs.cores, job.needs.memory, job.needs.gpus, dump(job.needs.resources), dump(job.hosts),
+      job.gang_size > 0, dump(job.requirements), dump(job.preference), dump(job.attributes));
 }
 
 /// A JSON array written element by element, so that a million never exist as a tree.
@@ -161,10 +173,7 @@ std::string submitter::send(const submission& batch) {
   for (std::size_t n = 0; n < batch.jobs.size(); ++n) {
     const new_job& job = *batch.jobs[n];
     json row = encode(job, links[n]);
-    row["class"] = intern(
-        "select faust.intern_class($1, $2, $3, $4, array(select json_array_elements_text($5)))",
-        {job.needs.cores, job.needs.memory, job.needs.gpus, dump(job.needs.resources),
-         dump(job.hosts)});
+    row["class"] = intern("select faust.intern_class($1)", {class_of(job)});
     row["leader"] = batch.leaders[n];
     row["environment"] = environment;
     row["umask"] = batch.umask;
@@ -194,8 +203,8 @@ std::string submitter::send(const submission& batch) {
   const json watcher = batch.watched ? json(store_.notifications().token()) : json();
   return store_.change(
       "submit",
-      fmt::format(R"({{"application":{},"watcher":{},"environments":{}{}{}{}{}{}}})", application,
-                  watcher.dump(), json(environments).dump(), jobs.as_field("jobs"),
+      fmt::format(R"({{"application":{},"watcher":{},"awaits_plan":{},"environments":{}{}{}{}{}{}}})", application,
+                  watcher.dump(), batch.awaits_plan, json(environments).dump(), jobs.as_field("jobs"),
                   edges.as_field("edges"), chunks.as_field("parameters"), inputs.as_field("inputs"),
                   listing_ids.as_field("listings")),
       blobs);

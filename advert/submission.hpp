@@ -17,6 +17,7 @@ struct new_job : job_record {
   std::shared_ptr<const listing> common_inputs = {};
   std::vector<std::pair<position, listing>> own_inputs = {};
   std::string absent_input = {};  // one that is not there, so a parent must make it
+  std::vector<std::string> takes = {};  // if any, the only files that it gets from its parents
 };
 
 /// Jobs to add together. Within it, the n-th job's id is placeholder(n).
@@ -34,6 +35,7 @@ struct submission {
   bool watched = false;                     // the client's listener is to hear of their end
   std::optional<std::string> holder;        // the host that can read the inputs where they lie
   std::vector<const file_entry*> deposits;  // inputs that the store is to hold
+  bool awaits_plan = false;                 // the submitter goes on to plan them
 };
 
 struct accepted_job {

@@ -27,6 +27,7 @@ agent::agent(const enrolment& self, const nursery& shepherds, first_links links)
       mailbox_(loop_),
       files_(std::make_shared<depot>(self.where, self.host, self.folder)),
       courier_(files_, self.read_description().peer_port, std::move(links.for_peers)),
+      planner_(files_, self.id),
       crew_(loop_, shepherds, files_,
             [this](const active_attempt& attempt, completion done) {
               complete(attempt, std::move(done));
@@ -81,6 +82,8 @@ void agent::complete(const active_attempt& attempt, completion done) {
     log::info(fmt::format("task {}.{}, attempt {}: {} {}", job.leader, job.index_at(attempt.key.at),
                           attempt.key.number, store::name_of(done.result.why),
                           done.result.message));
+  } else {
+    note_timing(attempt.key, done.result.wall, now);
   }
   const bool can_wait = backlog_.is_well_stocked() && news_.ended.size() < most_results / 2;
   news_.ended.push_back({attempt.key,
@@ -96,6 +99,13 @@ void agent::complete(const active_attempt& attempt, completion done) {
   }
   exchange_by(can_wait ? now + longest_delay : now);
   if (news_.ended.size() == most_results) seal();
+}
+
+// Short tasks come by the thousand, so only a few of them are told of.
+void agent::note_timing(const store::attempt_key& attempt, double wall, clock::time_point now) {
+  if (now < timed_at_ + 100ms && (wall < 0.2 || news_.timings.size() >= 8)) return;
+  news_.timings.push_back({attempt.job, attempt.at, wall});
+  timed_at_ = now;
 }
 
 void agent::give_back(clock::time_point stale_at) {
@@ -123,7 +133,7 @@ std::optional<store::room> agent::room(clock::time_point now) {
   if (mode_ != mode::up || outbox_.size() > 1 || !news_.ended.empty() || !news_.returned.empty() ||
       news_.resync)
     return std::nullopt;
-  store::room space{ledger_.free(), suspects_ == 0, 0, 0, {}, {}};
+  store::room space{ledger_.free(), suspects_ == 0, 0, 0, {}, {}, std::exchange(matches_, {})};
   backlog_.complete(space, ledger_.total().cores, now);
   if (space.free.cores == 0 && space.reserve == 0) return std::nullopt;
   space.known_environments = environments_.trimmed_ids();
@@ -185,6 +195,7 @@ void agent::plan_next_poll(const store::exchange_reply& reply) {
     if (!reply.contended && reply.work.empty()) backlog_.note_hunger();
     exchange_by(clock::now() + poll_pause_ + (reply.contended ? 0ms : 20ms));
   }
+  if (reply.wake_in) exchange_by(store::deadline_after(std::chrono::duration<double>(*reply.wake_in)));
 }
 
 void agent::hear(store::exchange_reply reply, std::int64_t sequence) {
@@ -193,6 +204,9 @@ void agent::hear(store::exchange_reply reply, std::int64_t sequence) {
     case store::agent_status::ok:
       if (reply.ordered) obey(*reply.ordered, sequence);
       if (reply.wants_courier) courier_.call();
+      if (reply.wants_planner) planner_.plan();
+      if (reply.wants_seating) planner_.seat_gangs();
+      if (!reply.to_judge.empty()) judge(reply.to_judge);
       for (auto& [id, variables] : reply.environments) environments_.add(id, std::move(variables));
       plan_next_poll(reply);
       accept(std::move(reply.work), sequence);

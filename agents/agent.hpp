@@ -12,6 +12,7 @@
 #include "agents/execute/workshop.hpp"
 #include "agents/monitor/sampler.hpp"
 #include "agents/outbox.hpp"
+#include "agents/planner.hpp"
 #include "agents/store_link.hpp"
 
 namespace faust::agent {
@@ -37,6 +38,7 @@ class agent {
   void start_tasks(clock::time_point now);
   void start_task(const backlog::entry& tasks, clock::time_point now);
   void complete(const active_attempt& attempt, completion done);
+  void note_timing(const store::attempt_key& attempt, double wall, clock::time_point now);
   void give_back(clock::time_point stale_at);
   void exchange_by(clock::time_point moment) { exchange_at_ = std::min(exchange_at_, moment); }
   void seal();
@@ -53,6 +55,7 @@ class agent {
   // orders.cpp: what the store asks for, and what the agent tells it besides
   void obey(const store::orders& ordered, std::int64_t sequence);
   std::string carry_out(const std::string& command);
+  void judge(const std::vector<store::task_class>& classes);
   void apply_settings();
   void set_mode(mode next);
   void post_state();
@@ -65,6 +68,7 @@ class agent {
   mailbox mailbox_;
   std::shared_ptr<depot> files_;
   courier courier_;
+  planner planner_;
   workshop crew_;
   std::optional<sampler> sampler_;
   ledger ledger_;
@@ -75,6 +79,9 @@ class agent {
   environment_cache environments_;
 
   store::report news_;
+  std::vector<store::match> matches_;
+  std::map<std::string, std::string> facts_;
+  clock::time_point timed_at_;
   std::deque<errand> errands_;  // other calls, each safe to repeat
   mode mode_ = mode::up;
   int suspects_ = 0;

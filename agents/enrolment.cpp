@@ -3,6 +3,7 @@
 #include <fcntl.h>
 #include <fmt/core.h>
 #include <sys/stat.h>
+#include <sys/utsname.h>
 #include <unistd.h>
 
 #include "advert/client.hpp"
@@ -37,6 +38,19 @@ void deliver_spooled(store::client& store, const fs::path& folder) {
   }
 }
 
+std::map<std::string, std::string> distribution() {
+  std::map<std::string, std::string> facts;
+  const auto release = store::read_file("/etc/os-release").value_or("");
+  for (const auto line : formats::split(release, '\n')) {
+    const auto equals = line.find('=');
+    std::string value(line.substr(equals + 1));
+    std::erase(value, '"');
+    if (line.starts_with("ID=")) facts["system"] = formats::printable(value);
+    if (line.starts_with("VERSION_ID=")) facts["system_version"] = formats::printable(value);
+  }
+  return facts;
+}
+
 }  // namespace
 
 hostfiles::host enrolment::read_description() const {
@@ -63,18 +77,28 @@ deploy::agent_settings enrolment::read_settings() const {
   return settings;
 }
 
-store::call enrolment::registration(const deploy::agent_settings& settings,
-                                    const std::string& endpoint) const {
+std::map<std::string, std::string> enrolment::facts() const {
   const auto description = read_description();
-  std::map<std::string, std::string> facts;
+  utsname system{};
+  ::uname(&system);
+  std::map<std::string, std::string> facts{{"architecture", system.machine}, {"network", own_network_and_addresses()}};
   for (const auto& [name, value] : description.attributes) facts["attribute." + name] = value;
-  if (!description.site.empty()) facts["site"] = description.site;
+  for (const auto& [name, value] : {std::pair{"site", description.site}, {"requirements", description.requirements}, {"rank", description.rank}}) {
+    if (!value.empty()) facts[name] = value;
+  }
+  facts.merge(distribution());
+  if (description.speed) facts["speed"] = fmt::format("{}", *description.speed);
   if (description.url) facts["url"] = hostfiles::to_url(*description.url);
   if (is_remote) facts["remote"] = "true";
+  return facts;
+}
+
+store::call enrolment::registration(const deploy::agent_settings& settings,
+                                    const std::string& endpoint) const {
   return store::register_call(
       id, {chosen_name.empty() ? store::machine_name() : chosen_name, !chosen_name.empty(), folder,
            capacity_of(settings).total, std::chrono::duration<double>(settings.lease),
-           description.site, is_remote, facts, endpoint});
+           read_description().site, is_remote, facts(), endpoint});
 }
 
 first_links enrolment::enrol() {

@@ -36,6 +36,8 @@ struct enrolment {
   /// For tasks that were submitted elsewhere.
   [[nodiscard]] std::vector<std::string> task_environment() const;
   [[nodiscard]] deploy::agent_settings read_settings() const;
+  /// For its description in the advert tree.
+  [[nodiscard]] std::map<std::string, std::string> facts() const;
   [[nodiscard]] store::call registration(const deploy::agent_settings& settings,
                                          const std::string& endpoint = "") const;
 

@@ -8,6 +8,7 @@
 #include "agents/output_files.hpp"
 #include "framework/formats/text.hpp"
 #include "framework/formats/units.hpp"
+#include "framework/planning/matching.hpp"
 
 namespace faust::agent {
 
@@ -72,6 +73,13 @@ std::string agent::carry_out(const std::string& command) {
   return "ok";
 }
 
+void agent::judge(const std::vector<store::task_class>& classes) {
+  store::host_record self{self_.host, "up", ledger_.total(), "", store::machine_name(), "", facts_, sampler_->latest()};
+  const auto machine = planning::machine_ad(self);
+  for (const auto& asked : classes) matches_.push_back(planning::match_of(planning::job_ad(asked), machine, asked.id));
+  exchange_by({});
+}
+
 void agent::apply_settings() {
   const auto settings = self_.read_settings();
   ledger_.set_capacity(capacity_of(settings));
@@ -80,6 +88,8 @@ void agent::apply_settings() {
       std::chrono::duration<double>(std::min(settings.lease / 6, 2.0)));
   beat_at_ = std::min(beat_at_, clock::now() + heartbeat_);
   const auto description = self_.read_description();
+  facts_ = self_.facts();
+  if (facts_.contains("speed")) place_.speed = facts_["speed"];
   files_->lease = settings.lease;
   files_->cache().set_limit(description.cache);
   sampler_.emplace(description, self_.folder, [this, mail = mailbox_] {
@@ -117,6 +127,7 @@ void agent::post_state() {
   posted_ = state;
   state["cores"] = std::to_string(ledger_.total().cores);
   state.merge(sampler_->latest());
+  if (state.contains("speed")) place_.speed = state["speed"];
   errands_.push_back({store::post_state_call(self_.id, state, is_sample)});
 }
 

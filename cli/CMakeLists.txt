@@ -1,6 +1,6 @@
 faust_part(faust_cli_parts
   attending.cpp command.cpp deploying.cpp job_options.cpp json_output.cpp parser.cpp
-  progress_line.cpp reasons.cpp target.cpp terminal.cpp value_json.cpp wording.cpp
+  progress_line.cpp ready_reasons.cpp reasons.cpp replay.cpp target.cpp terminal.cpp value_json.cpp wording.cpp
   commands/advert.cpp commands/control.cpp commands/doctor.cpp commands/down.cpp commands/edit.cpp
   commands/export.cpp commands/failures.cpp commands/logs.cpp commands/ls.cpp commands/show.cpp
   commands/fetch.cpp commands/host.cpp commands/host_files.cpp commands/host_ls.cpp

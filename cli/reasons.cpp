@@ -5,27 +5,14 @@
 #include <algorithm>
 
 #include "advert/hosts.hpp"
+#include "cli/ready_reasons.hpp"
 #include "cli/terminal.hpp"
 #include "cli/wording.hpp"
 #include "framework/deploy/local_agent.hpp"
 #include "framework/formats/text.hpp"
-#include "framework/formats/units.hpp"
 
 namespace faust::cli {
 namespace {
-
-// What the host lacks, even when it is idle.
-std::vector<std::string> shortfalls(const store::amounts& needs, store::amounts has) {
-  std::vector<std::string> lacks;
-  if (needs.cores > has.cores) lacks.push_back(formats::counted(has.cores, "core"));
-  if (needs.memory > has.memory) lacks.push_back(formats::format_size(has.memory) + " of memory");
-  if (needs.gpus > has.gpus) lacks.push_back(formats::counted(has.gpus, "GPU"));
-  for (const auto& [name, amount] : needs.resources) {
-    if (amount > has.resources[name])
-      lacks.push_back(fmt::format("{}={}", formats::printable(name), has.resources[name]));
-  }
-  return lacks;
-}
 
 std::vector<store::host_record> current_hosts(store::client& store) {
   auto hosts = store::read_hosts(store);
@@ -34,47 +21,6 @@ std::vector<store::host_record> current_hosts(store::client& store) {
     if (host.name == dead) host.state = "down";
   }
   return hosts;
-}
-
-void explain_ready(const store::condition& tasks, const std::vector<store::host_record>& hosts,
-                   reason& why) {
-  constexpr std::size_t most_named = 5;
-  std::vector<std::string> small;
-  std::vector<std::string> absent;
-  for (const auto& host : hosts) {
-    if (!host.is_among(tasks.hosts)) continue;
-    const bool is_measured = !host.machine.empty();
-    const auto lacks =
-        is_measured ? shortfalls(tasks.needs, host.capacity) : std::vector<std::string>();
-    if (lacks.empty() && host.state == "up") {
-      why.code = "queued";
-      why.text = fmt::format("waiting for {} to be free, with {} ahead", needs_text(tasks.needs),
-                             formats::counted(tasks.ahead, "task"));
-      return;
-    }
-    auto& list = lacks.empty() ? absent : small;
-    if (list.size() < most_named)
-      list.push_back(lacks.empty() ? host.name + " is " + host.state
-                                   : host.name + " has " + formats::joined(lacks, ", "));
-  }
-  why.needs_user = true;
-  if (absent.empty() && small.empty() && !tasks.hosts.empty()) {
-    why.code = "fits_no_host";
-    why.text = fmt::format(
-        "it is only for {}, and there is no such host; add it, or `faust edit --on` another",
-        formats::joined(tasks.hosts, ", "));
-  } else if (absent.empty() && !small.empty()) {
-    why.code = "fits_no_host";
-    why.text = fmt::format(
-        "fits no host: it needs {}, and {}. Ask for less with `faust edit`, or offer more with "
-        "`faust up`",
-        needs_text(tasks.needs), formats::joined(small, "; "));
-  } else {
-    why.code = "no_agent";
-    why.text = fmt::format(
-        "no agent takes work{}; `faust up` starts them, and `faust host ls` says why one is not up",
-        absent.empty() ? "" : " (" + formats::joined(absent, "; ") + ")");
-  }
 }
 
 std::string explain_blocked(store::client& store, store::job_id job) {
@@ -118,8 +64,8 @@ reason explain(store::client& store, const job::selected& some, const store::con
     why.needs_user = true;
   } else {
     why.state = "pending";
-    if (tasks.state == "ready") explain_ready(tasks, hosts, why);
-    if (tasks.state == "blocked") why.text = explain_blocked(store, some.row->id);
+    if (tasks.state == "ready") explain_ready(store, *some.row, tasks, hosts, why);
+    if (tasks.state == "blocked") why.text = explain_blocked(store, some.row->id) + planned_text(tasks);
     if (tasks.state == "throttled")
       why.text = fmt::format("waiting, as the array runs at most {} at once", some.row->throttle);
     if (tasks.state == "reserved") why.text = "next in line on " + tasks.host;

@@ -75,6 +75,8 @@ std::string cause_text(store::cause why, std::optional<int> exit_code, const std
       return failed_parent
                  ? fmt::format("its parent, job {}, failed or was canceled", *failed_parent)
                  : "its parent failed or was canceled";
+    case cause::gang:
+      return "another member of its gang failed or was canceled";
     case cause::max_fails:
       return "too many of the array's tasks failed (--max-fails)";
     default:

@@ -14,6 +14,8 @@ target_link_libraries(faust_data PUBLIC faust_advert faust_formats)
 faust_part(faust_deploy deploy/agent_command.cpp deploy/agent_settings.cpp deploy/local_agent.cpp)
 target_link_libraries(faust_deploy PUBLIC faust_data faust_hostfiles)
 
+add_subdirectory(planning)
+
 add_subdirectory(deploy/ssh)
 faust_part(faust_remote
   deploy/gate_link.cpp deploy/hosts.cpp deploy/keeper_key.cpp deploy/login.cpp deploy/shutdown.cpp
@@ -28,7 +30,7 @@ faust_part(faust_framework
   job/handle.cpp job/output.cpp job/progress.cpp job/selector.cpp job/service.cpp job/session.cpp
   job/fetch.cpp job/inputs.cpp job/retry.cpp resource/resmon.cpp resource/resource.cpp
   resource/service.cpp tree/advert.cpp)
-target_link_libraries(faust_framework PUBLIC faust_remote faust_scheduler)
+target_link_libraries(faust_framework PUBLIC faust_planning faust_remote)
 
 # What applications link. It is shared, so that they need none of its dependencies' headers or
 # flags, and so that it can find faust-agent from its own place.

@@ -136,6 +136,8 @@ void fill_in(host& whom, const host& model) {
   fill(whom.memory, model.memory);
   fill(whom.gpus, model.gpus);
   fill(whom.speed, model.speed);
+  fill(whom.requirements, model.requirements);
+  fill(whom.rank, model.rank);
   fill(whom.identity, model.identity);
   fill(whom.known_hosts, model.known_hosts);
   fill(whom.ssh, model.ssh);

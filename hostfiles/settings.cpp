@@ -7,6 +7,7 @@
 #include <faust/error.hpp>
 #include <set>
 
+#include "framework/classad/classad.hpp"
 #include "framework/formats/text.hpp"
 #include "framework/formats/units.hpp"
 #include "hostfiles/address.hpp"
@@ -91,6 +92,11 @@ std::string ssh_client(text value) {
   refuse_unknown("client", value, {"system", "libssh"});
 }
 
+std::string expression(text value) {
+  if (!value.empty()) classad::expression::parse(value);
+  return std::string(value);
+}
+
 template <class Subject>
 struct setting {
   text key;
@@ -158,7 +164,9 @@ void set(host_draft& whom, const std::string& key, text value) {
       {"memory", [](draft& h, text v) { h.settings.memory = formats::parse_size(v, with_unit); }},
       {"gpus", [](draft& h, text v) { h.settings.gpus = gpus(v); }},
       {"speed", [](draft& h, text v) { h.settings.speed = speed(v); }},
-      {"identity", [](draft& h, text v) { h.settings.identity = local_path(v); }},
+      {"requirements", [](draft& h, text v) { h.settings.requirements = expression(v); }},
+{"rank", [](draft& h, text v) { h.settings.rank = expression(v); }},
+{"identity", [](draft& h, text v) { h.settings.identity = local_path(v); }},
       {"known_hosts", [](draft& h, text v) { h.settings.known_hosts = local_path(v); }},
       {"ssh", [](draft& h, text v) { h.settings.ssh = ssh_client(v); }},
       {"folder", [](draft& h, text v) { h.settings.folder = remote_path(v); }},

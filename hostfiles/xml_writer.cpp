@@ -84,6 +84,8 @@ void write(pugi::xml_node element, const host& whom) {
   put(element, "memory", whom.memory, size);
   put(element, "gpus", whom.gpus.value_or(""));
   put(element, "speed", whom.speed, number);
+  put(element, "requirements", whom.requirements);
+  put(element, "rank", whom.rank);
   put(element, "identity", whom.identity);
   put(element, "known_hosts", whom.known_hosts);
   put(element, "ssh", whom.ssh);

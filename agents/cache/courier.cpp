@@ -5,6 +5,7 @@
 #include "advert/hosts.hpp"
 #include "agents/cache/endpoint.hpp"
 #include "agents/cache/peers.hpp"
+#include "agents/cache/staging.hpp"
 #include "agents/log.hpp"
 
 namespace faust::agent {
@@ -146,6 +147,8 @@ courier::courier(const std::shared_ptr<depot>& files, std::optional<int> port,
       trimming_([files, due = sweep_is_due_] { return trim_cache(*files, *due); }),
       deposits_([files, trimming = trimming_] { return send_deposits(*files, trimming); }),
       company_(company_keeper(files, port, opened.has_value())) {
+  // Several, so that a slow link holds up no other.
+  for (int n = 0; n < 3; ++n) staging_.emplace_back([files] { return stage_files(*files), delay(); });
   if (!opened) return;
   serve_peers(files, std::move(opened->socket));
   company_.call();
@@ -155,6 +158,7 @@ void courier::call() const {
   parcels_.call();
   deposits_.call();
   company_.call();
+  for (const auto& one : staging_) one.call();
 }
 
 void courier::sweep() const {

@@ -7,7 +7,7 @@
 namespace faust::agent {
 
 /// What an agent does for files beside its tasks: it passes them on, sends results to the store,
-/// keeps the cache within its limit, and measures the links from other hosts.
+/// fetches them ahead of tasks, keeps the cache within its limit, and measures the links from other hosts.
 class courier {
  public:
   /// Unless it is given a socket, it opens the port only once there is another machine.
@@ -26,6 +26,7 @@ class courier {
   on_call trimming_;
   on_call deposits_;
   on_call company_;
+  std::vector<on_call> staging_;
 };
 
 }  // namespace faust::agent

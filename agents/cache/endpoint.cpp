@@ -66,6 +66,10 @@ descriptor socket_at(const std::string& address, const std::string& port, int fl
 
 }  // namespace
 
+std::string own_network_and_addresses() {
+  return own_network() + " " + formats::joined(own_addresses(), " ");
+}
+
 listening_socket listen_for_peers(std::optional<int> port) {
   if (port == 0) return {};
   const auto number = std::to_string(port.value_or(0));
@@ -85,8 +89,7 @@ listening_socket listen_for_peers(std::optional<int> port) {
                           number, store::system_message()));
     return {};
   }
-  return {std::move(socket), fmt::format("{} {} {}", ntohs(bound.sin6_port), own_network(),
-                                         formats::joined(own_addresses(), " "))};
+  return {std::move(socket), fmt::format("{} {}", ntohs(bound.sin6_port), own_network_and_addresses())};
 }
 
 std::vector<descriptor> connect_to(const std::string& endpoint,

@@ -15,6 +15,9 @@ struct listening_socket {
   std::string endpoint = "-";  // for no socket
 };
 
+/// The last two parts.
+std::string own_network_and_addresses();
+
 /// On any free port if none is given. There is no socket for port 0, or if the port is taken.
 listening_socket listen_for_peers(std::optional<int> port);
 

@@ -120,6 +120,11 @@ bool file_cache::note_reported(clock::time_point moment) {
   return size_ > limit_ && trimmed_up_to_ <= last_admitted_ && trimmed_up_to_ < moment;
 }
 
+std::int64_t file_cache::limit() const {
+  const std::lock_guard lock(mutex_);
+  return limit_;
+}
+
 bool file_cache::is_empty() const {
   const std::lock_guard lock(mutex_);
   return entries_.empty();

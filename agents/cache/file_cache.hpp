@@ -51,6 +51,7 @@ class file_cache {
   /// The store knows of all that came in before this moment. Returns whether trim() has work to do.
   bool note_reported(store::clock::time_point moment);
   [[nodiscard]] bool is_empty() const;
+  [[nodiscard]] std::int64_t limit() const;
 
   using judge = std::function<std::vector<store::cache_standing>(const std::vector<std::string>&)>;
   /// Removes the spare files that were used longest ago, down to the limit; with `sweep`, also all

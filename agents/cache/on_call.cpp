@@ -21,7 +21,7 @@ struct on_call::state {
         again = work();
       } catch (const std::exception& problem) {
         if (std::exchange(last_problem, problem.what()) != problem.what())
-          log::warn("files: " + last_problem);
+          log::warn(last_problem);
       }
       lock.lock();
       if (again) woken.wait_for(lock, *again, [&] { return called; });

@@ -7,6 +7,7 @@
 #include <span>
 
 #include "advert/companion.hpp"
+#include "agents/mpi/launch.hpp"
 #include "framework/data/file_names.hpp"
 #include "framework/data/folder_mark.hpp"
 #include "framework/formats/placeholders.hpp"
@@ -47,6 +48,12 @@ std::vector<std::string> default_variables(const store::granted_job& granted,
   }
   if (place.gpus) variables.push_back("CUDA_VISIBLE_DEVICES=" + formats::joined(*place.gpus, ","));
   return variables;
+}
+
+std::vector<std::string> gang_variables(const store::gang_start& gang, std::int64_t rank) {
+  return {fmt::format("FAUST_RANK={}", rank), fmt::format("FAUST_SIZE={}", gang.hosts.size()),
+          "FAUST_PEERS=" + formats::joined(gang.peers, ","),
+          "FAUST_PEER_HOSTS=" + formats::joined(gang.hosts, ","), "FAUST_GANG_KEY=" + gang.key};
 }
 
 // Of two variables with one name, the later stays.
@@ -119,7 +126,7 @@ std::shared_ptr<task_files> plan_files(const std::shared_ptr<const store::grante
   files->brings = job.more_inputs || work.is_sandbox;
   files->collects =
       !outputs.empty() || !files->logs.empty() ||
-      (job.hands_on_files() && (work.is_sandbox || job.travels || attempt.generation > 0));
+      (job.outputs.empty() && job.hands_on_files() && (work.is_sandbox || job.travels || attempt.generation > 0));
   work.keeps_sandbox = files->collects;
   return files;
 }
@@ -159,14 +166,21 @@ prepared_task prepare(const std::shared_ptr<const store::granted_job>& of,
   };
   const auto folder = work.folder = job.folder_below(expanded(job.subfolder));
   const auto inputs = all_expanded(job.inputs);
-  const auto outputs = all_expanded(job.outputs);
+  // A file that all of a gang's alike members name is the first one's.
+  const auto is_anothers = [&](const std::string& name) {
+    return granted.gang && attempt.at > 0 && !name.starts_with("/dev/") &&
+           !formats::has_placeholder(name, job.columns) && !formats::has_placeholder(job.subfolder, job.columns);
+  };
+  auto outputs = job.outputs;
+  std::erase_if(outputs, is_anothers);
+  outputs = all_expanded(std::move(outputs));
   work.is_sandbox = !runs_in_place(job, place);
   if (work.is_sandbox) {
     static std::uint64_t made = 0;
     work.folder = fmt::format("{}/sandboxes/{}.{}-{}", place.agent_folder.native(), job.leader,
                               values.index, ++made);
     auto declared = inputs;
-    declared.insert(declared.end(), outputs.begin(), outputs.end());
+    std::ranges::transform(job.outputs, std::back_inserter(declared), expanded);
     rename_files(work.arguments, folder, job.shell, declared);
   }
   if (job.shell) {
@@ -175,6 +189,7 @@ prepared_task prepare(const std::shared_ptr<const store::granted_job>& of,
       work.arguments[0].insert(0, fmt::format("trap : {}; ", job.warning_signal));
     work.arguments.insert(work.arguments.begin(), {shell_program(), "-c"});
   }
+  if (job.is_mpi) work.arguments = mpi_command(std::move(work.arguments));
   work.program = work.arguments[0];
   work.has_setup = !formats::trimmed(job.setup).empty();
   if (work.has_setup) {
@@ -190,14 +205,16 @@ prepared_task prepare(const std::shared_ptr<const store::granted_job>& of,
   variables.insert(
       variables.end(),
       {fmt::format("FAUST_JOB_ID={}", job.leader), fmt::format("FAUST_INDEX={}", values.index),
-       fmt::format("FAUST_ATTEMPT={}", attempt.number), "FAUST_HOST=" + place.host,
+       fmt::format("FAUST_ATTEMPT={}", attempt.number), "FAUST_HOST=" + place.host, "FAUST_SPEED=" + place.speed,
        fmt::format("FAUST_CORES={}", granted.needs.cores),
        fmt::format("{}={}", store::agent_mark, place.agent_folder.native())});
+  if (granted.gang)
+    std::ranges::move(gang_variables(*granted.gang, values.index), std::back_inserter(variables));
   work.environment = merged_environment(inherited, variables);
 
   work.umask = job.umask;
-  work.output = expanded(job.output);
-  work.error_output = expanded(job.error_output);
+  if (!is_anothers(job.output)) work.output = expanded(job.output);
+  if (!is_anothers(job.error_output)) work.error_output = expanded(job.error_output);
   work.output_spill = place.agent_folder.native() + "/" + store::output_file_name(attempt, false);
   work.error_spill = place.agent_folder.native() + "/" + store::output_file_name(attempt, true);
   work.memory_limit = granted.needs.memory;

@@ -15,6 +15,7 @@ struct placement {
   std::optional<std::vector<std::string>> gpus;  // none on a host that has no GPUs
   double grace = 0;
   bool is_remote = false;
+  std::string speed = "1";
 
   /// The submitter's environment applies.
   [[nodiscard]] bool is_home_of(const store::launch& job) const;

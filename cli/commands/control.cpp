@@ -7,6 +7,7 @@
 #include "cli/terminal.hpp"
 #include "cli/wording.hpp"
 #include "framework/formats/text.hpp"
+#include "framework/planning/replan.hpp"
 
 namespace faust::cli {
 namespace {
@@ -19,6 +20,7 @@ exit_code control(const invocation& line, action what, const std::string& past_t
   if (what == action::purge && line.operands.empty()) chosen.keep_jobs(true);
   if (what == action::release || what == action::resume) chosen.start_agent();
   const auto changed = store::control(chosen.store, what, job::ranges_of(chosen.tasks));
+  if (what == action::release) planning::plan_if_awaited(chosen.store);
   const bool some_stayed = what != action::purge && changed < job::size_of(chosen.tasks);
   print_line(fmt::format(
       "{} {}{}", past_tense, formats::counted(changed, "task"),

@@ -169,4 +169,10 @@ expanded_command expand_command(const std::vector<std::string>& command, bool sh
   return result;
 }
 
+bool has_placeholder(const std::string& text, const std::vector<std::string>& columns) {
+  return std::ranges::any_of(placeholder_names(text), [&](const auto& name) {
+    return name.empty() || find_named_column(columns, name);
+  });
+}
+
 }  // namespace faust::formats

@@ -44,4 +44,7 @@ struct expanded_command {
 expanded_command expand_command(const std::vector<std::string>& command, bool shell,
                                 const bindings* values);
 
+/// Whether the text differs from task to task of an array with these columns.
+bool has_placeholder(const std::string& text, const std::vector<std::string>& columns);
+
 }  // namespace faust::formats

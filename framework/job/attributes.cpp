@@ -4,10 +4,12 @@
 
 #include <algorithm>
 #include <array>
+#include <charconv>
 #include <climits>
 #include <faust/attribute.hpp>
 #include <set>
 
+#include "framework/classad/classad.hpp"
 #include "framework/formats/indices.hpp"
 #include "framework/formats/table.hpp"
 #include "framework/formats/text.hpp"
@@ -68,6 +70,17 @@ constexpr attribute_rule paths(const char* name) {
           [](const new_job& j) { return j.*Field; }};
 }
 
+template <auto Field>
+constexpr attribute_rule expression(const char* name) {
+  return {name, shape::text,
+          [](const values& v, new_job& j) {
+            j.*Field = formats::trimmed(v[0]);
+            if (!formats::is_utf8(v[0])) throw invalid_input(in_quotes(v[0]) + " is not UTF-8 text");
+            if (!(j.*Field).empty()) classad::expression::parse(v[0]);
+          },
+          text<Field>("").recover};
+}
+
 constexpr attribute_rule left_to_draft(const char* name, shape form) {
   return {name, form, [](const values&, new_job&) {}, [](const new_job&) { return values{}; }};
 }
@@ -100,7 +113,7 @@ values recover_indices(const new_job& job) {
   formats::index_set indices{{}, job.index_step, 0};
   for (const auto& [lo, hi] : job.positions)
     indices.runs.push_back({job.index_at(lo), job.index_at(hi - 1)});
-  return only_if(job.is_array && job.columns.empty(), formats::format_indices(indices));
+  return only_if(job.is_array && job.columns.empty() && job.gang_size == 0, formats::format_indices(indices));
 }
 
 void apply_environment(const values& given, new_job& job) {
@@ -136,6 +149,56 @@ void apply_hosts(const values& given, new_job& job) {
     }
   }
   if (!names.contains("*")) job.hosts.assign(names.begin(), names.end());
+}
+
+void apply_own_attributes(const values& given, new_job& job) {
+  classad::ad own;
+  for (const auto& each : given) {
+    const auto equals = each.find('=');
+    const auto name = formats::trimmed(std::string_view(each).substr(0, equals));
+    if (equals == std::string::npos || !formats::is_identifier(name) || !formats::is_utf8(each))
+      throw invalid_input(in_quotes(each) + R"( is not NAME=EXPR, like Project="alpha")");
+    own.set(name, classad::expression::parse(each.substr(equals + 1)));
+  }
+  if (!given.empty()) job.attributes = own.text();
+}
+
+values recover_own_attributes(const new_job& job) {
+  values list;
+  if (job.attributes.empty()) return list;
+  const auto own = classad::ad::parse(job.attributes);
+  for (const auto& [name, definition] : own.attributes()) list.push_back(name + "=" + definition.text());
+  return list;
+}
+
+template <bool IsMpi>
+constexpr attribute_rule gang_size(const char* name) {
+  return {name, shape::text,
+          [](const values& v, new_job& j) {
+            const auto size = static_cast<int>(formats::parse_integer(v[0], 1, largest_gang));
+            if (j.gang_size != 0 && j.gang_size != size)
+              throw invalid_input("--gang and --mpi give different sizes; --mpi alone makes a gang");
+            j.gang_size = size;
+            j.is_mpi = IsMpi;
+          },
+          [](const new_job& j) {
+            return only_if(j.gang_size > 0 && j.is_mpi == IsMpi, std::to_string(j.gang_size));
+          }};
+}
+
+void apply_comm_ratio(const values& given, new_job& job) {
+  const auto number = formats::trimmed(given[0]);
+  const auto [end, problem] = std::from_chars(number.begin(), number.end(), job.comm_ratio);
+  if (problem != std::errc() || end != number.end() || !(job.comm_ratio >= 0 && job.comm_ratio <= 1e6)) {
+    throw invalid_input(in_quotes(given[0]) +
+        " is not a ratio; write the time communicating over the time computing, like 0.2");
+  }
+}
+
+void apply_comm_pattern(const values& given, new_job& job) {
+  job.comm_pattern = formats::lower_case(formats::trimmed(given[0]));
+  if (job.comm_pattern != "regular" && job.comm_pattern != "irregular")
+    throw invalid_input(in_quotes(given[0]) + " is not a pattern; write regular or irregular");
 }
 
 void apply_warning(const values& given, new_job& job) {
@@ -210,6 +273,15 @@ constexpr std::array rules{
     attribute_rule{attribute::named_resources, shape::list, apply_resources, recover_resources},
     attribute_rule{attribute::hosts, shape::list, apply_hosts,
                    [](const new_job& j) { return j.hosts; }},
+    expression<&new_job::requirements>(attribute::requirements),
+    expression<&new_job::preference>(attribute::rank),
+    attribute_rule{attribute::own_attributes, shape::list, apply_own_attributes, recover_own_attributes},
+    gang_size<false>(attribute::gang),
+    gang_size<true>(attribute::mpi),
+    attribute_rule{attribute::comm_comp_ratio, shape::text, apply_comm_ratio,
+                   duration<&new_job::comm_ratio>("").recover},
+    attribute_rule{attribute::comm_pattern, shape::text, apply_comm_pattern,
+                   text<&new_job::comm_pattern>("").recover},
     paths<&new_job::inputs>(attribute::input_files),
     paths<&new_job::outputs>(attribute::output_files),
     duration<&new_job::walltime>(attribute::walltime),

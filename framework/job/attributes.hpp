@@ -10,6 +10,8 @@
 
 namespace faust::job {
 
+inline constexpr int largest_gang = 10'000;
+
 /// All that is known of one attribute, for the API and for the command line.
 struct attribute_rule {
   using values = std::vector<std::string>;

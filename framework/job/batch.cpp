@@ -61,6 +61,7 @@ void batch::add_edges(const creation& job) {
     for (auto link : edges_between(parent.tasks, whole_of(job), parent.kind)) {
       const bool repeats_a_key = rows_[places_.at(link.child)]->id != link.child;
       if (repeats_a_key) continue;
+      link.bytes = parent.bytes;
       link.child = id_in_batch(link.child);
       link.parent.job = id_in_batch(link.parent.job);
       edges_.push_back(link);
@@ -87,18 +88,26 @@ bool batch::has_files() const {
   });
 }
 
+bool batch::is_worth_planning() const {
+  const auto is_large = [](const store::file_entry& file) { return file.size >= 1'000'000; };
+  return !edges_.empty() || std::ranges::any_of(rows_, [&](const auto* row) {
+    return row->walltime > 0 || !row->own_inputs.empty() ||
+           (row->common_inputs && std::ranges::any_of(row->common_inputs->files, is_large));
+  });
+}
+
 void batch::plan_files(const std::vector<store::host_record>& hosts,
                        std::optional<std::string> holder, bool store_is_here) {
   holder_ = std::move(holder);
   deposits_ = plan_travel(rows_, hosts, store_is_here);
 }
 
-void batch::submit(store::submitter& store, bool watched) {
+void batch::submit(store::submitter& store, bool watched, bool awaits_plan) {
   const auto accepted =
       rows_.empty()
           ? std::vector<store::accepted_job>{}
           : store.submit({rows_, leaders_, std::move(edges_), store::current_environment(),
-                          store::current_umask(), watched, holder_, deposits_});
+                          store::current_umask(), watched, holder_, deposits_, awaits_plan});
   for (const auto& job : jobs_) {
     for (const auto& row : job->rows) {
       const auto& as = accepted[places_.at(row->id)];

@@ -11,11 +11,13 @@ class batch {
 
   [[nodiscard]] std::size_t rows() const { return rows_.size(); }
   [[nodiscard]] bool has_files() const;
+  /// Whether anything is known that could make one host better for a job than another.
+  [[nodiscard]] bool is_worth_planning() const;
   /// `holder` is this machine's host.
   void plan_files(const std::vector<store::host_record>& hosts, std::optional<std::string> holder,
                   bool store_is_here);
   /// On return the jobs are scheduled and have their ids. If it throws, they are as they were.
-  void submit(store::submitter& store, bool watched);
+  void submit(store::submitter& store, bool watched, bool awaits_plan);
 
  private:
   void add_rows(const creation& job);

@@ -106,7 +106,21 @@ void try_first_task(const store::new_job& job) {
   formats::expand_code(job.setup, values, command.variables);
 }
 
+void make_gang(store::new_job& job) {
+  const bool are_ranks = job.first_index == 0 && job.index_step == 1 &&
+                         job.positions == std::vector<store::run>{{0, job.gang_size}};
+  if (job.is_array && !are_ranks) {
+    throw invalid_input(fmt::format(
+        "a gang of {0} has the tasks 0 to {1}, so it cannot be this array of {2}; give {0} values, "
+        "or submit a gang for each", job.gang_size, job.gang_size - 1, job.size()));
+  }
+  job.is_array = true;
+  job.positions = {{0, job.gang_size}};
+}
+
 void check_whole(const store::new_job& job) {
+  if (job.gang_size > 0 && job.throttle > 0)
+    throw invalid_input("a gang's tasks all run at once; leave out --max-running");
   if (job.is_array) try_first_task(job);
   if (job.warning_signal != 0 && job.time_limit == 0) {
     throw invalid_input(
@@ -122,7 +136,7 @@ void check_whole(const store::new_job& job) {
                         !has_placeholder(formats::placeholder_names(file), job.columns) &&
                         (file.starts_with('/') ||
                          !has_placeholder(formats::placeholder_names(job.subfolder), job.columns));
-    if (shared && job.size() > 1) {
+    if (shared && job.size() > 1 && job.gang_size == 0) {
       throw invalid_input(
           fmt::format("all {} tasks would overwrite {}; put {{}} in the name, like out-{{}}.txt",
                       job.size(), in_quotes(file)));
@@ -174,17 +188,23 @@ store::new_job draft(const description& what, std::vector<std::string>& notes) {
       for (const auto& column : job.columns) job.command.push_back("{" + column + "}");
     }
   }
+  if (job.gang_size > 0) make_gang(job);
   check_whole(job);
   anchor_folder(job);
   list_inputs(job);
   return job;
 }
 
-store::new_job draft_members(const description& what, std::int64_t first, std::int64_t count) {
+store::new_job draft_members(const description& what, std::int64_t first, std::int64_t count, int gang_size) {
   if (count_sources(what) > 0)
     throw invalid_input(
         "a group's member is one task, so it cannot be an array; use create_job for the array");
   auto job = apply_attributes(what);
+  if (job.gang_size != 0 && job.gang_size != gang_size) {
+    throw invalid_input(
+        "a member's `gang` or `mpi` must be the size of its group, which must be of type::COMM");
+  }
+  job.gang_size = gang_size;
   job.is_array = true;
   job.first_index = first;
   job.positions = {{0, count}};

@@ -12,7 +12,8 @@ namespace faust::job {
 /// It needs no store, so parents are left out. Adds to `notes` what the user may want to know.
 store::new_job draft(const description& what, std::vector<std::string>& notes);
 
-/// The same for `count` alike members of a group, the first of which is number `first`.
-store::new_job draft_members(const description& what, std::int64_t first, std::int64_t count);
+/// The same for `count` alike members of a group, the first of which is number `first`. The
+/// group has `gang_size` members if it is a gang.
+store::new_job draft_members(const description& what, std::int64_t first, std::int64_t count, int gang_size = 0);
 
 }  // namespace faust::job

@@ -13,6 +13,7 @@
 #include "framework/job/progress.hpp"
 #include "framework/job/retry.hpp"
 #include "framework/job/session.hpp"
+#include "framework/planning/replan.hpp"
 
 namespace faust::job {
 namespace {
@@ -101,7 +102,12 @@ void handle::cancel() const {
 void handle::suspend() const { act(checked(), store::action::suspend); }
 void handle::resume() const { act(checked(), store::action::resume); }
 void handle::hold() const { act(checked(), store::action::hold); }
-void handle::release() const { act(checked(), store::action::release); }
+void handle::release() const {
+  const auto& held = checked();
+  act(held, store::action::release);
+  if (!held.origin || held.origin->reached == creation::stage::scheduled)
+    planning::plan_if_awaited(held.owner->store());
+}
 
 void handle::retry() const {
   const auto& held = checked();

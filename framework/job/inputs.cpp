@@ -93,10 +93,7 @@ class collection {
 };
 
 bool varies(const store::job_record& job, const std::string& text) {
-  return job.is_array &&
-         std::ranges::any_of(formats::placeholder_names(text), [&](const auto& name) {
-           return name.empty() || formats::find_named_column(job.columns, name);
-         });
+  return job.is_array && formats::has_placeholder(text, job.columns);
 }
 
 void check_outputs(const store::new_job& job) {
@@ -108,7 +105,7 @@ void check_outputs(const store::new_job& job) {
                       "it, or choose the folder with --cwd",
                       in_quotes(output)));
     }
-    if (job.size() > 1 && !varies(job, output) && !varies(job, job.subfolder) &&
+    if (job.size() > 1 && job.gang_size == 0 && !varies(job, output) && !varies(job, job.subfolder) &&
         !data::has_wildcards(output)) {
       throw invalid_input(
           fmt::format("--out: all {} tasks would make {}; put {{}} in the name, like tile-{{}}.png",
@@ -146,6 +143,7 @@ class output_names {
     for (const auto& run : row.positions) {
       for (auto at = std::max(run.lo, some.tasks.lo);
            at < std::min(run.hi, some.tasks.hi) && makers_.size() < most; ++at) {
+        if (row.gang_size > 0 && at > 0 && !varies(row, output)) return;
         const auto path = varies(row, output)
                               ? formats::expand(output, {row.index_at(at), row.columns, {}})
                               : output;

@@ -3,6 +3,7 @@
 #include <faust/job/service.hpp>
 
 #include "advert/reader.hpp"
+#include "framework/job/attributes.hpp"
 #include "framework/job/draft.hpp"
 #include "framework/job/session.hpp"
 
@@ -10,12 +11,15 @@ namespace faust::job {
 namespace {
 
 store::edge_kind edge_kind_of(type dependency) {
-  if (dependency == type::DATA) return store::edge_kind::done;
+  if (dependency == type::DATA || dependency == type::COMM) return store::edge_kind::done;
   return dependency == type::ANY ? store::edge_kind::any : store::edge_kind::each;
 }
 
 job make_job(session& owner, const description& what, const std::vector<handle>& parents,
              type dependency) {
+  if (dependency == type::COMM) {
+    throw invalid_input("type::COMM is for jobs that start together; make them with create_job_group");
+  }
   std::vector<std::string> notes;
   std::vector<store::new_job> rows;
   rows.push_back(draft(what, notes));
@@ -28,11 +32,16 @@ group make_group(session& owner, const std::vector<description>& members,
                  const std::vector<handle>& parents, type dependency) {
   std::vector<store::new_job> rows;
   std::vector<description> distinct;
+  if (dependency == type::COMM && members.size() > largest_gang)
+    throw invalid_input(fmt::format("a gang may have {} members, and this has more", largest_gang));
+  const int gang_size = dependency == type::COMM ? static_cast<int>(members.size()) : 0;
   for (std::size_t first = 0, end = 0; first < members.size(); first = end) {
     while (end < members.size() && members[end] == members[first]) ++end;
     try {
       rows.push_back(draft_members(members[first], static_cast<std::int64_t>(first),
-                                   static_cast<std::int64_t>(end - first)));
+                                   static_cast<std::int64_t>(end - first), gang_size));
+      if (rows.back().is_mpi != rows.front().is_mpi)
+        throw invalid_input("`mpi` is set for some members only; set it for all");
     } catch (const invalid_input& problem) {
       throw invalid_input(fmt::format("member {}: {}", first, problem.what()));
     }
@@ -67,8 +76,8 @@ job service::create_job(const description& what, const std::vector<job>& parents
   return make_job(*session_, what, {parents.begin(), parents.end()}, dependency);
 }
 
-group service::create_job_group(const std::vector<description>& members) {
-  return make_group(*session_, members, {}, type::DATA);
+group service::create_job_group(const std::vector<description>& members, type kind) {
+  return make_group(*session_, members, {}, kind);
 }
 
 group service::create_job_group(const std::vector<description>& members, const handle& parent,

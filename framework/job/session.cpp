@@ -9,6 +9,7 @@
 #include "framework/job/batch.hpp"
 #include "framework/job/dependencies.hpp"
 #include "framework/job/inputs.hpp"
+#include "framework/planning/replan.hpp"
 
 namespace faust::job {
 namespace {
@@ -203,11 +204,13 @@ void session::schedule(const std::shared_ptr<creation>& only) {
   }
   const bool watched = std::exchange(waited_last_, false) && next.rows() == 1;
   const auto mark = watched ? store_.notifications().arm() : 0;
-  next.submit(submitter_, watched);
+  const bool plans = next.is_worth_planning();
+  next.submit(submitter_, watched, plans);
   for (const auto& job : jobs) waiting_.erase(job->number);
   watched_.reset();
   if (watched && !jobs[0]->rows.empty() && !jobs[0]->accepted[0].existed)
     watched_.emplace(jobs[0]->rows[0]->id, mark);
+  if (plans) planning::plan_if_awaited(store_);
 }
 
 bool session::withdraw(creation& job) {

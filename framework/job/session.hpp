@@ -21,6 +21,7 @@ struct creation {
     std::shared_ptr<creation> origin;  // null if it was in the store already
     selection tasks;
     store::edge_kind kind;
+    std::optional<std::int64_t> bytes = {};  // from each task, if not all that it makes
   };
   enum class stage { created, scheduled, withdrawn };
 

@@ -16,6 +16,16 @@ struct capacity {
   int cores = 1;
   std::int64_t memory = 0;
   int gpus = 0;
+
+  bool operator==(const capacity&) const = default;
+  [[nodiscard]] bool fits_in(const capacity& room) const {
+    return cores <= room.cores && memory <= room.memory && gpus <= room.gpus;
+  }
+  void add(const capacity& more, int times) {
+    cores += times * more.cores;
+    memory += times * more.memory;
+    gpus += times * more.gpus;
+  }
 };
 
 struct host {

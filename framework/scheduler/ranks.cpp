@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "framework/scheduler/graph.hpp"
+
 namespace faust::scheduler {
 
 std::vector<double> remaining_paths(const std::vector<double>& walltimes,
@@ -11,6 +13,16 @@ std::vector<double> remaining_paths(const std::vector<double>& walltimes,
   std::vector<double> paths = walltimes;
   for (const auto& [parent, child] : edges)
     paths[parent] = std::max(paths[parent], walltimes[parent] + paths[child]);
+  return paths;
+}
+
+std::vector<double> remaining_paths(const problem& asked) {
+  const graph tasks(asked);
+  std::vector<double> paths(asked.tasks.size());
+  for (const int t : tasks.children_first()) {
+    for (const auto& child : tasks.children(t)) paths[t] = std::max(paths[t], paths[child.task]);
+    paths[t] += tasks[t].work;
+  }
   return paths;
 }
 

@@ -64,6 +64,9 @@ begin
     perform answer(path, version, 'not run: it was meant for an earlier agent') from advert
     where is_under(path, '/resources/' || h.name || '/commands') and not attributes ? 'reply';
   end if;
+  update agent set is_choosy = offer -> 'facts' ?| '{requirements,rank}' where id = agent_id;
+  delete from match where agent = agent_id;
+  perform nudge_planner();
   perform advert_put('/resources/' || h.name || '/description', jsonb_build_object(
     'machine', h.machine, 'cores', h.cores::text, 'memory', h.memory::text, 'gpus', h.gpus::text,
     'pid', offer ->> 'pid', 'version', offer ->> 'version') || (offer -> 'facts') || (
@@ -132,7 +135,11 @@ begin
     perform post_absence(silent.host, 'lost');
   end loop;
 
+  if exists (select from planner where wanted and coalesce(until < moment, true)) then
+    perform nudge_planner();
+  end if;
   perform propagate_ranks(2000);
+  delete from lesson where id <= (select max(id) from lesson) - 20000;
   perform advert_expire();
   delete from receipt where at < moment - interval '1 day';
   delete from suspicion where until < moment;

@@ -63,7 +63,9 @@ begin
     failures = s.failures, losses = s.losses, preemptions = s.preemptions,
     cautious = cautious or r.cause = 'lost'
   where job = r.job and hi = r.hi;
-  if again and j.throttle is not null then
+  if again and j.gang_size is not null then
+    perform regroup(j.leader);
+  elsif again and j.throttle is not null then
     perform admit(j);
   end if;
   return case when not again then tally(
@@ -95,6 +97,7 @@ begin
   else
     perform forgive_loss(r.agent, r.job, r.lo, r.generation, r.number);
     r.stale := s.generation <> r.generation or r.cause = 'canceled'
+      or (select gang_size is not null from job where id = r.job)
       or (s.state >= 'done' and (s.cause <> 'lost' or r.cause in ('lost', 'preempted')))
       or (r.cause <> 'success' and (s.agent is not null or s.attempts > r.number));
     if not r.stale then
@@ -106,7 +109,8 @@ begin
     end if;
   end if;
 
-  if r.stale then
+  -- What a gang's other members wrote may tell why one failed.
+  if r.stale and (r.cause <> 'canceled' or (select gang_size from job where id = r.job) is null) then
     dropped := array_remove(array[(r.stdout).file, (r.stderr).file], null);
     r.stdout := null;
     r.stderr := null;
@@ -225,7 +229,9 @@ begin
                  when j.unmet > 0 then 'blocked' else 'ready' end
   where job = t.job and hi > t.lo and hi <= t.hi and agent is not distinct from agent_id
     and generation = t.generation;
-  if j.throttle is not null then
+  if found and j.gang_size is not null and j.failed + j.canceled = 0 then
+    perform regroup(j.leader);
+  elsif j.throttle is not null then
     perform admit(j);
   end if;
 end $$;
@@ -247,9 +253,9 @@ declare
   s span;
   r attempt;
   endings ending[];
+  held bigint[] := array(select job from span where agent = agent_id);
 begin
-  perform from job where id = any (array(select job from span where agent = agent_id))
-  order by id for update;
+  perform from job where id = any (held || gang_mates(held)) order by id for update;
   update span set cautious = true where agent = agent_id and state = 'reserved';
   perform take_back_reserved(agent_id);
 
@@ -267,5 +273,8 @@ begin
     endings := endings || (record_attempt(r)).endings;
   end loop;
   perform settle(endings);
-  perform wake_agents(agent_id);
+  perform unseat(id) from gang where id = any (array(select gang from seat where agent = agent_id)) and phase = 'seated';
+  delete from seat where agent = agent_id;
+  delete from match where agent = agent_id;
+  perform wake_agents(agent_id), nudge_planner();
 end $$;

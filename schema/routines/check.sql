@@ -60,6 +60,13 @@ language sql stable security definer set search_path = faust, pg_temp set jit = 
     union all select id, input_listing from job where input_listing is not null) used
   where not exists (select from listing where id = used.listing)
   union all
+  select format('job %s: its gang has started in part', leader) from job j join span s on s.job = j.id
+  where gang_size is not null group by leader
+  having bool_or(state = 'running') and (bool_or(state in ('ready', 'failed', 'canceled')) or count(distinct generation) > 1)
+  union all
+  select format('agent %s has seats for two gangs', agent) from seat join gang g on g.id = seat.gang
+  where phase = 'seated' group by agent having count(distinct gang) > 1
+  union all
   select format('the pieces of the file %s do not add up', digest) from content c
   where received <> (select coalesce(sum(length(data)), 0) from piece where digest = c.digest)
 $$;

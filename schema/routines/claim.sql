@@ -44,20 +44,22 @@ create or replace function may_prefetch(j job, s span) returns boolean language 
   select not s.cautious and j.no_rerun is not true and coalesce(j.walltime, 0) < 1
 $$;
 
--- `after` is a job that must succeed on this agent first, or 0.
-create or replace function work_item(j job, c class, grants text, a bigint, b bigint, after bigint)
+-- `after` is a job that must succeed on this agent first, or 0. A gang comes with its first member.
+create or replace function work_item(
+  j job, c class, grants text, a bigint, b bigint, after bigint, gang json default null)
 returns text language plpgsql as $$
 begin
-  return format('{"grants":[%s],"class":[%s,%s,%s,%s,%s],"job":%s,"parameters":%s,"after":%s}',
+  return format('{"grants":[%s],"class":[%s,%s,%s,%s,%s],"job":%s,"parameters":%s,"after":%s%s}',
                 grants, c.id, c.cores, c.memory, c.gpus, c.resources, launch_of(j),
-                case when j.columns is null then 'null' else parameters_of(j.id, a, b) end, after);
+                case when j.columns is null then 'null' else parameters_of(j.id, a, b) end, after,
+                ',"gang":' || gang);
 end $$;
 
 -- The submitter's own goes only to the submitter's machine.
-create or replace function environments_to_send(j job, me agent, r room) returns bigint[]
+create or replace function environments_to_send(j job, me agent, known bigint[]) returns bigint[]
 language sql immutable as $$
-  select case when j.environment <> all (r.environments) and j.machine = me.machine
-                   or j.added_environment <> all (r.environments) and j.added_environment is not null
+  select case when j.environment <> all (known) and j.machine = me.machine
+                   or j.added_environment <> all (known) and j.added_environment is not null
               then array[case when j.machine = me.machine then j.environment end, j.added_environment] end
 $$;
 
@@ -88,82 +90,166 @@ begin
     for update skip locked;
     exit when not found;
     select * into s from span where job = j.id;
-    exit when s.state <> 'blocked' or s.class <> c.id or not may_prefetch(j, s);
+    exit when s.state <> 'blocked' or s.class <> c.id or c.is_gang or s.lane not in ('', me.host)
+              or not may_prefetch(j, s);
     work := work || work_item(j, c, grant_tasks(me.id, s, 1, 'reserved'), s.lo, s.hi, tail);
-    environments := environments || environments_to_send(j, me, r);
+    environments := environments || environments_to_send(j, me, r.environments);
     tail := j.id;
   end loop;
 end $$;
 
--- Fills the room with ready tasks, by priority, then rank, then age. Looks at the head of each
--- class that has any, so tasks that do not fit cost nothing however many they are. An agent that is
--- set aside gets only the tasks that are for it alone.
-create or replace function claim(
-  me agent, aside boolean, inout r room, out work text[], out environments bigint[],
-  out contended boolean, out must_flush boolean)
+-- The first ready tasks of each class that are for any host or planned for this one, in order.
+create or replace function own_offers(me agent, r room, classes class[], lanes text[], most integer)
+returns offer[] language plpgsql as $$
+begin
+  return array(
+    select (head.s, k)::offer from unnest(classes) k cross join unnest(lanes) wanted left join lateral (
+      select span as s from span
+      where state = 'ready' and class = k.id and lane = wanted and (r.suspects > 0 or losses < suspect_losses())
+        and (not_before is null or not_before <= now())
+      order by priority desc, rank desc, job, hi limit most
+      for update skip locked) head on true
+    order by (head.s).priority desc nulls last, k.id is not distinct from (me.booking).class desc,
+             case when me.is_choosy then (select host_preference from match where agent = me.id and class = k.id) end desc,
+             (head.s).rank desc, (head.s).job, (head.s).hi);
+end $$;
+
+-- The tasks planned for other hosts that this one may take. framework/scheduler/directions.hpp has the rule.
+create or replace function others_offers(me agent, r room, classes class[]) returns offer[]
+language plpgsql as $$
+begin
+  return array(
+    select (locked.s, open.k)::offer from (
+      select s.job, s.hi, k from unnest(classes) k, lateral (
+        select * from span where state = 'ready' and class = k.id and lane > '' and lane <> me.host limit 2000) s
+      left join agent a on a.host = s.lane and a.ended_at is null and a.lease_until > now()
+                           and not a.draining and a.drained is not true
+      where (r.suspects > 0 or s.losses < suspect_losses())
+        and (s.open_at <= now() or a.id is null and s.lane <> '?'
+             or me.host = any (s.helpers) and not (a.hungry and how_many_fit(k, a.room) > 0))
+      order by s.priority desc, me.host = any (s.helpers) is true desc, s.rank desc, s.job, s.hi limit r.cores) open,
+    lateral (select span as s from span where job = open.job and hi = open.hi and state = 'ready'
+             for update skip locked) locked);
+end $$;
+
+-- The classes that have ready tasks for this agent, by what it can do about them. Tasks that do
+-- not fit cost nothing, however many they are. An agent that is set aside gets only the tasks that
+-- are for it alone.
+create or replace function ready_classes(
+  me agent, aside boolean, r room, out fitting class[], out wide class[], out of_gangs integer[],
+  out to_judge json[], out has_lanes boolean)
 language plpgsql as $$
 declare
   c class;
-  classes class[];
-  candidate record;
+  below integer := 2147483647;
+  last_lane text;
+  verdict record;
+begin
+  loop
+    select class, lane into below, last_lane from span where state = 'ready' and class < below
+    order by class desc, lane desc limit 1;
+    exit when not found;
+    select * into c from class where id = below;
+    continue when c.owner <> me.owner or may_run_on(c, me) is not true or aside and c.hosts <> array[me.host];
+    if c.is_gang then
+      of_gangs := of_gangs || c.id;
+      continue;
+    elsif needs_match(c, me) then
+      verdict := judge(c, me);
+      if verdict.must_ask and coalesce(cardinality(to_judge), 0) < 32 then
+        to_judge := array_append(to_judge, wishes_of(c));
+      end if;
+      continue when not verdict.may_take;
+    end if;
+    has_lanes := has_lanes or last_lane <> '';
+    if how_many_fit(c, r) > 0 or r.reserve > 0 and c.id = r.reserve_class then
+      fitting := fitting || c;
+    else
+      wide := wide || c;
+    end if;
+  end loop;
+end $$;
+
+-- Fills the room with ready tasks, by priority, then rank, then age. `made` and `allows` come in if
+-- a gang has booked room. `more` is the rest of the reply.
+create or replace function claim(
+  me agent, aside boolean, inout r room, inout made booking, allows leeway, out work text[],
+  out environments bigint[], out more text, out must_flush boolean, out knows_gangs boolean)
+language plpgsql as $$
+declare
+  classes record := ready_classes(me, aside, r);
+  result record;
+  offers offer[];
+  o offer;
+  c class;
   s span;
   j job;
   n bigint;
   grants text;
   first_lo bigint;
   tail bigint;
-  chain record;
+  contended boolean;
 begin
-  c.id := 0;
-  loop
-    select * into c from class
-    where id = (select class from span where state = 'ready' and class > c.id order by class limit 1);
-    exit when not found;
-    if c.owner = me.owner and may_run_on(c, me) and (not aside or c.hosts = array[me.host])
-       and (how_many_fit(c, r) > 0 or r.reserve > 0 and c.id = r.reserve_class) then
-      classes := classes || c;
+  knows_gangs := me.knows_gangs;
+  more := ',"judge":' || to_json(classes.to_judge);
+  if classes.of_gangs is not null then
+    result := gang_turn(classes.of_gangs);
+    more := concat(more, case when result.must_seat then ',"seating":true' end);
+    knows_gangs := true;
+    if result.must_wait or me.knows_gangs is not true then
+      more := more || ',"contended":true';
+      return;
     end if;
-  end loop;
+  end if;
+  if classes.fitting is null or me.is_choosy and classes.to_judge is not null and r.matches is null then
+    if made.class is null and (me.booking).class in (select id from unnest(classes.wide)) then
+      made := me.booking;
+    end if;
+  else
+    offers := own_offers(me, r, classes.fitting, case when classes.has_lanes then array['', me.host] else '{""}' end,
+                         r.cores + r.reserve + case when classes.wide is null and made.class is null then 0 else 32 end);
+    if classes.wide is not null and made.class is null then
+      result := book(me, r, classes.wide, (offers[1]).s);
+      made := result.made;
+      allows := result.allows;
+    end if;
+  end if;
+  if made.class is not null then
+    r.reserve := 0;
+  end if;
 
-  if classes is not null then
-    for candidate in
-      select head.s, k as c from unnest(classes) k left join lateral (
-        select span as s from span
-        where state = 'ready' and class = k.id and (r.suspects > 0 or losses < suspect_losses())
-        order by priority desc, rank desc, job, hi limit r.cores + r.reserve
-        for update skip locked) head on true
-      order by (head.s).priority desc, (head.s).rank desc, (head.s).job, (head.s).hi
-    loop
-      s := candidate.s;
-      c := candidate.c;
+  for pass in 1..2 loop
+    exit when offers is null;
+    foreach o in array offers loop
+      s := o.s;
+      c := o.c;
       if s.job is null then
-        contended := r.suspects > 0;
+        contended := r.suspects > 0 and classes.has_lanes is not true;
         continue;
       end if;
       n := least(how_many_fit(c, r), s.hi - s.lo,
                  case when s.losses >= suspect_losses() then r.suspects end);
-      continue when n = 0 and (r.reserve = 0 or c.id <> r.reserve_class);
+      continue when n <= 0 and (r.reserve = 0 or c.id <> r.reserve_class);
       select * into j from job where id = s.job;
+      if s.priority <= allows.priority then
+        if coalesce(expected_seconds(j, speed_of(me.host)), allows.unknown) > allows.wait then
+          n := greatest(least(n, how_many_fit(c, allows.spare)), 0);
+          allows.spare := room_after(allows.spare, c, n);
+        end if;
+      end if;
       first_lo := s.lo;
       grants := null;
 
       if n > 0 then
         grants := grant_tasks(me.id, s, n, 'running');
         s.lo := s.lo + n;
-        r.cores := r.cores - n * c.cores;
-        r.memory := r.memory - n * c.memory;
-        r.gpus := r.gpus - n * c.gpus;
+        r := room_after(r, c, n);
         r.suspects := r.suspects - (s.losses >= suspect_losses())::integer;
         must_flush := must_flush or s.cautious or j.no_rerun;
-        if c.resources <> '{}' then
-          r.resources := r.resources || (
-            select jsonb_object_agg(key, (r.resources ->> key)::bigint - n * value::bigint)
-            from jsonb_each_text(c.resources));
-        end if;
       end if;
 
       if r.reserve > 0 and s.lo < s.hi then
-        if c.id = r.reserve_class and may_prefetch(j, s) then
+        if c.id = r.reserve_class and may_prefetch(j, s) and pass = 1 then
           n := least(r.reserve, s.hi - s.lo);
           grants := concat_ws(',', grants, grant_tasks(me.id, s, n, 'reserved'));
           s.lo := s.lo + n;
@@ -178,17 +264,26 @@ begin
         if j.widest_edge = 0 then
           r.tails := r.tails || j.id;
         end if;
-        environments := environments || environments_to_send(j, me, r);
+        environments := environments || environments_to_send(j, me, r.environments);
       end if;
       exit when r.cores = 0 and r.reserve = 0;
     end loop;
+    exit when pass = 2 or r.cores <= 0 or classes.has_lanes is not true;
+    offers := others_offers(me, r, classes.fitting);
+    more := concat(more, ',"wake_in":' || (
+      select extract(epoch from min(not_before) - now()) from unnest(classes.fitting) k, lateral (
+        select not_before from span where state = 'ready' and class = k.id and lane = me.host limit 64) own
+      where not_before > now()));
+  end loop;
+  if contended then
+    more := concat(more, ',"contended":true');
   end if;
 
   if r.reserve > 0 and r.tails is not null then
     foreach tail in array r.tails loop
-      chain := follow_chain(me, tail, r, r.reserve / cardinality(r.tails));
-      work := work || chain.work;
-      environments := environments || chain.environments;
+      result := follow_chain(me, tail, r, r.reserve / cardinality(r.tails));
+      work := work || result.work;
+      environments := environments || result.environments;
     end loop;
   end if;
 end $$;
@@ -204,6 +299,7 @@ begin
   where a.ended_at is null and a.hungry and a.pushed is null and a.owner = c.owner and c.id = j.class
     and a.lease_until - a.lease > clock_timestamp() - interval '100ms'
     and j.environment = any ((a.room).environments) and how_many_fit(c, a.room) > 0 and may_run_on(c, a)
+    and a.booking is null and not c.is_gang and not needs_match(c, a)
   limit 1 for update of a skip locked;
   if not found then
     return false;
@@ -224,7 +320,8 @@ create or replace function launch_of(j job) returns json language sql stable as 
     j.id, j.leader, j.first_index, j.index_step, j.is_array, j.command, j.columns, j.folder,
     j.subfolder, j.shell, j.setup, j.output, j.error_output, j.machine, j.environment,
     j.added_environment, j.umask, j.time_limit, j.warning_signal, j.warning_lead, j.data_volume,
-    j.folder_mark, j.inputs, j.outputs, j.input_listing, j.more_inputs, j.travels, j.purged_parent)
+    j.folder_mark, j.inputs, j.outputs, j.input_listing, j.more_inputs, j.travels, j.purged_parent,
+    j.gang_size, j.is_mpi)
 $$;
 
 create or replace function parameters_of(job_id bigint, a bigint, b bigint) returns text

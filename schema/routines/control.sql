@@ -65,18 +65,20 @@ begin
     end if;
   end loop;
   perform settle(endings);
-  perform wake_agents();
+  if action = 'release' then
+    perform await_plan(array(
+      select id from job where id = any (array(select job from unnest(selection)))
+        and (walltime is not null or widest_edge is not null or more_inputs or input_listing is not null)));
+  end if;
+  perform wake_agents(), outdate_plan();
   return total;
 end $$;
 
 create or replace function edited_class(class_id integer, changes jsonb) returns integer
 language sql as $$
-  select intern_class(
-    coalesce((changes ->> 'cores')::integer, cores), coalesce((changes ->> 'memory')::bigint, memory),
-    coalesce((changes ->> 'gpus')::integer, gpus),
-    jsonb_strip_nulls(resources || coalesce(changes -> 'resources', '{}')),
-    case when changes ? 'hosts' then array(select jsonb_array_elements_text(changes -> 'hosts')) else hosts end)
-  from class where id = class_id
+  select intern_class(to_jsonb(c) || changes || jsonb_build_object(
+    'resources', jsonb_strip_nulls(resources || coalesce(changes -> 'resources', '{}'))))
+  from class c where id = class_id
 $$;
 
 -- Needs and priority belong to tasks, the rest to the whole job. Attempts under way are left alone.
@@ -87,17 +89,20 @@ declare
   class_id integer;
   e edge;
 begin
-  if wanted @> j.positions then
+  if j.gang_size is not null and edited.throttle is not null then
+    perform refuse(format('job %s is a gang, whose tasks all run at once; leave out --max-running', j.leader));
+  elsif wanted @> j.positions then
     edited.rank := greatest(j.rank - coalesce(j.walltime, 0), 0) + coalesce(edited.walltime, 0);
     update job set
       class = edited_class(j.class, changes), priority = edited.priority, name = edited.name,
       walltime = edited.walltime, rank = edited.rank, time_limit = edited.time_limit,
-      retries = edited.retries, max_fails = edited.max_fails, throttle = edited.throttle
+      retries = edited.retries, max_fails = edited.max_fails, throttle = edited.throttle,
+      comm_ratio = edited.comm_ratio, comm_pattern = edited.comm_pattern
     where id = j.id;
     if edited.rank > j.rank then
       insert into rank_change values (j.id) on conflict do nothing;
     end if;
-  elsif changes - '{cores,memory,gpus,resources,hosts,priority}'::text[] <> '{}' then
+  elsif changes - '{cores,memory,gpus,resources,hosts,requirements,preference,priority}'::text[] <> '{}' then
     perform refuse(format(
       'only needs and priority can differ within a job; select all of job %s to change the rest',
       j.leader));
@@ -105,8 +110,9 @@ begin
 
   -- Reserved tasks carry the old description, and a new limit or parent applies to ready ones.
   perform move_tasks(j.id, wanted, '{reserved,ready,throttled}', 'blocked');
+  perform unseat(id) from gang where id = j.leader and phase <= 'seated';
   for class_id in select distinct class from span where job = j.id and lo <@ wanted loop
-    update span set class = (select edited_class(class_id, changes)), rank = edited.rank,
+    update span set class = (select edited_class(class_id, changes)), rank = edited.rank, lane = '', not_before = null,
                     priority = coalesce((changes ->> 'priority')::integer, priority)
     where job = j.id and lo <@ wanted and class = class_id;
   end loop;
@@ -209,6 +215,9 @@ begin
   delete from edge where parent = any (ids);
   delete from edge where child = any (ids);
   perform recount_edges(id) from unnest(orphans) id;
+  delete from seat where gang = any (ids);
+  delete from gang where id = any (ids);
+  delete from staging where job = any (ids);
   delete from attempt where job = any (ids);
   delete from parameter where job = any (ids);
   delete from span where job = any (ids);

@@ -44,6 +44,12 @@ declare
   failures tasks[];
   succeeded boolean;
   aside boolean;
+  space room;
+  booked booking;
+  allows leeway;
+  work text[];
+  environment_ids bigint[];
+  needs_planner boolean;
   needs_courier boolean := news.resync;
   needs_orders boolean := news.resync;
   more_work boolean := news.returned is not null;
@@ -63,6 +69,9 @@ begin
       news.jobs := news.jobs || array(
         select e.child from unnest(news.jobs) reported, lateral (
           select child from edge where parent = reported and lo >= 0 limit 32) e);
+    end if;
+    if me.knows_gangs then
+      news.jobs := news.jobs || gang_mates(news.jobs);
     end if;
     perform from job where id = any (news.jobs) order by id for update;
     if cardinality(news.jobs) > 4 then
@@ -89,6 +98,9 @@ begin
       if news.lost_inputs is not null then
         endings := endings || await_producers(news.lost_inputs);
       end if;
+    end if;
+    if news.timings is not null then
+      perform learn(me, news.timings);
     end if;
     if me.ended_at is null then
       foreach started in array coalesce(news.started, '{}') loop
@@ -133,7 +145,8 @@ begin
     answer := '{"status":"ok"';
     for nudged in delete from nudge where host = me.host returning * loop
       needs_courier := needs_courier or nudged.for_courier;
-      needs_orders := needs_orders or nudged.for_courier is null;
+      needs_planner := needs_planner or nudged.for_planner;
+      needs_orders := needs_orders or coalesce(nudged.for_courier, nudged.for_planner) is null;
       if nudged.purged_job is not null then
         purged := purged || nudged.purged_job;
       end if;
@@ -141,24 +154,51 @@ begin
     if needs_courier then
       answer := answer || ',"courier":true';
     end if;
+    if needs_planner then
+      answer := answer || ',"planner":true';
+    end if;
     if needs_orders then
       answer := answer || ',"orders":' || orders_for(me, racing, purged);
     end if;
 
     if room_json is not null and me.drained is not true then
-      aside := me.struck_at is not null and is_set_aside(me);
-      result := claim(me, aside, json_populate_record(null::room, room_json));
-      me.room := result.r;
-      me.hungry := (me.room).cores > 0 and not aside;
-      must_flush := must_flush or result.must_flush;
-      answer := concat(answer, ',"work":[', array_to_string(result.work, ','), ']',
-                       case when result.contended then ',"contended":true' end,
-                       case when me.hungry then ',"hungry":true' end);
-      if result.environments is not null then
-        answer := answer || ',"environments":' || (
-          select json_agg(json_build_array(id, variables)) from environment
-          where id = any (result.environments));
+      space := json_populate_record(null::room, room_json);
+    end if;
+    if me.knows_gangs then
+      result := meet_gangs(me, space);
+      space := result.r;
+      work := result.work;
+      environment_ids := result.environments;
+      booked := result.made;
+      allows := result.allows;
+      must_flush := must_flush or work is not null;
+    end if;
+    if space.cores is not null then
+      if space.matches is not null then
+        perform record_matches(agent_id, space.matches);
       end if;
+      aside := me.struck_at is not null and is_set_aside(me);
+      result := claim(me, aside, space, booked, allows);
+      me.room := result.r;
+      me.room.matches := null;
+      me.hungry := (me.room).cores > 0 and not aside;
+      me.knows_gangs := result.knows_gangs;
+      if (me.booking).class is not null and (result.made).class is null then
+        me.books_after := now() + 4 * (now() - (me.booking).since);
+      end if;
+      me.booking := result.made;
+      if booked.class is not null and result.work is not null then
+        perform review_seats(me);
+      end if;
+      must_flush := must_flush or result.must_flush;
+      work := work || result.work;
+      environment_ids := environment_ids || result.environments;
+      answer := concat(answer, result.more, case when me.hungry then ',"hungry":true' end);
+    end if;
+    answer := concat(answer, ',"work":[', array_to_string(work, ','), ']');
+    if environment_ids is not null then
+      answer := answer || ',"environments":' || (
+        select json_agg(json_build_array(id, variables)) from environment where id = any (environment_ids));
     end if;
   end if;
   answer := concat(answer, ',"dropped":' || to_json(dropped), ',"pushed":' || me.pushed, '}');
@@ -170,6 +210,7 @@ begin
   update agent set sequence = sequence_number, reply = answer, hungry = me.hungry,
                    room = me.room, pushed = null, lapsed = me.lapsed, strikes = me.strikes,
                    struck_at = me.struck_at, succeeded_at = me.succeeded_at,
+                   booking = me.booking, books_after = me.books_after, knows_gangs = me.knows_gangs,
                    heard_at = now(), lease_until = clock_timestamp() + lease
   where id = agent_id;
 

@@ -58,6 +58,9 @@ begin
   perform add_listing(m.listing, m.files, me.host, case when is_final then largest_deposit else 0 end);
   delete from output where job = m.job and position = m.position;
   insert into output values (m.job, m.position, m.generation, m.listing, me.host, m.folder);
+  if not is_final and exists (select from unnest(m.files) where is_worth_staging(size)) then
+    perform stage_outputs(me, m);
+  end if;
   return is_final and exists (select from unnest(m.files) where data is null and path is null and size > 0);
 end $$;
 
@@ -90,6 +93,7 @@ set enable_seqscan = off set jit = off as $$
                       where s.state = 'done' and s.generation <> o.generation)
   ) o(job, position, generation, listing, host, folder, made_at)
   join file f on f.listing = o.listing left join job p on p.id = o.job
+  join job c on c.id = job_id and (o.job is null or is_taken(c, f.name))
   order by o.made_at, o.job, o.position, f.place
 $$;
 

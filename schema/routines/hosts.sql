@@ -102,7 +102,7 @@ begin
   update agent set drained = wanted, hungry = false
   where host = host_name and ended_at is null and coalesce(drained, false) <> wanted;
   if found then
-    perform nudge_host(host_name);
+    perform nudge_host(host_name), nudge_planner();
   end if;
   update host set drained = wanted where name = host_name and coalesce(drained, false) <> wanted;
   if wanted then
@@ -131,6 +131,7 @@ begin
     and (route is null or answered = request and state = 'running');
   update deployment set wanted = false, given_up_at = now() + interval '1 day' where host = host_name;
   delete from copy where host = host_name;
+  delete from staging where host = host_name;
   delete from host_sample where host = host_name;
   delete from host_link where host_name in (source, target);
   perform advert_remove(jsonb_build_object('path', '/resources/' || host_name, 'recursive', true));

@@ -38,20 +38,20 @@ end $$;
 create or replace function read_jobs(
   application_name text, job_id bigint, job_name text, newest integer)
 returns table (
-  launch json, name text, key text, positions json, cores integer, memory bigint, gpus integer,
-  resources jsonb, hosts json, priority integer, walltime float8, throttle bigint,
+  launch json, name text, key text, positions json, class json, priority integer, walltime float8, throttle bigint,
   retries integer, max_fails bigint, requeue_exits json, no_rerun boolean, submitted_held boolean,
-  application text, submitted_at float8, elapsed float8)
+  comm_ratio float8, comm_pattern text, application text, submitted_at float8, elapsed float8)
 language sql stable security definer set search_path = faust, pg_temp set jit = off as $$
   select launch_of(j), j.name, j.key,
          (select json_agg(array[lower(r), upper(r)]) from unnest(j.positions) r),
-         c.cores, c.memory, c.gpus, c.resources, to_json(c.hosts), j.priority, j.walltime, j.throttle,
+         wishes_of(c), j.priority, j.walltime, j.throttle,
          j.retries, j.max_fails, to_json(coalesce(j.requeue_exits, '{}')), j.no_rerun,
-         j.submitted_held, (select a.name from application a where a.id = j.application),
+         j.submitted_held, j.comm_ratio, j.comm_pattern,
+         (select a.name from application a where a.id = j.application),
          extract(epoch from j.submitted_at)::float8,
          extract(epoch from coalesce(j.ended_at, now()) - j.submitted_at)::float8
   from find_jobs(application_name, job_id, job_name, newest) j,
-       lateral (select * from class where id = j.class offset 0) c
+       lateral (select k as c from class k where id = j.class offset 0) needs
 $$;
 
 create or replace function find_key(application_name text, job_key text) returns bigint
@@ -233,17 +233,27 @@ $$;
 create or replace function read_conditions(job_id bigint, a bigint, b bigint)
 returns table (
   state task_state, cause cause, failed_parent bigint, host text, tasks bigint, ahead bigint,
-  cores integer, memory bigint, gpus integer, resources jsonb, hosts json)
+  class json, planned_hosts json, planned_in float8, booked_hosts json, kept_for bigint)
 language sql stable security definer set search_path = faust, pg_temp set jit = off as $$
   select g.state, g.cause, (select leader from job where id = g.failed_parent),
          (select host from agent where id = g.agent), g.tasks,
          case when g.state = 'ready' then (
            select coalesce(sum(hi - lo), 0)::bigint from span o where o.state = 'ready'
              and (-o.priority::bigint, -o.rank, o.job) < (-g.priority::bigint, -g.rank, job_id)) end,
-         c.cores, c.memory, c.gpus, c.resources, to_json(c.hosts)
+         wishes_of(c), to_json(coalesce(g.lanes, '{}')), extract(epoch from g.planned_start - now())::float8,
+         to_json(array(
+           select distinct unnest(hosts) from gang
+           where id = (select leader from job where id = job_id) and phase = 'seated'
+           union
+           select host from agent where ended_at is null and (booking).class = c.id and not c.is_gang order by 1)),
+         (select (select leader from job where id = (head_of(k, a.host)).job)
+          from agent a join class k on k.id = (a.booking).class
+          where g.state = 'ready' and a.ended_at is null and k.id <> c.id and a.hungry and may_run_on(c, a)
+            and how_many_fit(c, a.room) > 0 limit 1)
   from (
     select state, cause, failed_parent, agent, class, max(priority) as priority, max(rank) as rank,
-           sum(least(hi, b) - greatest(lo, a))::bigint as tasks
+           sum(least(hi, b) - greatest(lo, a))::bigint as tasks, min(planned_start) as planned_start,
+           array_agg(distinct lane) filter (where lane not in ('', '?')) as lanes
     from spans_in(job_id, a, b) group by 1, 2, 3, 4, 5) g
   join class c on c.id = g.class order by g.state, g.tasks desc
 $$;

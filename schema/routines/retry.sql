@@ -69,6 +69,8 @@ language plpgsql as $$
 declare
   one record;
   revived tasks[];
+  members tasks[];
+  j job;
   n bigint;
   total bigint := 0;
 begin
@@ -77,6 +79,13 @@ begin
     for one in
       select job, range_agg(int8range(lo, hi)) as wanted from unnest(selection) group by 1 order by 1
     loop
+      select * into j from job where id = one.job;
+      if j.gang_size is not null then
+        members := revive_gang(j, one.wanted, causes);
+        total := total + case when members is null then 0 else j.gang_size end;
+        revived := revived || members;
+        continue;
+      end if;
       n := revive_tasks(one.job, one.wanted, causes);
       if n > 0 then
         total := total + n;

@@ -164,6 +164,12 @@ begin
                     then clock_timestamp() end
   where id = job_id returning * into j;
 
+  if j.gang_size is not null and more_failed + more_canceled > 0 then
+    perform break_gang(j);
+    if j.ended_at is null then
+      return cancel_tasks(job_id, j.positions, 'gang');
+    end if;
+  end if;
   if j.ended_at is not null then
     if j.watchers is not null then
       perform tell_watchers(j);

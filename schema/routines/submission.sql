@@ -16,19 +16,20 @@ begin
   return (select id from environment where owner = session_user and digest = content_digest);
 end $$;
 
-create or replace function intern_class(
-  core_count integer, memory_bytes bigint, gpu_count integer, named jsonb, allowed text[])
-returns integer
+create or replace function intern_class(wanted jsonb) returns integer
 language plpgsql security definer set search_path = faust, pg_temp as $$
 declare
+  w class := jsonb_populate_record(null::class, wanted);
   class_id integer;
 begin
   loop
-    select id into class_id from class where owner = session_user and cores = core_count
-      and memory = memory_bytes and gpus = gpu_count and resources = named and hosts = allowed;
+    select id into class_id from class where owner = session_user
+      and (cores, memory, gpus, resources, hosts, is_gang, md5(requirements), md5(preference), md5(attributes))
+          = (w.cores, w.memory, w.gpus, w.resources, w.hosts, w.is_gang, md5(w.requirements), md5(w.preference), md5(w.attributes));
     exit when found;
-    insert into class (cores, memory, gpus, resources, hosts)
-    values (core_count, memory_bytes, gpu_count, named, allowed) on conflict do nothing;
+    insert into class (cores, memory, gpus, resources, hosts, is_gang, requirements, preference, attributes)
+    values (w.cores, w.memory, w.gpus, w.resources, w.hosts, w.is_gang, w.requirements, w.preference, w.attributes)
+    on conflict do nothing;
   end loop;
   return class_id;
 end $$;
@@ -98,7 +99,7 @@ begin
   -- With a watcher, the application is waiting for each job before it submits the next.
   if request.watcher is not null and is_new = '{t}' and j.size = 1 and request.edges is null
      and j.columns is null and j.added_environment is null and j.submitted_held is not true
-     and j.no_rerun is not true and request.inputs is null and push(j) then
+     and j.no_rerun is not true and request.inputs is null and request.awaits_plan is not true and push(j) then
     return '[' || replies[1] || ']';
   end if;
   insert into span (job, lo, hi, rank, class, priority, state)
@@ -125,8 +126,16 @@ begin
   foreach j in array coalesce(fresh, '{}') loop
     if j.throttle is not null then
       perform admit(j);
+    elsif j.gang_size is not null and j.id = j.leader then
+      insert into gang (id) values (j.id);
     end if;
   end loop;
+  if request.awaits_plan or request.edges is not null then
+    perform want_plan();
+  end if;
+  if request.awaits_plan and fresh is not null then
+    perform await_plan(array(select id from unnest(fresh)));
+  end if;
   perform wake_agents();
   return '[' || array_to_string(replies, ',') || ']';
 end $$;
@@ -140,11 +149,11 @@ declare
   j job;
 begin
   insert into edge
-  select coalesce(ids[-n.parent], n.parent), ids[-n.child], n.lo, n.hi, n.shift, n.kind, 'waiting'
+  select coalesce(ids[-n.parent], n.parent), ids[-n.child], n.lo, n.hi, n.shift, n.kind, 'waiting', n.bytes
   from unnest(edges) n where is_new[-n.child];
 
   for e in
-    select coalesce(ids[-n.parent], n.parent), ids[-n.child], n.lo, n.hi, n.shift, n.kind, 'waiting'
+    select coalesce(ids[-n.parent], n.parent), ids[-n.child], n.lo, n.hi, n.shift, n.kind, 'waiting', n.bytes
     from unnest(edges) n where is_new[-n.child] and is_new[-n.parent] is not true order by 1
   loop
     perform attach(e);

@@ -64,9 +64,10 @@ begin
   failures := array(
     select f from unnest(failures) f where exists (
       select from spans_in(f.job, f.lo, f.hi) t join class c on c.id = t.class,
-                  agent a join host h on h.name = a.host
+                  agent a
       where a.ended_at is null and a.id <> me.id and a.lease_until > now() and may_run_on(c, a)
-        and how_many_fit(c, (h.cores, h.memory, h.gpus, h.resources, 0, 0, 0, null, null)::room) > 0));
+        and fits_when_idle(c, a.host) and not c.is_gang
+        and (not needs_match(c, a) or exists (select from match where agent = a.id and class = c.id and allowed))));
   if cardinality(failures) = 0 then
     return me.strikes;
   end if;

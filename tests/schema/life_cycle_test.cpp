@@ -10,6 +10,7 @@
 #include "advert/reader.hpp"
 #include "framework/job/draft.hpp"
 #include "framework/job/session.hpp"
+#include "framework/planning/seating.hpp"
 #include "tests/support/workbench.hpp"
 
 namespace faust::test {
@@ -51,7 +52,13 @@ class LifeCycle : public workbench, public testing::WithParamInterface<unsigned>
   void submit() {
     job::description jd;
     jd.set_attribute(attribute::executable, "true").set_attribute(attribute::retries, below(2));
-    if (one_in(2)) jd.set_attribute(attribute::array_indices, one_in(3) ? "0-7%2" : "0-7");
+    if (one_in(4)) {
+      jd.set_attribute(attribute::gang, one_in(2) ? 3 : 8);
+    } else if (one_in(2)) {
+      jd.set_attribute(attribute::array_indices, one_in(3) ? "0-7%2" : "0-7");
+    } else if (one_in(3)) {
+      jd.set_attribute(attribute::cores, 3);
+    }
     if (one_in(6)) jd.set_attribute(attribute::max_fails, 2);
     if (one_in(8)) jd.set_attribute(attribute::no_rerun, true);
     if (one_in(8)) jd.set_attribute(attribute::hold, true);
@@ -122,11 +129,13 @@ class LifeCycle : public workbench, public testing::WithParamInterface<unsigned>
                             flawless ? 0 : below(4),
                             1,
                             {},
+                            {},
                             {}};
     const auto call = store::exchange_call(agent.id, ++agent.sequence, {}, report, space);
     const auto result = client().query(call);
     ASSERT_EQ(client().query(call)[0].text(), result[0].text());
     const auto reply = store::decode_exchange(result);
+    if (reply.wants_seating || flawless) planning::seat_gangs(client());
     agent.must_resync = reply.status == store::agent_status::resync;
     for (const auto& given : reply.work) {
       if (given.reserved) agent.reserved.push_back(given);

@@ -27,6 +27,15 @@ inline constexpr auto gpus = "gpus";                        ///< --gpus
 inline constexpr auto named_resources = "named_resources";  ///< --resource: a list of NAME=N
 inline constexpr auto hosts = "hosts";                      ///< --on: a list of hosts or sites
 
+inline constexpr auto requirements = "requirements";      ///< --requirements
+inline constexpr auto rank = "rank";                      ///< --rank
+inline constexpr auto own_attributes = "own_attributes";  ///< --attribute: a list of NAME=EXPR
+
+inline constexpr auto gang = "gang";                        ///< --gang
+inline constexpr auto mpi = "mpi";                          ///< --mpi
+inline constexpr auto comm_comp_ratio = "comm_comp_ratio";  ///< --comm-ratio
+inline constexpr auto comm_pattern = "comm_pattern";        ///< --comm-pattern
+
 inline constexpr auto input_files = "input_files";    ///< --in: a list
 inline constexpr auto output_files = "output_files";  ///< --out: a list
 inline constexpr auto data_volume = "data_volume";    ///< --data-volume

@@ -15,6 +15,7 @@ enum class type {
   DATA,  ///< It uses what they make: it starts when all are done, and is canceled if one is not.
   ANY,   ///< It starts when all have ended, in whatever way.
   EACH,  ///< Like DATA, but each of its tasks waits only for the parent's matching task.
+  COMM,  ///< For a group: like DATA, and its members are a gang, which starts and fails as one.
 };
 
 namespace job {
@@ -53,7 +54,7 @@ class service {
                  type dependency = type::DATA);
 
   /// Each member sees its place, from 0, as FAUST_INDEX.
-  group create_job_group(const std::vector<description>& members);
+  group create_job_group(const std::vector<description>& members, type kind = type::DATA);
   group create_job_group(const std::vector<description>& members, const handle& parent,
                          type dependency = type::DATA);
   group create_job_group(const std::vector<description>& members, const std::vector<job>& parents,

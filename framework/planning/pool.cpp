@@ -1,0 +1,167 @@
+#include "framework/planning/pool.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <charconv>
+#include <cmath>
+
+#include "framework/data/file_names.hpp"
+#include "framework/formats/text.hpp"
+#include "framework/planning/matching.hpp"
+#include "framework/scheduler/platform.hpp"
+
+namespace faust::planning {
+namespace {
+
+using store::host_record;
+
+constexpr double start_of_a_task = 0.02;
+constexpr double within_a_machine = 5e9;
+
+bool works(const host_record& host) { return host.state == "up" && host.capacity.cores > 0; }
+
+// Marks are an inode, a device, and whether that is a network's.
+bool is_same_file_system(const std::string& mark, const std::string& other) {
+  const auto a = formats::split(mark, ' ');
+  const auto b = formats::split(other, ' ');
+  return a.size() > 2 && b.size() > 2 && (a[1] == b[1] || (a[2] == "network" && b[2] == "network"));
+}
+
+struct view_of_folder {
+  bool sees = false;
+  std::vector<std::string> shared;  // as the host file names the file systems that it is on
+};
+
+view_of_folder view_from(const host_record& host, const store::workload::folder& folder) {
+  view_of_folder view{host.machine == folder.machine && fact_of(host, "remote").empty(), {}};
+  for (const auto& [name, path] : host.monitor) {
+    if (!name.starts_with("directory.") || !name.ends_with(".path") || folder.path.empty() ||
+        !data::name_below(path, folder.path))
+      continue;
+    const auto prefix = name.substr(0, name.rfind('.'));
+    if (const auto shared = host.monitor.find(prefix + ".shared"); shared != host.monitor.end())
+      view.shared.push_back(shared->second);
+    if (const auto mark = host.monitor.find(prefix + ".mark"); mark != host.monitor.end())
+      view.sees = view.sees || is_same_file_system(mark->second, folder.mark);
+  }
+  return view;
+}
+
+std::string network_of(const host_record& host) {
+  const auto network = fact_of(host, "network");
+  return network.substr(0, network.find(' '));
+}
+
+bool has_resources(const host_record& host, const store::amounts& needs) {
+  return std::ranges::all_of(needs.resources, [&](const auto& wanted) {
+    const auto offered = host.capacity.resources.find(wanted.first);
+    return offered != host.capacity.resources.end() && offered->second >= wanted.second;
+  });
+}
+
+}  // namespace
+
+std::string fact_of(const host_record& host, const std::string& name) {
+  const auto found = host.description.find(name);
+  return found == host.description.end() ? "" : found->second;
+}
+
+std::optional<double> number_of(const host_record& host, const std::string& name) {
+  auto text = fact_of(host, name);
+  if (const auto found = host.monitor.find(name); text.empty() && found != host.monitor.end()) text = found->second;
+  double number = 0;
+  const bool is_read = std::from_chars(text.data(), text.data() + text.size(), number).ec == std::errc();
+  return is_read && std::abs(number) < 1e18 ? std::optional(number) : std::nullopt;
+}
+
+double speed_of(const host_record& host) { return std::clamp(number_of(host, "speed").value_or(1), 1e-6, 1e6); }
+
+scheduler::capacity capacity_of(const store::amounts& amounts) {
+  return {amounts.cores, amounts.memory, amounts.gpus};
+}
+
+pool::pool(std::vector<host_record> hosts, std::vector<store::link_record> links)
+    : hosts_(std::move(hosts)), links_(std::move(links)) {
+  std::ranges::stable_partition(links_, [](const auto& link) { return link.origin == "declared"; });
+  for (const auto& host : hosts_) {
+    places_.emplace(host.name, static_cast<int>(ads_.size()));
+    ads_.push_back(machine_ad(host));
+  }
+}
+
+pool::pool(store::client& store) : pool(store::read_hosts(store), store::read_links(store)) {}
+
+int pool::place_of(const std::string& name) const {
+  const auto found = places_.find(name);
+  return found == places_.end() ? scheduler::none : found->second;
+}
+
+int pool::working_hosts() const { return static_cast<int>(std::ranges::count_if(hosts_, works)); }
+
+std::string pool::basis() const {
+  std::string text = "hosts";
+  for (const auto& host : hosts_) {
+    if (works(host)) text += fmt::format(" {}:{}:{:.1f}", host.name, host.capacity.cores, speed_of(host));
+  }
+  return text;
+}
+
+bool pool::is_declared(const host_record& a, const host_record& b) const {
+  for (const auto& link : links_) {
+    if (link.origin != "declared") break;
+    const auto joins = [&](const host_record& from, const host_record& to) {
+      return (link.source == from.name || link.source == from.site) && (link.target == to.name || link.target == to.site);
+    };
+    if (link.bandwidth && (joins(a, b) || joins(b, a))) return true;
+  }
+  return false;
+}
+
+scheduler::platform pool::platform(const store::workload::folder& folder) const {
+  std::vector<scheduler::host_facts> facts;
+  std::vector<bool> sees;
+  std::vector<std::string> networks;
+  for (const auto& host : hosts_) {
+    auto view = view_from(host, folder);
+    sees.push_back(view.sees);
+    networks.push_back(network_of(host));
+    facts.push_back({{host.name, works(host) ? capacity_of(host.capacity) : scheduler::capacity{0, 0, 0}, speed_of(host)},
+                     host.site, std::move(view.shared)});
+  }
+  std::vector<scheduler::known_link> known;
+  for (const auto& link : links_) {
+    const int from = place_of(link.source);
+    const int to = place_of(link.target);
+    if (link.origin == "declared" || (from >= 0 && to >= 0 && !is_declared(hosts_[from], hosts_[to])))
+      known.push_back({link.source, link.target, link.bandwidth.value_or(0), link.latency.value_or(-1)});
+  }
+  auto made = scheduler::platform_of(facts, known);
+  for (std::size_t from = 0; from < hosts_.size(); ++from) {
+    for (std::size_t to = 0; to < hosts_.size(); ++to) {
+      const bool share = sees[from] && sees[to];
+      const bool are_one = !networks[from].empty() && networks[from] == networks[to];
+      if (from != to && (share || are_one) && !is_declared(hosts_[from], hosts_[to]))
+        made.links[from * hosts_.size() + to] = {share ? scheduler::forever : within_a_machine, 0, scheduler::none};
+    }
+  }
+  made.contended = true;
+  made.overhead = start_of_a_task;
+  return made;
+}
+
+pool::verdict pool::hosts_for(const store::task_class& tasks) const {
+  const auto job = job_ad(tasks);
+  verdict found;
+  for (std::size_t n = 0; n < hosts_.size(); ++n) {
+    const auto& host = hosts_[n];
+    if (!works(host) || !host.is_among(tasks.hosts) || !has_resources(host, tasks.needs)) continue;
+    const auto matched = match_of(job, ads_[n]);
+    if (!matched.allowed) continue;
+    found.hosts.push_back(static_cast<int>(n));
+    found.preferences.push_back(matched.job_preference);
+  }
+  return found;
+}
+
+}  // namespace faust::planning

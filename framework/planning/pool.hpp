@@ -1,0 +1,48 @@
+#pragma once
+
+#include "advert/hosts.hpp"
+#include "advert/plans.hpp"
+#include "framework/classad/classad.hpp"
+#include "framework/scheduler/problem.hpp"
+
+namespace faust::planning {
+
+/// From the host's description; empty if it has none such.
+std::string fact_of(const store::host_record& host, const std::string& name);
+/// From its description, or else from its latest measurements.
+std::optional<double> number_of(const store::host_record& host, const std::string& name);
+double speed_of(const store::host_record& host);
+scheduler::capacity capacity_of(const store::amounts& amounts);
+
+/// The store's hosts as the scheduler knows them. One that is not up has no cores, but may hold files.
+class pool {
+ public:
+  pool(std::vector<store::host_record> hosts, std::vector<store::link_record> links);
+  explicit pool(store::client& store);
+
+  [[nodiscard]] const std::vector<store::host_record>& hosts() const { return hosts_; }
+  /// scheduler::none if there is no such host.
+  [[nodiscard]] int place_of(const std::string& name) const;
+  [[nodiscard]] int working_hosts() const;
+  /// Changes when a plan for the hosts no longer holds.
+  [[nodiscard]] std::string basis() const;
+
+  /// Declared links go before measured ones. Hosts that both see `folder` move no files.
+  [[nodiscard]] scheduler::platform platform(const store::workload::folder& folder = {}) const;
+
+  struct verdict {
+    std::vector<int> hosts;           // that are up, and that it may run on
+    std::vector<double> preferences;  // for each of them
+  };
+  [[nodiscard]] verdict hosts_for(const store::task_class& tasks) const;
+
+ private:
+  [[nodiscard]] bool is_declared(const store::host_record& a, const store::host_record& b) const;
+
+  std::vector<store::host_record> hosts_;
+  std::vector<store::link_record> links_;
+  std::vector<classad::ad> ads_;
+  std::map<std::string, int> places_;
+};
+
+}  // namespace faust::planning

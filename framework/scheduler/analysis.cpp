@@ -1,0 +1,116 @@
+#include "framework/scheduler/analysis.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cmath>
+
+namespace faust::scheduler {
+namespace {
+
+double tolerance(const plan& made) { return 1e-9 * (1 + made.makespan); }
+
+void check_capacity(const graph& tasks, const plan& made, std::vector<std::string>& faults) {
+  std::vector<std::tuple<int, double, int, int>> changes;
+  for (int t = 0; t < tasks.size(); ++t) {
+    const auto& [host, start, finish] = made.slots[t];
+    if (host == none || finish - start <= 2 * tolerance(made)) continue;
+    changes.emplace_back(host, start, 1, t);
+    changes.emplace_back(host, finish - tolerance(made), -1, t);
+  }
+  std::ranges::sort(changes);
+  capacity used{0, 0, 0};
+  for (const auto& [host, at, sign, t] : changes) {
+    used.add(tasks[t].needs, sign);
+    if (sign > 0 && !tasks.is_running(t) && !used.fits_in(tasks.asked.machines.hosts[host].has))
+      faults.push_back(fmt::format("task {} overfills host {} at {}", t, host, at));
+  }
+}
+
+}  // namespace
+
+double inputs_arrive(const graph& tasks, const plan& made, int t, int host) {
+  double ready = 0;
+  if (tasks.is_running(t)) return ready;
+  for (const auto& [parent, payload, bytes] : tasks.parents(t)) {
+    const auto& from = made.slots[parent];
+    ready = std::max(ready, from.host == none ? forever : from.finish + tasks.transfer(from.host, host, bytes));
+  }
+  for (const int place : tasks.stocks(t)) ready = std::max(ready, tasks.arrival_of(place, host).first);
+  return ready;
+}
+
+double lower_bound(const graph& tasks) {
+  std::vector<double> ends(tasks.asked.tasks.size());
+  double path = 0;
+  double work = 0;
+  for (const int t : tasks.order) {
+    ends[t] = tasks.hosts_for(t).empty() ? forever : 0;
+    for (const auto& parent : tasks.parents(t)) ends[t] = std::max(ends[t], ends[parent.task]);
+    if (ends[t] == forever) continue;
+    path = std::max(path, ends[t] += tasks.shortest_time(t));
+    double least = forever;
+    for (const int host : tasks.hosts_for(t)) least = std::min(least, tasks.time_on(t, host) * tasks.asked.machines.hosts[host].speed);
+    if (tasks.asked.machines.hosts[tasks.hosts_for(t)[0]].has.cores > 0) work += least * tasks[t].needs.cores;
+  }
+  double power = 0;
+  for (const auto& one : tasks.asked.machines.hosts) power += one.has.cores * one.speed;
+  return power > 0 ? std::max(path, work / power) : path;
+}
+
+std::vector<int> critical_path(const graph& tasks, const plan& made) {
+  std::vector<std::tuple<int, double, int>> ends;
+  int t = none;
+  for (const int one : tasks.order) {
+    const auto& [host, start, finish] = made.slots[one];
+    if (host == none) continue;
+    if (finish > start) ends.emplace_back(host, finish, one);
+    if (t == none || finish >= made.slots[t].finish) t = one;
+  }
+  std::ranges::sort(ends);
+  std::vector<int> path;
+  while (t != none) {
+    path.push_back(t);
+    const auto& [host, start, finish] = made.slots[t];
+    int latest = none;
+    double arrives = -1;
+    for (const auto& [parent, payload, bytes] : tasks.parents(t)) {
+      const double at = made.slots[parent].finish + tasks.transfer(made.slots[parent].host, host, bytes);
+      if (at > arrives) std::tie(latest, arrives) = std::pair(parent, at);
+    }
+    const auto before = std::ranges::lower_bound(ends, std::tuple(host, start, 0));
+    const bool waited_for_room = arrives < start - tolerance(made) && before != ends.end() &&
+                                 std::get<0>(*before) == host && std::get<1>(*before) == start;
+    t = waited_for_room ? std::get<2>(*before) : latest;
+  }
+  std::ranges::reverse(path);
+  return path;
+}
+
+double lower_bound(const problem& asked) { return lower_bound(graph(asked)); }
+
+std::vector<int> critical_path(const problem& asked, const plan& made) { return critical_path(graph(asked), made); }
+
+std::vector<std::string> faults_of(const problem& asked, const plan& made) {
+  const graph tasks(asked);
+  std::vector<std::string> faults;
+  for (int t = 0; t < tasks.size(); ++t) {
+    const auto& [host, start, finish] = made.slots.at(t);
+    const auto fault_if = [&](bool holds, const char* what) {
+      if (holds) faults.push_back(fmt::format("task {} {}", t, what));
+    };
+    if (host == none) {
+      fault_if(!tasks.hosts_for(t).empty() && tasks[t].gang == none && inputs_arrive(tasks, made, t, tasks.hosts_for(t)[0]) < forever, "is left out");
+      continue;
+    }
+    fault_if(std::ranges::count(tasks.hosts_for(t), host) == 0, "is on a host that it may not have");
+    fault_if(std::abs(finish - start - tasks.time_on(t, host)) > tolerance(made), "takes the wrong time");
+    fault_if(start < inputs_arrive(tasks, made, t, host) - tolerance(made), "starts before its inputs are there");
+    fault_if(finish > made.makespan, "ends after the plan");
+    fault_if(tasks[t].gang != none && !tasks.is_running(t) && start != made.slots[tasks.gangs[tasks[t].gang][0]].start, "starts apart from its gang");
+  }
+  check_capacity(tasks, made, faults);
+  return faults;
+}
+
+}  // namespace faust::scheduler
