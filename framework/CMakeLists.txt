@@ -5,6 +5,7 @@ faust_part(faust_formats
 
 add_subdirectory(scheduler)
 add_subdirectory(classad)
+add_subdirectory(workflow)
 
 faust_part(faust_data
   data/download.cpp data/file_names.cpp data/folder_mark.cpp data/gather.cpp data/incoming.cpp

@@ -19,7 +19,8 @@ struct known_link {
 };
 
 /// A link that names hosts goes before one that names sites, and an earlier one before a later.
-/// Pairs with none get 1 Gbit/s within a site, and 100 Mbit/s otherwise.
+/// Pairs with none get 1 Gbit/s and 0.2 ms within a site, and 100 Mbit/s and 20 ms otherwise.
+/// Hosts with no site count as one site.
 platform platform_of(const std::vector<host_facts>& hosts, const std::vector<known_link>& links);
 
 }  // namespace faust::scheduler
