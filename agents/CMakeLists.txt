@@ -13,7 +13,8 @@ faust_part(faust_agent_parts
   output_files.cpp planner.cpp store_link.cpp
   execute/capture.cpp execute/channel.cpp execute/crew.cpp execute/inputs.cpp execute/ledger.cpp
   execute/nursery.cpp execute/outputs.cpp execute/preparation.cpp execute/process_tree.cpp
-  execute/program.cpp execute/shepherd.cpp execute/spawn.cpp execute/workshop.cpp)
+  execute/program.cpp execute/shepherd.cpp execute/spawn.cpp execute/workshop.cpp
+  mpi/launch.cpp mpi/rendezvous.cpp)
 target_link_libraries(faust_agent_parts PUBLIC faust_cache faust_deploy faust_monitor faust_planning PRIVATE Boost::filesystem)
 
 faust_part(faust_keeper keeper/custodian.cpp keeper/gate.cpp keeper/keeper.cpp keeper/store_tunnel.cpp)

@@ -11,6 +11,7 @@
 #include "agents/keeper/gate.hpp"
 #include "agents/keeper/keeper.hpp"
 #include "agents/log.hpp"
+#include "agents/mpi/launch.hpp"
 #include "framework/deploy/local_agent.hpp"
 #include "framework/formats/text.hpp"
 
@@ -83,6 +84,7 @@ bool play_other_role(std::string_view flag) {
 }
 
 int run(int argc, char** argv) {
+  if (argc > 2 && std::string_view(argv[1]) == agent::mpi_flag) return agent::be_mpi_member({argv + 2, argv + argc});
   if (argc > 1 && play_other_role(argv[argc - 1])) return 0;
   const agent::nursery shepherds(argv);
   ::signal(SIGPIPE, SIG_IGN);

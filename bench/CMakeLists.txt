@@ -1,2 +1,7 @@
 add_library(faust_bench_driver MODULE driver.cpp)
 target_link_libraries(faust_bench_driver PRIVATE faust::faust)
+
+add_executable(bench-planning planning.cpp)
+set_target_properties(bench-planning PROPERTIES RUNTIME_OUTPUT_DIRECTORY "${CMAKE_CURRENT_BINARY_DIR}")
+target_link_libraries(bench-planning PRIVATE
+  faust_advert faust_simulation faust_workflow nlohmann_json::nlohmann_json)

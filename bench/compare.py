@@ -135,15 +135,15 @@ def scale() -> bool:
     return all_met
 
 
-def hosts(rounds: int) -> bool:
-    command = [str(HERE.parent / "scripts/testbed"), "run", sys.executable, str(HERE / "hosts.py")]
+def on_test_hosts(script: str, rounds: int) -> bool:
+    command = [str(HERE.parent / "scripts/testbed"), "run", sys.executable, str(HERE / script)]
     runs = [json_of(command, {}) for _ in range(rounds)]
     print("\n| Hosts | Measured | Against | Ratio | Target | |\n" + "|---" * 6 + "|")
     all_met = True
     for title, first in runs[0].items():
         row = {name: statistics.median(run[title][name] for run in runs) for name in first}
         ratio = row["measured"] / row["against"]
-        met = ratio <= row.get("limit", ratio)
+        met = row.get("least", ratio) <= ratio <= row.get("limit", ratio)
         all_met &= met
         judged = [f"≤ {row['limit']}", verdict(met)] if "limit" in row else ["", ""]
         cells = [title, number(row["measured"]), number(row["against"]), f"{ratio:.2f}"]
@@ -152,7 +152,7 @@ def hosts(rounds: int) -> bool:
 
 
 def main() -> None:
-    parts = [*SIZES, "scale", "hosts"]
+    parts = [*SIZES, "scale", "hosts", "planning", "replay"]
     parser = argparse.ArgumentParser(prog="bench/run", description=__doc__)
     parser.add_argument("parts", nargs="*", default=parts, help=f"any of {' '.join(parts)} [all]")
     parser.add_argument("--rounds", type=int, default=3, help="the median of so many runs [3]")
@@ -162,7 +162,11 @@ def main() -> None:
     workloads = [name for name in SIZES if name in options.parts]
     met = compare(workloads, options.rounds) if workloads else True
     met &= scale() if "scale" in options.parts else True
-    met &= hosts(options.rounds) if "hosts" in options.parts else True
+    for part in (part for part in ("hosts", "replay") if part in options.parts):
+        met &= on_test_hosts(f"{part}.py", options.rounds)
+    if "planning" in options.parts:
+        sys.stdout.flush()
+        met &= subprocess.run([HERE.parent / "build/bench/bench-planning"]).returncode == 0
     sys.exit(0 if met else 1)
 
 

@@ -7,7 +7,7 @@ faust_part(faust_cli_parts
   commands/submit.cpp commands/up.cpp commands/uri.cpp commands/wait.cpp commands/why.cpp
   commands/eval.cpp)
 target_link_libraries(faust_cli_parts
-  PUBLIC faust_classad faust_framework PRIVATE CLI11::CLI11 nlohmann_json::nlohmann_json)
+  PUBLIC faust_framework faust_workflow PRIVATE CLI11::CLI11 nlohmann_json::nlohmann_json)
 
 add_executable(faust_cli main.cpp)
 set_target_properties(faust_cli PROPERTIES OUTPUT_NAME faust)

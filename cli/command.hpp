@@ -60,6 +60,8 @@ struct command {
   std::vector<option> options;
   std::string examples;
   std::function<exit_code(const invocation&)> run;
+  /// Tells a file, which options may follow, from the program of a command line.
+  bool (*is_file)(const std::string& operand) = nullptr;
 };
 
 inline const option json_option{"--json", "", "Write JSON"};

@@ -3,6 +3,7 @@
 #include <filesystem>
 
 #include "framework/job/session.hpp"
+#include "framework/workflow/workflow.hpp"
 
 namespace faust::cli {
 
@@ -12,16 +13,19 @@ class replay {
   /// Run times and file sizes are multiplied by `scale`.
   replay(const std::string& file, const std::string& scale);
 
-  /// Each task gets the options in `model`. Returns them, in the order of their indices.
-  job::selection submit(job::session& session, const job::description& model);
-  /// Removes the folder that the tasks ran in on this machine.
-  void clear_up() const;
   [[nodiscard]] std::string summary() const;
+  /// Each task gets the options in `model`. Returns the tasks, parents first.
+  job::selection submit(job::session& session, const job::description& model) const;
+  /// Removes the files that the tasks have made on this machine.
+  void clear_up() const;
 
  private:
-  struct graph;
-  std::shared_ptr<const graph> graph_;
+  [[nodiscard]] std::int64_t scaled(std::int64_t bytes) const;
+  [[nodiscard]] double bytes_written() const;
+  [[nodiscard]] job::description describe(int task, job::description model, const std::vector<std::string>& takes) const;
+
   double scale_;
+  workflow::workflow flow_;
   std::filesystem::path folder_;
 };
 

@@ -10,3 +10,10 @@ endforeach()
 
 add_executable(mosaic-step mosaic/step.cpp mosaic/image.cpp)
 target_link_libraries(mosaic-step PRIVATE PNG::PNG)
+
+pkg_check_modules(open_mpi QUIET IMPORTED_TARGET ompi-c)
+if(open_mpi_FOUND)
+  add_executable(heat heat/heat.cpp)
+  target_compile_definitions(heat PRIVATE OMPI_SKIP_MPICXX)
+  target_link_libraries(heat PRIVATE PkgConfig::open_mpi)
+endif()

@@ -8,7 +8,7 @@ add_executable(faust-tests ${sources})
 set_target_properties(faust-tests PROPERTIES RUNTIME_OUTPUT_DIRECTORY "${CMAKE_CURRENT_BINARY_DIR}")
 target_compile_options(faust-tests PRIVATE -O0)
 target_link_libraries(faust-tests PRIVATE
-  faust_cli_parts faust_agent_parts
+  faust_cli_parts faust_agent_parts faust_simulation
   GTest::gmock rapidcheck nlohmann_json::nlohmann_json)
 add_dependencies(faust-tests programs)
 set_source_files_properties(support/paths.cpp PROPERTIES COMPILE_DEFINITIONS

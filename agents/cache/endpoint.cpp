@@ -70,7 +70,7 @@ std::string own_network_and_addresses() {
   return own_network() + " " + formats::joined(own_addresses(), " ");
 }
 
-listening_socket listen_for_peers(std::optional<int> port) {
+listening_socket listen_for_peers(std::optional<int> port, bool may_be_taken) {
   if (port == 0) return {};
   const auto number = std::to_string(port.value_or(0));
   const auto bind = [](int socket, const sockaddr* address, socklen_t size) {
@@ -85,6 +85,7 @@ listening_socket listen_for_peers(std::optional<int> port) {
   sockaddr_in6 bound{};  // the port lies alike in both families
   socklen_t size = sizeof bound;
   if (!socket || ::getsockname(socket.get(), reinterpret_cast<sockaddr*>(&bound), &size) != 0) {
+    if (may_be_taken) return {};
     log::warn(fmt::format("cannot listen on port {}: {}; this host's files go through the store",
                           number, store::system_message()));
     return {};

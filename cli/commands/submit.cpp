@@ -8,6 +8,7 @@
 #include "cli/attending.hpp"
 #include "cli/commands/commands.hpp"
 #include "cli/job_options.hpp"
+#include "cli/replay.hpp"
 #include "cli/terminal.hpp"
 #include "framework/formats/placeholders.hpp"
 #include "framework/formats/shell_words.hpp"
@@ -81,10 +82,37 @@ void warn_of_unsent_files(store::client& store, const store::new_job& row) {
 struct submitted {
   std::shared_ptr<job::session> session;
   job::selection tasks;
+  std::optional<replay> replayed = {};
 };
+
+std::shared_ptr<job::session> session_for(const invocation& line) {
+  return std::make_shared<job::session>(line.value("--app").value_or(job::default_application));
+}
+
+bool is_workflow(const std::string& operand) {
+  const bool is_named_so = operand.ends_with(".json") || operand.ends_with(".json.gz");
+  return is_named_so || (workflow::is_workflow_file(operand) && ::access(operand.c_str(), X_OK) != 0);
+}
+
+std::optional<submitted> submit_workflow(const invocation& line) {
+  if (line.operands.size() != 1 || !line.after_dashes.empty())
+    throw invalid_input("--replay takes one WfFormat file, as in `faust run flow.json --replay 0.01`");
+  if (!line.has("--replay")) {
+    throw invalid_input(formats::printable(line.operands[0]) +
+        " is a record of a workflow, without its programs; to run stand-ins for them, add --replay SCALE");
+  }
+  const replay flow(line.operands[0], *line.value("--replay"));
+  if (line.has("--dry-run")) {
+    tell("dry run: " + flow.summary() + "; nothing was submitted");
+    return std::nullopt;
+  }
+  const auto session = session_for(line);
+  return submitted{session, flow.submit(*session, describe_options(line)), flow};
+}
 
 // Null after a dry run.
 std::optional<submitted> submit_job(const invocation& line) {
+  if (line.has("--replay") || (!line.operands.empty() && is_workflow(line.operands[0]))) return submit_workflow(line);
   const auto what = describe_job(line);
   std::vector<std::string> notes;
   std::vector<store::new_job> rows;
@@ -96,8 +124,7 @@ std::optional<submitted> submit_job(const invocation& line) {
     return std::nullopt;
   }
 
-  const auto session =
-      std::make_shared<job::session>(line.value("--app").value_or(job::default_application));
+  const auto session = session_for(line);
   const auto made = session->create(std::move(rows), {what}, {}, {});
   if (dry) {
     print_commands(*made->rows[0]);
@@ -158,6 +185,11 @@ exit_code run(const invocation& line) {
   const auto made = submit_job(line);
   if (!made) return exit_code::success;
   auto& store = made->session->store();
+  if (made->replayed) {
+    const auto result = show_progress(store, made->tasks, deadline, STDERR_FILENO, std::chrono::seconds(5));
+    if (result == job::state::done) made->replayed->clear_up();
+    return conclude(store, made->tasks, result);
+  }
   const auto& row = *made->tasks[0].row;
   if (row.size() > 1)
     return fetch_and_conclude(store, made->tasks, attend_array(store, made->tasks, deadline));
@@ -171,11 +203,12 @@ std::vector<option> submit_options() {
   auto options = job_options();
   options.push_back(
       {"--app", "NAME", "The application that the job belongs to [default]", "Other"});
+  options.push_back({"--replay", "SCALE", "Run a WfFormat FILE's graph, with its times and sizes scaled", "Other"});
   options.push_back({"--dry-run", "", "Print the tasks' commands, and submit nothing", "Other"});
   return options;
 }
 
-constexpr const char* usage = "[OPTIONS] -- COMMAND... [::: VALUE...]";
+constexpr const char* usage = "[OPTIONS] -- COMMAND... [::: VALUE...] | FILE --replay SCALE";
 
 }  // namespace
 
@@ -190,7 +223,7 @@ command submit_command() {
           "  faust submit --after tiles --out whole.png -- ./compose\n"
           "  faust submit --csv runs.csv --retries 2 -- ./fit --rate {rate} --seed {seed}\n"
           "  faust submit --gpus 1 --setup 'module load cuda' -- ./train {} ::: small large",
-          submit};
+          submit, is_workflow};
 }
 
 command run_command() {
@@ -205,7 +238,7 @@ command run_command() {
       "  faust run -- echo hello\n"
       "  faust run -- gzip -k {} ::: *.txt\n"
       "  ls *.fa | faust run --each-line - --shell -- 'grep -c \">\" {}'",
-      run};
+      run, is_workflow};
 }
 
 }  // namespace faust::cli

@@ -1,0 +1,103 @@
+// The 2-D heat equation on a plate with one hot edge. Each rank has a strip of rows, and exchanges
+// ghost rows with its neighbours at every step. With --serial it uses no MPI.
+#include <mpi.h>
+
+#include <cstdlib>
+#include <fstream>
+#include <iostream>
+#include <string>
+#include <vector>
+
+namespace {
+
+constexpr int side = 96;
+constexpr int steps = 200;
+
+/// Some rows of the plate, between two ghost rows.
+class strip {
+ public:
+  strip(int first_row, int row_count) : rows(row_count), now_(std::size_t{side} * (rows + 2)) {
+    if (first_row == 0) std::fill_n(row(0), side, 100.0);
+    next_ = now_;
+  }
+
+  double* row(int number) { return &now_[std::size_t{side} * number]; }
+
+  void step() {
+    for (int at = side; at < side * (rows + 1); ++at) {
+      if (at % side == 0 || at % side == side - 1) continue;
+      next_[at] = now_[at] + 0.2 * (now_[at - 1] + now_[at + 1] + now_[at - side] + now_[at + side] - 4 * now_[at]);
+    }
+    now_.swap(next_);
+  }
+
+  int rows;
+
+ private:
+  std::vector<double> now_;
+  std::vector<double> next_;
+};
+
+std::vector<double> solve_alone() {
+  strip plate(0, side);
+  for (int n = 0; n < steps; ++n) plate.step();
+  return {plate.row(1), plate.row(side + 1)};
+}
+
+// Only rank 0 gets the result.
+std::vector<double> solve_together(int rank, int size) {
+  std::vector<int> starts;
+  std::vector<int> counts;
+  for (int n = 0; n < size; ++n) {
+    starts.push_back(side * (side * n / size));
+    counts.push_back(side * (side * (n + 1) / size) - starts.back());
+  }
+  strip own(starts[rank] / side, counts[rank] / side);
+  const int above = rank > 0 ? rank - 1 : MPI_PROC_NULL;
+  const int below = rank < size - 1 ? rank + 1 : MPI_PROC_NULL;
+  const auto pass = [&](int row, int to, int ghost, int from) {
+    MPI_Sendrecv(own.row(row), side, MPI_DOUBLE, to, 0, own.row(ghost), side, MPI_DOUBLE, from, 0, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
+  };
+  for (int n = 0; n < steps; ++n) {
+    pass(1, above, own.rows + 1, below);
+    pass(own.rows, below, 0, above);
+    own.step();
+  }
+  std::vector<double> plate(rank == 0 ? side * side : 0);
+  MPI_Gatherv(own.row(1), counts[rank], MPI_DOUBLE, plate.data(), counts.data(), starts.data(), MPI_DOUBLE, 0, MPI_COMM_WORLD);
+  return plate;
+}
+
+int write(const std::vector<double>& plate, const std::string& file) {
+  std::ofstream out(file);
+  out.precision(17);
+  for (std::size_t at = 0; at < plate.size(); ++at) out << plate[at] << (at % side == side - 1 ? '\n' : ' ');
+  if (out.flush()) return 0;
+  std::cerr << "heat: cannot write " << file << '\n';
+  return 1;
+}
+
+}  // namespace
+
+int main(int argc, char** argv) {
+  const std::vector<std::string> words(argv + 1, argv + argc);
+  if (words.size() == 2 && words[0] == "--serial") return write(solve_alone(), words[1]);
+  if (words.size() != 1) {
+    std::cerr << "usage: heat [--serial] OUTPUT\n";
+    return 2;
+  }
+  int rank = 0;
+  int size = 0;
+  MPI_Init(&argc, &argv);
+  MPI_Comm_rank(MPI_COMM_WORLD, &rank);
+  MPI_Comm_size(MPI_COMM_WORLD, &size);
+  if (size > side) {
+    std::cerr << "heat: the plate has only " << side << " rows; use fewer ranks\n";
+    MPI_Abort(MPI_COMM_WORLD, 2);
+  }
+  const auto plate = solve_together(rank, size);
+  const char* host = std::getenv("FAUST_HOST");  // NOLINT(concurrency-mt-unsafe)
+  std::cout << "rank " << rank << " ran on " << (host == nullptr ? "this machine" : host) << '\n';
+  MPI_Finalize();
+  return rank == 0 ? write(plate, words[0]) : 0;
+}
