@@ -48,8 +48,8 @@ struct host {
   std::optional<std::int64_t> memory;
   std::optional<std::string> gpus;  // a count, or devices such as "2,5"
   std::optional<double> speed;
-  std::string requirements;  // of jobs, in the ClassAd language
-  std::string rank;
+  std::string requirements = {};  // of jobs, in the ClassAd language
+  std::string rank = {};
 
   std::string identity;  // files on the machine that deploys, as absolute paths
   std::string known_hosts;

@@ -41,7 +41,7 @@ TEST_F(Gang, FailsAndRetriesAsOne) {
     [ -e mended -o $FAUST_RANK = 0 ] && exit
     [ $FAUST_RANK = 1 ] && echo $$ >>sleepers && exec sleep 999
     faust wait -q $FAUST_JOB_ID.0
-    until [ "$(tail -1 attempts-1)" = $FAUST_ATTEMPT ]; do sleep 0.01; done; exit 7)");
+    until grep -sqx $FAUST_ATTEMPT attempts-1 && [ $(wc -l <sleepers) = $FAUST_ATTEMPT ]; do sleep 0.01; done; exit 7)");
   ok("chmod +x member; faust submit --gang 3 --retries 1 -- ./member; faust submit --after 1 -- true");
   EXPECT_EQ(sh("faust wait 1 2").code, 1);
   EXPECT_EQ(shown("1.2", "exit_code") + shown("1") + shown("2"), "7failedcanceled");
