@@ -105,8 +105,8 @@ class unresolved_names {
       return true;
     }
     std::string name;
-    for (auto step = path.rbegin(); step != path.rend(); ++step)
-      run_.append(name, (name.empty() ? "" : ".") + (*step)->name);
+    std::ranges::reverse(path);
+    for (const node* step : path) run_.append(name, (name.empty() ? "" : ".") + step->name);
     names.insert(std::move(name));
     return true;
   }
