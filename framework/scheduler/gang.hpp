@@ -15,7 +15,7 @@ struct gang_request {
   };
   std::vector<member> members;  // by rank
   std::vector<std::vector<int>> host_sets;
-  double work = 0;        // each member's computing, on a host of speed 1
+  double work = 0;        // each member's computing, on a host of speed 1; 0 is taken as 60
   double comm_ratio = 0;  // time communicating over time computing, on a 1 Gbit/s link
   comm_pattern pattern = comm_pattern::regular;
 };
@@ -36,7 +36,13 @@ struct seating {
   double duration = 0;
 };
 
-/// The seating that ends soonest, or none if the hosts could never hold the gang. `room` is by host.
+/// A gang computes at its slowest member's speed, and talks for work × comm_ratio × the cost of the
+/// worst link that counts: between neighbouring ranks if it is regular, else between any two. A
+/// link costs its time for 100 kB over that of 1 Gbit/s with 0.2 ms; within a host, 0.01.
+///
+/// The seating that ends soonest, or none if the hosts could never hold the gang. `room` is by
+/// host. Of equals, it is the one on fewest hosts. The search is exact for small gangs, and else
+/// greedy.
 std::optional<seating> seat_gang(const gang_request& gang, const platform& machines,
                                  const std::vector<vacancy>& room);
 
