@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <faust/error.hpp>
+#include <tuple>
 
 #include "framework/formats/text.hpp"
 #include "framework/scheduler/platform.hpp"
@@ -23,6 +24,25 @@ scheduler::host_facts facts_of(const hostfiles::host& host) {
     if (!folder.shared.empty()) facts.file_systems.push_back(folder.shared);
   }
   return facts;
+}
+
+// The planner takes a parent's edges of one size for the same files, which share a transfer. Where
+// they are other files, a byte more tells them apart.
+void tell_payloads_apart(const workflow& flow, std::vector<scheduler::edge>& edges) {
+  const auto payload = [&](std::size_t n) {
+    return std::tie(flow.edges[n].parent, flow.edges[n].bytes, flow.edges[n].files);
+  };
+  std::vector<std::size_t> order;
+  for (std::size_t n = 0; n < edges.size(); ++n) {
+    if (edges[n].bytes > 0) order.push_back(n);
+  }
+  std::ranges::sort(order, {}, payload);
+  for (std::size_t n = 1; n < order.size(); ++n) {
+    const auto& before = edges[order[n - 1]];
+    auto& next = edges[order[n]];
+    const int step = payload(order[n]) == payload(order[n - 1]) ? 0 : 1;
+    if (next.parent == before.parent) next.bytes = std::max(next.bytes, before.bytes + step);
+  }
 }
 
 }  // namespace
@@ -67,7 +87,26 @@ scheduler::problem problem_of(const workflow& flow, scheduler::platform machines
         {.work = each.runtime, .needs = {each.cores, memory_counts ? each.memory : 0, 0}});
   asked.edges.reserve(flow.edges.size());
   for (const auto& each : flow.edges) asked.edges.push_back({each.parent, each.child, each.bytes});
+  if (asked.machines.contended) tell_payloads_apart(flow, asked.edges);
   return asked;
+}
+
+std::int64_t bytes_moved(const workflow& flow, const scheduler::platform& machines,
+                         const std::vector<int>& hosts) {
+  std::vector<std::tuple<int, int, int>> trips;
+  for (const auto& each : flow.edges) {
+    const int from = hosts[each.parent];
+    const int to = hosts[each.child];
+    if (from == scheduler::none || to == scheduler::none) continue;
+    if (machines.between(from, to).bandwidth == scheduler::forever) continue;
+    for (const int number : each.files) trips.emplace_back(number, each.parent, to);
+  }
+  std::ranges::sort(trips);
+  trips.erase(std::unique(trips.begin(), trips.end()), trips.end());
+  std::int64_t total = 0;
+  for (const auto& [number, parent, to] : trips)
+    total += std::min(flow.files[number].size, INT64_MAX - total);
+  return total;
 }
 
 }  // namespace faust::workflow

@@ -1,5 +1,6 @@
 #include "framework/workflow/workflow.hpp"
 
+#include <algorithm>
 #include <array>
 #include <filesystem>
 #include <fstream>
@@ -41,6 +42,11 @@ bool is_workflow_file(const std::string& path) noexcept {
 std::string kind_of(const task& one) {
   constexpr std::string_view separators = "_-. ";
   std::string_view kind = one.name;
+  // Pegasus may name a task after its program and then after its data, as in "map_map_lane7".
+  for (auto end = kind.find('_'); end != std::string_view::npos; end = kind.find('_', end + 1)) {
+    if (end > 0 && kind.substr(end + 1).starts_with(kind.substr(0, end + 1)))
+      return std::string(kind.substr(0, end));
+  }
   for (;;) {
     auto stem = kind.substr(0, kind.find_last_not_of("0123456789") + 1);
     if (stem.size() == kind.size()) break;
@@ -50,11 +56,9 @@ std::string kind_of(const task& one) {
     if (end == 0 || (end == stem.size() && kind.size() - end < 2)) break;
     kind = stem.substr(0, end);
   }
-  // Pegasus may name a task after its program and then after its data, as in "map_map_lane7".
-  for (auto end = kind.find('_'); end != std::string_view::npos; end = kind.find('_', end + 1)) {
-    if (kind.substr(end + 1).starts_with(kind.substr(0, end + 1)))
-      return std::string(kind.substr(0, end));
-  }
+  // Nextflow's names are paths, as in "RNASEQ.ALIGN.SORT".
+  if (std::ranges::count(kind, '.') > 1 && !kind.ends_with('.'))
+    kind.remove_prefix(kind.rfind('.') + 1);
   return std::string(kind);
 }
 

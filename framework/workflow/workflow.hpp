@@ -61,5 +61,8 @@ std::vector<std::string> assumptions_about(const hostfiles::host_file& content);
 /// Tasks keep their places. A host whose memory is 0, as when none is stated, has `ample_memory`.
 scheduler::problem problem_of(const workflow& flow, scheduler::platform machines);
 inline constexpr std::int64_t ample_memory = std::int64_t{1} << 60U;
+/// The bytes that cross links if the tasks run on these hosts. A file goes to a host once.
+std::int64_t bytes_moved(const workflow& flow, const scheduler::platform& machines,
+                         const std::vector<int>& hosts);
 
 }  // namespace faust::workflow
