@@ -1,5 +1,6 @@
 faust_part(faust_scheduler
-  analysis.cpp directions.cpp gang.cpp graph.cpp placer.cpp planner.cpp platform.cpp portfolio.cpp
+  analysis.cpp directions.cpp gang.cpp gang_gathering.cpp gang_model.cpp gang_packing.cpp
+  gang_trials.cpp graph.cpp placer.cpp planner.cpp platform.cpp portfolio.cpp
   ranks.cpp search.cpp timeline.cpp)
 
 if(FAUST_DEVELOPER)

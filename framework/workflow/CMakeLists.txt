@@ -1,9 +1,5 @@
 find_package(ZLIB REQUIRED)
 
-faust_part(faust_platform
-  ../scheduler/gang.cpp ../scheduler/gang_gathering.cpp ../scheduler/gang_model.cpp
-  ../scheduler/gang_packing.cpp ../scheduler/gang_trials.cpp ../scheduler/platform.cpp)
-
 faust_part(faust_workflow
   cost_model.cpp graph.cpp json_scan.cpp packed_text.cpp record.cpp wfformat.cpp workflow.cpp)
 target_link_libraries(faust_workflow
