@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 #include <map>
+#include <optional>
 #include <string_view>
 
 namespace faust::scheduler {
@@ -39,6 +40,7 @@ class network {
     const std::array<std::pair<int, int>, 4> ways{
         {{from.site, to.site}, {from.host, to.site}, {from.site, to.host}, {from.host, to.host}}};
     sources before;
+    std::optional<double> latency_given;
     for (std::size_t n = 0; n < ways.size(); ++n) {
       const auto found = declared_.find(std::minmax(ways.at(n).first, ways.at(n).second));
       if (found == declared_.end()) continue;
@@ -46,11 +48,13 @@ class network {
       const sources rival = n == 2 ? before : sources();
       if (bandwidth < rival.bandwidth) {
         result.bandwidth = links_[bandwidth].bandwidth;
+        result.latency = 0;
         way = ways.at(n);
       }
-      if (latency < rival.latency) result.latency = links_[latency].latency;
+      if (latency < rival.latency) latency_given = links_[latency].latency;
       if (n == 1) before = found->second;
     }
+    result.latency = latency_given.value_or(result.latency);
     // Within a site, as on a switch, only transfers to the same host meet.
     if (way.first == way.second) way = {none, to.host};
     result.line = lines_.try_emplace(way, static_cast<int>(lines_.size())).first->second;

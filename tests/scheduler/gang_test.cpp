@@ -54,7 +54,7 @@ int blocks_in(std::vector<int> seats) {
   return static_cast<int>(std::unique(seats.begin(), seats.end()) - seats.begin());
 }
 
-TEST(Gang, ALowRatioTakesFastHostsFarApartAndAHighOneSlowHostsCloseTogether) {
+TEST(Seating, ALowRatioTakesFastHostsFarApartAndAHighOneSlowHostsCloseTogether) {
   hall all;
   all.add("east", 25, 20, 2);
   all.add("west", 25, 20, 2);
@@ -69,7 +69,7 @@ TEST(Gang, ALowRatioTakesFastHostsFarApartAndAHighOneSlowHostsCloseTogether) {
   }
 }
 
-TEST(Gang, OnlyNeighboursLinksCountForARegularGang) {
+TEST(Seating, OnlyNeighboursLinksCountForARegularGang) {
   hall all;
   for (const char* site : {"middle", "left", "right"}) all.add(site, 10, 4);
   all.links = {{"left", "middle", 125e6, 0.0002}, {"middle", "right", 125e6, 0.0002}};
@@ -79,7 +79,7 @@ TEST(Gang, OnlyNeighboursLinksCountForARegularGang) {
   EXPECT_DOUBLE_EQ(all.seat(gang_of(120, 1, comm_pattern::irregular)).duration, 100 + 2800);
 }
 
-TEST(Gang, WaitsForAHostOnlyIfThatEndsSooner) {
+TEST(Seating, WaitsForAHostOnlyIfThatEndsSooner) {
   hall all;
   all.add("lab", 50, 2);
   all.add("lab", 1, 100);
@@ -90,7 +90,7 @@ TEST(Gang, WaitsForAHostOnlyIfThatEndsSooner) {
   EXPECT_EQ(all.seat(gang_of(100, 0.1)).start, 0);
 }
 
-TEST(Gang, TiesGoToTheFewestHostsAndUnknownWorkIsAMinute) {
+TEST(Seating, TiesGoToTheFewestHostsAndUnknownWorkIsAMinute) {
   hall all;
   all.add("lab", 60, 2);
   all.add("near", 1, 50);
@@ -101,14 +101,14 @@ TEST(Gang, TiesGoToTheFewestHostsAndUnknownWorkIsAMinute) {
   EXPECT_EQ(all.seat(gang).duration, 60);
 }
 
-TEST(Gang, ASharedFileSystemDoesNotMakeMessagesFree) {
+TEST(Seating, ASharedFileSystemDoesNotMakeMessagesFree) {
   hall all;
   all.add("lab", 2, 1);
   for (auto& each : all.hosts) each.file_systems = {"home"};
   EXPECT_DOUBLE_EQ(all.seat(gang_of(2, 1)).duration, 200);
 }
 
-TEST(Gang, ThereIsNoSeatingIfTheHostsCouldNeverHoldIt) {
+TEST(Seating, ThereIsNoSeatingIfTheHostsCouldNeverHoldIt) {
   hall all;
   EXPECT_FALSE(all.find(gang_of(1, 1)));
   all.add("lab", 3, 3);
@@ -118,7 +118,7 @@ TEST(Gang, ThereIsNoSeatingIfTheHostsCouldNeverHoldIt) {
   EXPECT_FALSE(all.find(gang));
 }
 
-TEST(Gang, EverySeatIsFilledWhenHostSetsOverlap) {
+TEST(Seating, EverySeatIsFilledWhenHostSetsOverlap) {
   std::mt19937 random(1);
   hall all;
   all.add("lab", 40, 5);
@@ -135,7 +135,7 @@ TEST(Gang, EverySeatIsFilledWhenHostSetsOverlap) {
   }
 }
 
-TEST(Gang, LargeMembersGetTheirHostsThoughSmallOnesComeFirst) {
+TEST(Seating, LargeMembersGetTheirHostsThoughSmallOnesComeFirst) {
   hall all;
   all.add("lab", 30, 8);
   auto gang = gang_of(90, 1);
@@ -219,7 +219,7 @@ struct small_case {
   }
 };
 
-TEST(Gang, SmallGangsAreSeatedAsWellAsByBruteForce) {
+TEST(Seating, SmallGangsAreSeatedAsWellAsByBruteForce) {
   for (unsigned seed = 0; seed < 400; ++seed) {
     SCOPED_TRACE(seed);
     const small_case asked(seed);

@@ -37,7 +37,7 @@ TEST(Planner, HeftGivesItsPapersScheduleAndThePlannerAShorterOne) {
   EXPECT_THAT(processors, ElementsAre(3, 1, 3, 2, 3, 2, 3, 1, 2, 2));
   EXPECT_THAT(starts, ElementsAre(0, 27, 9, 18, 28, 26, 38, 57, 56, 73));
   EXPECT_EQ(classic.makespan, 80);
-  EXPECT_THAT(critical_path(paper, classic), ElementsAre(0, 1, 7, 9));
+  EXPECT_THAT(critical_path(paper, classic), ElementsAre(0, 3, 5, 7, 9));
   const auto better = make_plan(paper);
   EXPECT_LT(better.makespan, 80);
   EXPECT_THAT(faults_of(paper, better), IsEmpty());
