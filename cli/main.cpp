@@ -25,7 +25,7 @@ std::vector<section> all_sections() {
       {"Run", {run_command(), submit_command(), wait_command(), watch_command(), fetch_command()}},
       {"Look",
        {ls_command(), show_command(), logs_command(), why_command(), failures_command(),
-        export_command(), eval_command()}},
+        export_command(), plan_command(), eval_command()}},
       {"Change", changing},
       {"Hosts",
        {host_add_command(), host_ls_command(), host_probe_command(), host_check_command(),

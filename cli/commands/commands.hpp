@@ -20,6 +20,7 @@ command logs_command();
 command export_command();
 command fetch_command();
 command eval_command();
+command plan_command();
 command host_add_command();
 command host_ls_command();
 command host_check_command();
