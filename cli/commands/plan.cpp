@@ -8,7 +8,7 @@
 #include <thread>
 
 #include "cli/commands/commands.hpp"
-#include "cli/plan_report.hpp"
+#include "cli/submitted_plan.hpp"
 #include "framework/formats/text.hpp"
 #include "framework/formats/units.hpp"
 #include "framework/workflow/workflow.hpp"
@@ -121,16 +121,18 @@ plan_report plan_of_file(const std::string& path, const invocation& line) {
   return report;
 }
 
+// A folder or a program may well have a job's name.
 bool names_a_file(const std::string& word) {
-  std::error_code absent;
-  return word == "-" || std::filesystem::exists(word, absent);
+  return word == "-" || word.ends_with(".json") || word.ends_with(".gz") || word.find('/') != std::string::npos ||
+         workflow::is_workflow_file(word);
 }
 
 plan_report plan_of(const invocation& line) {
   const auto& words = line.operands;
-  if (words.empty()) throw invalid_input("say what to plan: a workflow file in WfFormat");
-  if (const auto other = std::ranges::find_if_not(words, names_a_file); other != words.end())
-    throw invalid_input("there is no file " + in_quotes(*other) + "; give a workflow in WfFormat");
+  std::error_code absent;
+  if (std::ranges::none_of(words, names_a_file) &&
+      !(line.has("--hosts") && !words.empty() && std::filesystem::exists(words[0], absent)))
+    return plan_of_jobs(line);
   if (words.size() > 1)
     throw invalid_input("give one workflow file at a time; a host file goes after --hosts");
   return plan_of_file(words[0], line);
@@ -145,18 +147,20 @@ exit_code plan(const invocation& line) {
 
 command plan_command() {
   return {"plan",
-          "Say where and when a workflow's tasks would run, without running them",
-          "[OPTIONS] FILE",
+          "Say where and when submitted jobs, or a workflow file's tasks, would run",
+          "[OPTIONS] [SEL... | FILE]",
           command::operand_kind::words,
-          {{"--hosts", "FILE", "The hosts to plan for; by default this machine"},
+          {{"--hosts", "FILE", "The hosts for a FILE; by default this machine"},
            {"--svg", "OUT", "Also write a Gantt chart"},
            {"--all", "", "List every task, however many"},
+           app_option,
            json_option,
-           {"--contention", "", "Let transfers over one link slow each other", "Planning"},
-           {"--method", "NAME", "best (the default), or plain heft", "Planning"},
-           {"--effort", "X", "Search X times as long as usual; 0 not at all", "Planning"},
-           {"--seed", "N", "Of the search; one seed always gives one plan", "Planning"}},
-          R"(  faust plan montage.json.gz --hosts grid.xml --svg montage.svg
+           {"--contention", "", "Let transfers over one link slow each other", "Planning a FILE"},
+           {"--method", "NAME", "best (the default), or plain heft", "Planning a FILE"},
+           {"--effort", "X", "Search X times as long as usual; 0 not at all", "Planning a FILE"},
+           {"--seed", "N", "Of the search; one seed always gives one plan", "Planning a FILE"}},
+          R"(  faust plan 12 --svg plan.svg
+  faust plan montage.json.gz --hosts grid.xml --svg montage.svg
   faust plan montage.json.gz --hosts grid.xml --method heft --json)",
           plan};
 }

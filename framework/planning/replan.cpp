@@ -38,12 +38,12 @@ class round {
     });
   }
 
-  [[nodiscard]] bool has_new_tasks() const {
-    return std::ranges::any_of(work_.spans, [](const auto& span) { return waits(span) && !span.planned_start; });
+  [[nodiscard]] bool is_outdated() const {
+    return work_.basis != hosts_.basis() || std::ranges::any_of(work_.spans, [](const auto& span) { return waits(span) && !span.planned_start; });
   }
 
   [[nodiscard]] bool is_due() const {
-    return work_.basis != hosts_.basis() || has_new_tasks() ||
+    return is_outdated() ||
            (chooses_hosts_ ? scheduler::has_strayed(now_.asked, work_.plan_age) : work_.plan_age > pause_with_no_plan);
   }
 
@@ -57,11 +57,7 @@ class round {
   void plan(bool from_application) {
     paths_ = scheduler::remaining_paths(now_.asked);
     if (chooses_hosts_) {
-      // The first plan is worth a full search, unless there are few new tasks among many.
-      const auto fresh = std::ranges::count_if(now_.asked.tasks, [](const auto& task) {
-        return task.planned_host == none && task.running_on == none; });
-      planned_ = scheduler::make_plan(now_.asked, has_new_tasks() && 4 * fresh > std::ssize(now_.units)
-                                                      ? scheduler::effort() : scheduler::effort_to_replan());
+      planned_ = scheduler::make_plan(now_.asked, from_application || is_outdated() ? effort_for(now_.asked) : scheduler::effort_to_replan());
       directions_ = scheduler::directions_for(now_.asked, planned_);
     }
     const bool is_whole = store::direct(store_, changes());
@@ -153,6 +149,11 @@ class round {
 };
 
 }  // namespace
+
+scheduler::effort effort_for(const scheduler::problem& asked) {
+  const auto fresh = std::ranges::count_if(asked.tasks, [](const auto& task) { return task.planned_host == none && task.running_on == none; });
+  return 4 * fresh > std::ssize(asked.tasks) ? scheduler::effort() : scheduler::effort_to_replan();
+}
 
 std::optional<seconds> replan(store::client& store) {
   round look(store);

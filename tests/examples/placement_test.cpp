@@ -29,9 +29,9 @@ TEST_F(Placement, TheImageGraphGathersAsItsDataVolumeGrowsAndFilesGoAheadOfTheir
   EXPECT_EQ(hosts_for("1kB"), "3");
 
   close_gate_on("b");
-  ok(R"(faust submit --on b -J last --estimate 1m --shell -- 'flock -s ~/gate true'
+  ok(R"(faust submit --on b -J gate --estimate 1m --shell -- 'flock -s ~/gate true'
         faust submit --on a -J make --estimate 1s --out big --shell -- 'head -c 2000000 /dev/urandom >big'
-        faust submit --on b -J use --after make --after last -- stat -c %s big)");
+        faust submit --on b -J use --after make --after gate -- stat -c %s big)");
   eventually("the file to go ahead", [&] {
     return sql("select count(*) from faust.transfer where target = 'b' and bytes = 2000000") == "1";
   });

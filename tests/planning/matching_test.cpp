@@ -69,7 +69,7 @@ TEST_F(Matching, B1_WhySaysWhichClauseRulesOutWhichHostsAndAnEditMendsIt) {
   EXPECT_EQ(refused.code, 2);
   EXPECT_THAT(refused.err, AllOf(HasSubstr("--requirements"), HasSubstr("column")));
   write("bad.xml", "<hosts>\n<host name=\"a\" rank=\"(1\"/></hosts>");
-  EXPECT_THAT(sh("faust plan x --hosts bad.xml; faust up --hosts bad.xml").err, HasSubstr("bad.xml:2: rank"));
+  EXPECT_THAT(sh("faust up --hosts bad.xml").err, HasSubstr("bad.xml:2: rank"));
 }
 
 }  // namespace
