@@ -50,6 +50,12 @@ class search {
     bool operator<(const range& other) const { return bound > other.bound; }
   };
 
+  /// To a gang that does not talk, all links are equal.
+  [[nodiscard]] double tolerance(double if_it_talks) const {
+    if (gang_.talks()) return if_it_talks;
+    return forever;
+  }
+
   void queue(range next, double worst_link) {
     next.bound =
         moments_[next.moments.first] + gang_.duration(speeds_[next.speeds.first], worst_link);
@@ -75,8 +81,7 @@ class search {
   std::optional<double> link_at(std::size_t moment, std::size_t speed) {
     const auto [known, is_new] = links_.try_emplace({moment, speed});
     if (is_new) {
-      known->second =
-          try_offer(offer_at(moments_[moment], speeds_[speed]), gang_.talks() ? 0 : forever);
+      known->second = try_offer(offer_at(moments_[moment], speeds_[speed]), tolerance(0));
     }
     return known->second;
   }
@@ -103,7 +108,7 @@ class search {
   /// `leader` is the best seating, and changes with it.
   void tidy(const candidate& leader) {
     auto offered = offer_at(leader.scored.start, leader.scored.slowest);
-    try_offer(offered, gang_.talks() ? leader.scored.worst_link : forever);
+    try_offer(offered, tolerance(leader.scored.worst_link));
     std::ranges::fill(offered.is_open, 0);
     for (const int host : leader.hosts) offered.is_open[host] = 1;
     try_offer(offered, 0);

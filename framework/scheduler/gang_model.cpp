@@ -75,16 +75,16 @@ std::vector<model::step> model::steps_of(vacancy offer) {
 }
 
 void model::sort_members(const gang_request& gang) {
-  std::map<std::tuple<int, std::int64_t, int, int>, std::vector<int>> alike;
+  std::map<std::tuple<int, std::int64_t, int, int>, std::vector<int>, std::greater<>> alike;
   for (int rank = 0; rank < std::ssize(gang.members); ++rank) {
     const auto& [needs, host_set] = gang.members[rank];
     alike[{needs.cores, needs.memory, needs.gpus, host_set}].push_back(rank);
   }
   // Each kind's seats on all hosts together, were it alone.
   std::multimap<std::int64_t, kind> by_seats;
-  for (auto each = alike.rbegin(); each != alike.rend(); ++each) {
-    const auto& [needs, host_set] = gang.members[each->second[0]];
-    kind made{needs, std::vector<char>(speeds_.size(), host_set == none ? 1 : 0), each->second};
+  for (const auto& [key, ranks] : alike) {
+    const auto& [needs, host_set] = gang.members[ranks[0]];
+    kind made{needs, std::vector<char>(speeds_.size(), host_set == none ? 1 : 0), ranks};
     if (host_set != none) {
       for (const int host : gang.host_sets.at(host_set)) made.may_use.at(host) = 1;
     }
@@ -118,7 +118,8 @@ capacity model::room_at(int host, double time) const {
 double model::ready_for(int host, const capacity& load) const {
   const auto first = std::ranges::partition_point(
       steps_[host], [&](const step& each) { return !holds(each.room, load); });
-  return first == steps_[host].end() ? forever : first->at;
+  if (first == steps_[host].end()) return forever;
+  return first->at;
 }
 
 candidate model::judged(std::vector<int> hosts) const {
