@@ -77,19 +77,20 @@ class chart {
     const auto singles = std::min(most_bars, bars.size());
     if (singles < bars.size()) {
       std::ranges::stable_sort(bars, std::greater(), [&](const bar& one) {
-        return width_of(one) + (is_critical_[one.task] ? 20 : 0);
+        return width_of(one) * (is_critical_[one.task] ? 4 : 1);
       });
       draw_merged(std::span(bars).subspan(singles));
     }
     bars.resize(singles);
-    std::ranges::stable_partition(bars, [&](const bar& one) { return !is_critical_[one.task]; });
+
     for (const auto& one : bars) draw_bar(one);
-    draw_path();
+    outline_path();
+    join_path();
     const int height = draw_legend();
     return fmt::format(
         R"(<svg xmlns="http://www.w3.org/2000/svg" width="{0}" height="{1}" viewBox="0 0 {0} {1}" )"
         R"(font-family="sans-serif" font-size="12">)"
-        "\n<style>.critical{{stroke:#000;stroke-width:1.5}} "
+        "\n<style>.critical{{stroke:#000;stroke-width:1.5;pointer-events:none}} "
         ".label{{font-size:10px;pointer-events:none}}</style>\n"
         R"(<rect width="{0}" height="{1}" fill="#fff"/>)"
         "\n{2}</svg>\n",
@@ -175,13 +176,13 @@ class chart {
     const int height = one.rows * row_height_ - row_gap();
     const double width = width_of(one);
     const auto& id = report_.ids[one.task];
-    add(R"(<rect{} x="{:.1f}" y="{}" width="{:.1f}" height="{}" fill="{}">)"
+    add(R"(<rect x="{:.1f}" y="{}" width="{:.1f}" height="{}" fill="{}">)"
         "<title>{}\n{}, {} to {}</title></rect>",
-        is_critical_[one.task] ? R"( class="critical")" : "", x_of(start), y,
-        width > 3 ? width - 0.8 : std::max(width, 0.8), height, colours.at(colour_of(one.task)),
-        escaped(id, 200), escaped(report_.asked.machines.hosts[host].name, 64), time_text(start),
-        time_text(finish));
-    if (const auto letters = static_cast<std::size_t>(width / 6.5); letters >= 6 && height >= 11) {
+        x_of(start), y, width > 3 ? width - 0.8 : std::max(width, 0.8), height,
+        colours.at(colour_of(one.task)), escaped(id, 200),
+        escaped(report_.asked.machines.hosts[host].name, 64), time_text(start), time_text(finish));
+    if (const auto letters = static_cast<std::size_t>(width / letter_width);
+        letters >= 6 && height >= 11) {
       add(R"(<text class="label" x="{:.1f}" y="{}">{}</text>)", x_of(start) + 3, y + height / 2 + 4,
           escaped(id, letters));
     }
@@ -217,8 +218,28 @@ class chart {
     }
   }
 
-  /// Joins each task of the critical path to the next.
-  void draw_path() {
+  /// Narrow neighbours share an outline, which would otherwise black them out.
+  void outline_path() {
+    constexpr double narrow = 4;
+    std::map<std::pair<int, int>, std::vector<std::pair<double, double>>> runs;  // by y and height
+    for (const auto& one : layout_.bars) {
+      if (!is_critical_[one.task]) continue;
+      const auto& [host, start, finish] = slot_of(one);
+      auto& line = runs[{y_of(host, one.first_row), one.rows * row_height_ - row_gap()}];
+      if (line.empty() || width_of(one) > narrow || x_of(start) > line.back().second + narrow)
+        line.emplace_back(x_of(start), 0);
+      line.back().second = x_of(finish);
+    }
+    std::string boxes;
+    for (const auto& [place, line] : runs) {
+      for (const auto& [from, to] : line)
+        boxes +=
+            fmt::format("M{0:.1f} {1}H{2:.1f}v{3}H{0:.1f}z", from, place.first, to, place.second);
+    }
+    add(R"(<path class="critical" fill="none" d="{}"/>)", boxes);
+  }
+
+  void join_path() {
     std::map<int, int> middles;
     for (const auto& one : layout_.bars) {
       if (!is_critical_[one.task]) continue;

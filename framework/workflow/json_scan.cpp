@@ -84,8 +84,10 @@ class scanner {
     const auto at = static_cast<std::size_t>(reached_ - text_.data());
     auto before = text_.substr(0, at + 1).substr(at - std::min<std::size_t>(at, 30));
     before.remove_prefix(before.substr(0, before.size() - 1).rfind('\n') + 1);
+    const auto after = text_.substr(at + 1, before.ends_with('\n') ? 0 : 12);
+    const auto excerpt = std::string(before).append(after.substr(0, after.find('\n')));
     refuse(fmt::format("this is not valid JSON at `{}`: {}; WfFormat is plain JSON, in UTF-8",
-                       formats::printable(formats::trimmed(before)), cause_in(problem.what())));
+                       formats::printable(formats::trimmed(excerpt)), cause_in(problem.what())));
   }
 
  private:
