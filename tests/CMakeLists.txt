@@ -1,5 +1,6 @@
 find_package(GTest REQUIRED)
 find_package(rapidcheck REQUIRED)
+find_package(ZLIB REQUIRED)
 include(GoogleTest)
 
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
@@ -9,7 +10,7 @@ set_target_properties(faust-tests PROPERTIES RUNTIME_OUTPUT_DIRECTORY "${CMAKE_C
 target_compile_options(faust-tests PRIVATE -O0)
 target_link_libraries(faust-tests PRIVATE
   faust_cli_parts faust_agent_parts faust_simulation
-  GTest::gmock rapidcheck nlohmann_json::nlohmann_json)
+  GTest::gmock rapidcheck nlohmann_json::nlohmann_json ZLIB::ZLIB)
 add_dependencies(faust-tests programs)
 set_source_files_properties(support/paths.cpp PROPERTIES COMPILE_DEFINITIONS
   "SOURCE_FOLDER=\"${PROJECT_SOURCE_DIR}\";BUILD_FOLDER=\"${PROJECT_BINARY_DIR}\"")
