@@ -31,6 +31,8 @@ declare
   j job;
   more ending[];
   endings ending[];
+  moved bigint;
+  released bigint[];
   total bigint := 0;
 begin
   perform from job where id = any (array(select job from unnest(selection))) order by id for update;
@@ -50,13 +52,18 @@ begin
       more := cancel_tasks(job_id, wanted, 'canceled');
       total := total + (select canceled from job where id = job_id) - j.canceled;
     else
-      total := total + case action
+      moved := case action
         when 'hold' then move_tasks(job_id, wanted, '{blocked,throttled,ready,reserved}', 'held')
         when 'release' then move_tasks(job_id, wanted, '{held}', 'blocked')
         when 'suspend' then
           move_tasks(job_id, wanted, '{blocked,throttled,ready,reserved,running}', 'suspended')
         when 'resume' then move_tasks(job_id, wanted, '{suspended}', 'blocked')
         when 'edit' then edit(j, wanted, request -> 'changes') end;
+      total := total + moved;
+      if action = 'release' and moved > 0
+         and coalesce(j.walltime, j.widest_edge, j.input_listing, j.more_inputs::integer) is not null then
+        released := released || job_id;
+      end if;
       select * into j from job where id = job_id;
       more := advance(j, lower(wanted), upper(wanted));
     end if;
@@ -65,10 +72,8 @@ begin
     end if;
   end loop;
   perform settle(endings);
-  if action = 'release' then
-    perform await_plan(array(
-      select id from job where id = any (array(select job from unnest(selection)))
-        and (walltime is not null or widest_edge is not null or more_inputs or input_listing is not null)));
+  if released is not null then
+    perform await_plan(released);
   end if;
   perform wake_agents(), outdate_plan();
   return total;

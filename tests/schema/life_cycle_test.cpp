@@ -10,6 +10,7 @@
 #include "advert/reader.hpp"
 #include "framework/job/draft.hpp"
 #include "framework/job/session.hpp"
+#include "framework/planning/replan.hpp"
 #include "framework/planning/seating.hpp"
 #include "tests/support/workbench.hpp"
 
@@ -173,6 +174,7 @@ TEST_P(LifeCycle, InvariantsHoldAtEveryStepAndEverythingCanStillFinish) {
         "select string_agg(concat_ws(' ', job, lo, hi, state, cause, agent, (select phase from faust.gang where id = job)), ', ')"
         " from faust.span where state <> 'done'");
     store::control(client(), store::action::release, all);
+    planning::plan_if_awaited(client());
     store::control(client(), store::action::resume, all);
     store::retry(client(), all, {});
     for (auto& agent : agents) exchange(agent, true);
