@@ -44,7 +44,7 @@ def replay(name: str, file: Path, scale: float) -> Rows:
 
 def main() -> None:
     os.environ.pop("FAUST_STORE", None)
-    workflows = [("survey", ROOT / "examples/workflow/survey.json", 0.03)]
+    workflows = [("survey", ROOT / "examples/workflow/survey.json", 0.15)]
     if shared := os.environ.get("FAUST_SHARED"):
         folder = Path(shared).resolve() / "conformance/workflows"
         workflows += [(n, next(folder.glob(f"{n}-*")), s) for n, s in SHARED_SCALES.items()]

@@ -129,7 +129,7 @@ TEST_F(Command, EveryCommandHasHelpWithExamples) {
   EXPECT_EQ(
       ok(R"(faust --help | sed -n '/^Run:/,/^Examples/s/^  \(advert [a-z]*\|host [a-z]*\|[a-z]*\) .*/\1/p' |
                   while read -r name; do faust $name --help | grep -A9 ^Examples | grep -c "faust $name" >/dev/null && echo; done | wc -l)"),
-      "36");
+      "37");
 }
 
 TEST_F(Command, ProgressIsABarOnATerminalAndLinesElsewhere) {

@@ -76,7 +76,7 @@ TEST_F(PlanCommand, BadRequestsAreExplained) {
   for (const auto& [words, expected] : std::vector<std::pair<std::string, std::string>>{
            {R"(w.json --hosts "$EXAMPLES/grid.xml")",
             R"(task "wide" fits no host: it needs 9 cores, and the largest host, "rented", has 4)"},
-           {"", "say what to plan"},
+           {"nothing --hosts w.json", "there is no file \"nothing\""},
            {"w.json w.json", "one workflow file at a time"},
            {"w.json --effort nan", "--effort"},
            {"w.json --method fast", "write best or heft"},

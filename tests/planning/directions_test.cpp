@@ -1,4 +1,5 @@
 #include "tests/support/local_hosts.hpp"
+#include "tests/support/paths.hpp"
 
 namespace faust::test {
 namespace {
@@ -63,6 +64,19 @@ TEST_F(Directions, EstimatesThatAreLeftOutOrWrongAreLearnedFromLikeJobs) {
   EXPECT_NEAR(seconds_for("-- sleep 0.25"), took, 0.05);
   EXPECT_NEAR(seconds_for("--estimate 4h -- sleep 0.26"), 4 * took, 0.15);
   EXPECT_NEAR(seconds_for("--estimate 1h -- ./unlike"), 1800, 30);
+}
+
+TEST_F(Directions, AWorkflowIsReplayedAsOneGroupWithItsFilesScaled) {
+  bring_up(R"(<host name="a" cores="8" speed="2"/><host name="b" cores="8" speed="1"/>)");
+  const auto file = "'" + (source_folder() / "examples/workflow/survey.json").string() + "'";
+  const auto tasks = ok("faust plan --json " + file + R"( | grep -o '"start_s"' | wc -l)");
+  ok("faust run " + file + " --replay 0.0002");
+  EXPECT_EQ(shown("1", "counts"), R"({"done":)" + tasks + "}");
+  EXPECT_EQ(sql("select count(*) from faust.edge e join faust.job c on c.id = e.child where abs(bytes - (select coalesce(sum(size), 0)"
+                " from faust.inputs_of(c.id, 0) where producer = e.parent)) > 10"), "0");
+  EXPECT_EQ(ok("ls $FAUST_HOME/replays"), "");
+  EXPECT_THAT(sh("faust run " + file).err, HasSubstr("add --replay SCALE"));
+  EXPECT_THAT(sh("faust run " + file + " --replay fast").err, HasSubstr("like 0.01"));
 }
 
 }  // namespace
