@@ -130,7 +130,8 @@ void add_grants(const json& work, std::vector<grant>& grants) {
   of->parameters = {chunks_in(work["parameters"]), of->job.columns.size()};
   if (work.contains("gang")) {
     const json& gang = work["gang"];
-    of->gang = std::make_shared<const gang_start>(gang_start{value_in<std::string>(gang[0]), gang[1], gang[2]});
+    of->gang = std::make_shared<const gang_start>(
+        gang_start{value_in<std::string>(gang[0]), gang[1], gang[2]});
   } else if (of->job.gang_size > 0) {
     of->gang = grants.back().of->gang;
   }
@@ -191,8 +192,10 @@ call exchange_call(agent_id agent, std::int64_t sequence, std::chrono::duration<
     if (!space->tails.empty()) fields["tails"] = space->tails;
     fields["environments"] = space->known_environments;
     for (const auto& verdict : space->matches) {
-      fields["matches"].push_back({{"class", verdict.class_id}, {"allowed", verdict.allowed},
-        {"job_preference", verdict.job_preference}, {"host_preference", verdict.host_preference}});
+      fields["matches"].push_back({{"class", verdict.class_id},
+                                   {"allowed", verdict.allowed},
+                                   {"job_preference", verdict.job_preference},
+                                   {"host_preference", verdict.host_preference}});
     }
     offered = fields.dump();
   }

@@ -143,9 +143,9 @@ struct exchange_reply {
   std::optional<double> wake_in;  // a task here is planned to start in so many seconds
   bool wants_planner = false;
   bool wants_seating = false;  // for gangs
-  bool wants_courier = false;              // there may be files to send
-  bool hungry = false;                     // the store had too little to fill the room
-  bool contended = false;                  // there is work, but another agent was taking from it
+  bool wants_courier = false;  // there may be files to send
+  bool hungry = false;         // the store had too little to fill the room
+  bool contended = false;      // there is work, but another agent was taking from it
 };
 
 exchange_reply decode_exchange(const rows& result);

@@ -23,8 +23,8 @@ json encode(const std::vector<task_range>& ranges) {
 json encode(const edge& link) {
   constexpr std::array kinds{"done", "any", "each"};
   json row{{"parent", link.parent.job}, {"lo", link.parent.lo},
-          {"hi", link.parent.hi},      {"child", link.child},
-          {"shift", link.shift},       {"kind", kinds.at(static_cast<std::size_t>(link.kind))}};
+           {"hi", link.parent.hi},      {"child", link.child},
+           {"shift", link.shift},       {"kind", kinds.at(static_cast<std::size_t>(link.kind))}};
   if (link.bytes) row["bytes"] = *link.bytes;
   return row;
 }
@@ -47,7 +47,9 @@ amounts amounts_in(row& columns) {
 }
 
 task_class class_in(const json& array) {
-  return {array[0], {array[1], array[2], array[3], array[4]}, array[5], array[6], array[7], array[8], array[9]};
+  return {
+      array[0], {array[1], array[2], array[3], array[4]}, array[5], array[6], array[7], array[8],
+      array[9]};
 }
 
 std::string bytes_in(const json& hex) {

@@ -76,11 +76,13 @@ struct direction {
 
 /// In small transactions that wait for no lock. Returns whether all were written.
 bool direct(client& store, const std::vector<direction>& directions);
-void note_plan(client& store, const std::optional<std::string>& basis, double cost, bool from_application);
+void note_plan(client& store, const std::optional<std::string>& basis, double cost,
+               bool from_application);
 /// Whether tasks are being kept for the plan that this application is to make.
 bool plan_is_awaited(client& store);
 /// Takes or renews the lease on planning. With no term, says that nothing is left to plan.
-bool hold_planner(client& store, std::int64_t agent, std::optional<std::chrono::duration<double>> term);
+bool hold_planner(client& store, std::int64_t agent,
+                  std::optional<std::chrono::duration<double>> term);
 
 struct seating {
   job_id gang = 0;

@@ -152,8 +152,10 @@ std::vector<condition> read_conditions(client& store, const task_range& range) {
                          r.integer(),
                          r.integer(),
                          class_in(json::parse(r.view())),
- json::parse(r.view()).get<std::vector<std::string>>(), r.real(),
- json::parse(r.view()).get<std::vector<std::string>>(), r.maybe(&row::integer)};
+                         json::parse(r.view()).get<std::vector<std::string>>(),
+                         r.real(),
+                         json::parse(r.view()).get<std::vector<std::string>>(),
+                         r.maybe(&row::integer)};
       });
 }
 

@@ -20,7 +20,7 @@ const std::vector<std::string_view>& cause_names() {
                                                    "killed_agent",     "canceled",
                                                    "dependency",       "max_fails",
                                                    "input_failed",     "input_lost",
-                                                   "output_missing", "gang"};
+                                                   "output_missing",   "gang"};
   return names;
 }
 

@@ -100,9 +100,10 @@ json encode(const new_job& job, const job_links& links) {
 
 std::string class_of(const new_job& job) {
   return fmt::format(R"({{"cores":{},"memory":{},"gpus":{},"resources":{},"hosts":{},"is_gang":{},)"
-      R"("requirements":{},"preference":{},"attributes":{}}})",
-      job.needs.cores, job.needs.memory, job.needs.gpus, dump(job.needs.resources), dump(job.hosts),
-      job.gang_size > 0, dump(job.requirements), dump(job.preference), dump(job.attributes));
+                     R"("requirements":{},"preference":{},"attributes":{}}})",
+                     job.needs.cores, job.needs.memory, job.needs.gpus, dump(job.needs.resources),
+                     dump(job.hosts), job.gang_size > 0, dump(job.requirements),
+                     dump(job.preference), dump(job.attributes));
 }
 
 /// A JSON array written element by element, so that a million never exist as a tree.
@@ -203,10 +204,11 @@ std::string submitter::send(const submission& batch) {
   const json watcher = batch.watched ? json(store_.notifications().token()) : json();
   return store_.change(
       "submit",
-      fmt::format(R"({{"application":{},"watcher":{},"awaits_plan":{},"environments":{}{}{}{}{}{}}})", application,
-                  watcher.dump(), batch.awaits_plan, json(environments).dump(), jobs.as_field("jobs"),
-                  edges.as_field("edges"), chunks.as_field("parameters"), inputs.as_field("inputs"),
-                  listing_ids.as_field("listings")),
+      fmt::format(
+          R"({{"application":{},"watcher":{},"awaits_plan":{},"environments":{}{}{}{}{}{}}})",
+          application, watcher.dump(), batch.awaits_plan, json(environments).dump(),
+          jobs.as_field("jobs"), edges.as_field("edges"), chunks.as_field("parameters"),
+          inputs.as_field("inputs"), listing_ids.as_field("listings")),
       blobs);
 }
 

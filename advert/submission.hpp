@@ -16,7 +16,7 @@ struct new_job : job_record {
   std::vector<parameter_chunk> parameters;
   std::shared_ptr<const listing> common_inputs = {};
   std::vector<std::pair<position, listing>> own_inputs = {};
-  std::string absent_input = {};  // one that is not there, so a parent must make it
+  std::string absent_input = {};        // one that is not there, so a parent must make it
   std::vector<std::string> takes = {};  // if any, the only files that it gets from its parents
 };
 

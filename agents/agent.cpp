@@ -195,7 +195,8 @@ void agent::plan_next_poll(const store::exchange_reply& reply) {
     if (!reply.contended && reply.work.empty()) backlog_.note_hunger();
     exchange_by(clock::now() + poll_pause_ + (reply.contended ? 0ms : 20ms));
   }
-  if (reply.wake_in) exchange_by(store::deadline_after(std::chrono::duration<double>(*reply.wake_in)));
+  if (reply.wake_in)
+    exchange_by(store::deadline_after(std::chrono::duration<double>(*reply.wake_in)));
 }
 
 void agent::hear(store::exchange_reply reply, std::int64_t sequence) {

@@ -81,9 +81,12 @@ std::map<std::string, std::string> enrolment::facts() const {
   const auto description = read_description();
   utsname system{};
   ::uname(&system);
-  std::map<std::string, std::string> facts{{"architecture", system.machine}, {"network", own_network_and_addresses()}};
+  std::map<std::string, std::string> facts{{"architecture", system.machine},
+                                           {"network", own_network_and_addresses()}};
   for (const auto& [name, value] : description.attributes) facts["attribute." + name] = value;
-  for (const auto& [name, value] : {std::pair{"site", description.site}, {"requirements", description.requirements}, {"rank", description.rank}}) {
+  for (const auto& [name, value] : {std::pair{"site", description.site},
+                                    {"requirements", description.requirements},
+                                    {"rank", description.rank}}) {
     if (!value.empty()) facts[name] = value;
   }
   facts.merge(distribution());

@@ -74,9 +74,11 @@ std::string agent::carry_out(const std::string& command) {
 }
 
 void agent::judge(const std::vector<store::task_class>& classes) {
-  store::host_record self{self_.host, "up", ledger_.total(), "", store::machine_name(), "", facts_, sampler_->latest()};
+  store::host_record self{self_.host, "up",   ledger_.total(),   "", store::machine_name(),
+                          "",         facts_, sampler_->latest()};
   const auto machine = planning::machine_ad(self);
-  for (const auto& asked : classes) matches_.push_back(planning::match_of(planning::job_ad(asked), machine, asked.id));
+  for (const auto& asked : classes)
+    matches_.push_back(planning::match_of(planning::job_ad(asked), machine, asked.id));
   exchange_by({});
 }
 

@@ -53,7 +53,8 @@ void check_operands(const command& which, const std::vector<std::string>& operan
   }
 }
 
-std::optional<invocation> parse(const command& which, std::vector<std::string> arguments, bool has_file) {
+std::optional<invocation> parse(const command& which, std::vector<std::string> arguments,
+                                bool has_file) {
   invocation line;
   const auto dashes = std::find(arguments.begin(), arguments.end(), "--");
   const bool has_dashes = dashes != arguments.end();
@@ -64,7 +65,8 @@ std::optional<invocation> parse(const command& which, std::vector<std::string> a
   app.formatter(std::make_shared<help_format>("faust " + which.name + " " + which.usage));
   app.footer("Examples:\n" + which.examples);
   app.allow_extras();
-  const bool options_end_at_command = which.operands == kind::command_line && !has_dashes && !has_file;
+  const bool options_end_at_command =
+      which.operands == kind::command_line && !has_dashes && !has_file;
   if (options_end_at_command) app.prefix_command();
   for (const auto& spec : which.options) declare(app, spec);
   try {
@@ -96,7 +98,8 @@ std::optional<invocation> parse(const command& which, std::vector<std::string> a
 
 std::optional<invocation> parse(const command& which, const std::vector<std::string>& arguments) {
   const auto line = parse(which, arguments, false);
-  const bool has_file = line && which.is_file != nullptr && !line->operands.empty() && which.is_file(line->operands[0]);
+  const bool has_file = line && which.is_file != nullptr && !line->operands.empty() &&
+                        which.is_file(line->operands[0]);
   return has_file ? parse(which, arguments, true) : line;
 }
 

@@ -18,7 +18,8 @@ constexpr std::size_t most_named = 5;
 std::string some_of(std::vector<std::string> all, std::string_view separator) {
   const auto count = all.size();
   all.resize(std::min(count, most_named));
-  return formats::joined(all, separator) + (count > most_named ? fmt::format(" and {} more", count - most_named) : "");
+  return formats::joined(all, separator) +
+         (count > most_named ? fmt::format(" and {} more", count - most_named) : "");
 }
 
 // What the host lacks, even when it is idle.
@@ -35,7 +36,8 @@ std::vector<std::string> shortfalls(const store::amounts& needs, store::amounts 
 }
 
 // The values that a clause looks at, which are what the user has to compare it with.
-std::string values_in(const planning::objection& found, const classad::ad& my, const classad::ad& target) {
+std::string values_in(const planning::objection& found, const classad::ad& my,
+                      const classad::ad& target) {
   if (!found.result.reason().empty()) return formats::printable(found.result.reason(), 200);
   std::vector<std::string> values;
   for (const auto& name : found.clause.references()) {
@@ -58,7 +60,8 @@ struct obstacles {
   std::vector<std::string> absent;
   std::map<std::string, std::vector<std::string>> clauses;
 
-  bool objects(const std::string& whose, const classad::ad& my, const classad::ad& target, const std::string& host) {
+  bool objects(const std::string& whose, const classad::ad& my, const classad::ad& target,
+               const std::string& host) {
     const auto found = planning::objection_of(my, target);
     if (!found) return false;
     const auto values = values_in(*found, my, target);
@@ -77,17 +80,20 @@ struct obstacles {
           continue;
         }
         const auto machine = planning::machine_ad(host);
-        if (objects("its requirement", job, machine, host.name) || objects("the host's requirement", machine, job, host.name))
+        if (objects("its requirement", job, machine, host.name) ||
+            objects("the host's requirement", machine, job, host.name))
           continue;
       }
-      host.state == "up" ? open.push_back(host.name) : absent.push_back(host.name + " is " + host.state);
+      host.state == "up" ? open.push_back(host.name)
+                         : absent.push_back(host.name + " is " + host.state);
     }
   }
 
   [[nodiscard]] std::vector<std::string> ruled_out() const {
     std::vector<std::string> parts;
     parts.reserve(clauses.size());
-    for (const auto& [clause, names] : clauses) parts.push_back(clause + " rules out " + some_of(names, ", "));
+    for (const auto& [clause, names] : clauses)
+      parts.push_back(clause + " rules out " + some_of(names, ", "));
     return parts;
   }
 };
@@ -107,9 +113,11 @@ void explain_no_host(const store::task_class& asks, const obstacles& found, reas
         formats::joined(asks.hosts, ", "));
   } else {
     if (!found.small.empty())
-      parts.insert(parts.begin(), fmt::format("it needs {}, and {}", needs_text(asks.needs), some_of(found.small, "; ")));
-    why.text = fmt::format("fits no host: {}. Ask for less with `faust edit`, or offer more with `faust up`",
-                           some_of(parts, "; "));
+      parts.insert(parts.begin(), fmt::format("it needs {}, and {}", needs_text(asks.needs),
+                                              some_of(found.small, "; ")));
+    why.text = fmt::format(
+        "fits no host: {}. Ask for less with `faust edit`, or offer more with `faust up`",
+        some_of(parts, "; "));
   }
 }
 
@@ -117,22 +125,25 @@ void explain_gang(store::client& store, const store::job_record& row, const stor
                   const obstacles& found, reason& why) {
   why.code = "gang";
   if (!tasks.booked_hosts.empty()) {
-    why.text = fmt::format("waiting for room for all {} of its gang, which is being kept on {}", row.gang_size,
-                           some_of(tasks.booked_hosts, ", "));
+    why.text = fmt::format("waiting for room for all {} of its gang, which is being kept on {}",
+                           row.gang_size, some_of(tasks.booked_hosts, ", "));
     return;
   }
   const planning::pool hosts(store);
   const auto work = store::read_workload(store, store::workload_scope::for_seating);
   if (std::ranges::count(work.gangs, row.leader) == 0) {
     why.text = "waiting for the rest of its gang, or for the gangs ahead of it";
-  } else if (planning::seating_for(row.leader, work, hosts, hosts.platform(), planning::vacancies(work, hosts))) {
+  } else if (planning::seating_for(row.leader, work, hosts, hosts.platform(),
+                                   planning::vacancies(work, hosts))) {
     why.text = fmt::format("waiting for room for all {} of its gang", row.gang_size);
   } else {
     why.code = "fits_no_host";
     why.needs_user = true;
     why.text = fmt::format(
-        "fits no hosts: its gang needs {} times {} at once, which is more than there is on {}. Submit a "
-        "smaller one, or offer more with `faust up`", row.gang_size, needs_text(tasks.asks.needs), some_of(found.open, ", "));
+        "fits no hosts: its gang needs {} times {} at once, which is more than there is on {}. "
+        "Submit a "
+        "smaller one, or offer more with `faust up`",
+        row.gang_size, needs_text(tasks.asks.needs), some_of(found.open, ", "));
   }
 }
 
@@ -140,24 +151,30 @@ void explain_gang(store::client& store, const store::job_record& row, const stor
 
 std::string planned_text(const store::condition& tasks) {
   if (tasks.planned_hosts.empty()) return "";
-  return fmt::format("; it is planned for {}{}", some_of(tasks.planned_hosts, ", "),
-                     tasks.planned_in >= 1 ? ", in " + formats::format_duration(tasks.planned_in) : "");
+  return fmt::format(
+      "; it is planned for {}{}", some_of(tasks.planned_hosts, ", "),
+      tasks.planned_in >= 1 ? ", in " + formats::format_duration(tasks.planned_in) : "");
 }
 
-void explain_ready(store::client& store, const store::job_record& row, const store::condition& tasks,
-                   const std::vector<store::host_record>& hosts, reason& why) {
+void explain_ready(store::client& store, const store::job_record& row,
+                   const store::condition& tasks, const std::vector<store::host_record>& hosts,
+                   reason& why) {
   const obstacles found(tasks.asks, hosts);
   if (found.open.empty()) return explain_no_host(tasks.asks, found, why);
   if (row.gang_size > 0) {
     explain_gang(store, row, tasks, found, why);
   } else {
     why.code = "queued";
-    why.text = fmt::format("waiting for {} to be free, with {} ahead{}", needs_text(tasks.asks.needs),
-                           formats::counted(tasks.ahead, "task"), planned_text(tasks));
-    if (!tasks.booked_hosts.empty()) why.text += "; it has a reservation on " + some_of(tasks.booked_hosts, ", ");
+    why.text =
+        fmt::format("waiting for {} to be free, with {} ahead{}", needs_text(tasks.asks.needs),
+                    formats::counted(tasks.ahead, "task"), planned_text(tasks));
+    if (!tasks.booked_hosts.empty())
+      why.text += "; it has a reservation on " + some_of(tasks.booked_hosts, ", ");
     if (tasks.kept_for) {
       why.text += fmt::format(
-          "; what is free is reserved for job {}, but for tasks whose --estimate ends before that can start", *tasks.kept_for);
+          "; what is free is reserved for job {}, but for tasks whose --estimate ends before that "
+          "can start",
+          *tasks.kept_for);
     }
   }
   for (const auto& part : found.ruled_out()) why.text += "; " + part;

@@ -65,7 +65,8 @@ reason explain(store::client& store, const job::selected& some, const store::con
   } else {
     why.state = "pending";
     if (tasks.state == "ready") explain_ready(store, *some.row, tasks, hosts, why);
-    if (tasks.state == "blocked") why.text = explain_blocked(store, some.row->id) + planned_text(tasks);
+    if (tasks.state == "blocked")
+      why.text = explain_blocked(store, some.row->id) + planned_text(tasks);
     if (tasks.state == "throttled")
       why.text = fmt::format("waiting, as the array runs at most {} at once", some.row->throttle);
     if (tasks.state == "reserved") why.text = "next in line on " + tasks.host;

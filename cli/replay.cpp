@@ -17,14 +17,16 @@ namespace {
 namespace fs = std::filesystem;
 
 // Its arguments are microseconds, then the files that it reads, and NAME=SIZE for those it writes.
-constexpr const char* stand_in = R"(sleep $(($1 * 1000 / $(LC_ALL=C printf %.0f "$FAUST_SPEED"e3)))e-6 & shift
+constexpr const char* stand_in =
+    R"(sleep $(($1 * 1000 / $(LC_ALL=C printf %.0f "$FAUST_SPEED"e3)))e-6 & shift
 for f; do case $f in *=*) head -c "${f#*=}" /dev/urandom >"${f%=*}";; *) : <"$f";; esac || exit; done; wait $!)";
 
 double scale_in(const std::string& text) {
   double scale = 0;
   const auto [end, problem] = std::from_chars(text.data(), text.data() + text.size(), scale);
   if (problem == std::errc() && *end == '\0' && scale > 0 && scale <= 1000) return scale;
-  throw invalid_input("--replay: " + formats::in_quotes(text) + " is not a scale; write a factor above 0 and up to 1000, like 0.01");
+  throw invalid_input("--replay: " + formats::in_quotes(text) +
+                      " is not a scale; write a factor above 0 and up to 1000, like 0.01");
 }
 
 // A workflow's own names may be absolute paths, and several tasks may write one.
@@ -35,9 +37,11 @@ std::string file_name(int writer, int file) { return fmt::format("{}-{}", writer
 replay::replay(const std::string& file, const std::string& scale)
     : scale_(scale_in(scale)),
       flow_(workflow::read_workflow(file)),
-      folder_(store::location::from_environment().home / "replays" / fmt::format("{:x}", store::random_token())) {
+      folder_(store::location::from_environment().home / "replays" /
+              fmt::format("{:x}", store::random_token())) {
   for (const auto& note : flow_.notes) tell(note);
-  if (flow_.tasks.empty()) throw invalid_input(formats::printable(file) + " has no tasks to replay");
+  if (flow_.tasks.empty())
+    throw invalid_input(formats::printable(file) + " has no tasks to replay");
 }
 
 std::int64_t replay::scaled(std::int64_t bytes) const {
@@ -55,13 +59,17 @@ double replay::bytes_written() const {
 std::string replay::summary() const {
   double seconds = 0;
   for (const auto& task : flow_.tasks) seconds += task.runtime * scale_;
-  return fmt::format("{}, with {} of work and {} of files", formats::counted(std::ssize(flow_.tasks), "task"),
-                     formats::format_duration(seconds), formats::format_size(static_cast<std::int64_t>(bytes_written())));
+  return fmt::format("{}, with {} of work and {} of files",
+                     formats::counted(std::ssize(flow_.tasks), "task"),
+                     formats::format_duration(seconds),
+                     formats::format_size(static_cast<std::int64_t>(bytes_written())));
 }
 
-job::description replay::describe(int task, job::description model, const std::vector<std::string>& takes) const {
+job::description replay::describe(int task, job::description model,
+                                  const std::vector<std::string>& takes) const {
   const auto& one = flow_.tasks[task];
-  std::vector<std::string> arguments{"-c", stand_in, formats::printable(one.id), fmt::format("{:.0f}", one.runtime * scale_ * 1e6)};
+  std::vector<std::string> arguments{"-c", stand_in, formats::printable(one.id),
+                                     fmt::format("{:.0f}", one.runtime * scale_ * 1e6)};
   std::erase_if(arguments[2], [](char c) { return c == '{' || c == '}'; });
   arguments.insert(arguments.end(), takes.begin(), takes.end());
   std::vector<std::string> outputs;
@@ -74,15 +82,17 @@ job::description replay::describe(int task, job::description model, const std::v
       .set_attribute(attribute::arguments, arguments)
       .set_attribute(attribute::output_files, outputs)
       .set_attribute(attribute::cores, one.cores)
-      .set_attribute(attribute::walltime, fmt::format("{:.6f}", std::max(one.runtime * scale_, 1e-6)))
+      .set_attribute(attribute::walltime,
+                     fmt::format("{:.6f}", std::max(one.runtime * scale_, 1e-6)))
       .set_attribute(attribute::working_directory, folder_.native());
 }
 
 job::selection replay::submit(job::session& session, const job::description& model) const {
   const auto room = fs::space(session.store().where().home).available;
   if (bytes_written() > static_cast<double>(room) / 2) {
-    throw invalid_input(fmt::format("--replay: that is {}, and this machine has {} free; choose a smaller scale",
-                                    summary(), formats::format_size(static_cast<std::int64_t>(room))));
+    throw invalid_input(
+        fmt::format("--replay: that is {}, and this machine has {} free; choose a smaller scale",
+                    summary(), formats::format_size(static_cast<std::int64_t>(room))));
   }
   store::make_private_folder(folder_);
   std::vector<std::vector<const workflow::edge*>> edges(flow_.tasks.size());
@@ -101,7 +111,8 @@ job::selection replay::submit(job::session& session, const job::description& mod
     rows[0].takes = takes.empty() ? std::vector<std::string>{"none"} : takes;
     made[task] = session.create(std::move(rows), {what}, {}, {});
     for (const auto* link : edges[task])
-      made[task]->parents.push_back({made[link->parent], job::whole_of(*made[link->parent]), store::edge_kind::done, scaled(link->bytes)});
+      made[task]->parents.push_back({made[link->parent], job::whole_of(*made[link->parent]),
+                                     store::edge_kind::done, scaled(link->bytes)});
     tasks.push_back(job::whole_of(*made[task])[0]);
     made[task]->rows[0]->leader = tasks[0].row->id;
   }

@@ -22,7 +22,8 @@ class replay {
  private:
   [[nodiscard]] std::int64_t scaled(std::int64_t bytes) const;
   [[nodiscard]] double bytes_written() const;
-  [[nodiscard]] job::description describe(int task, job::description model, const std::vector<std::string>& takes) const;
+  [[nodiscard]] job::description describe(int task, job::description model,
+                                          const std::vector<std::string>& takes) const;
 
   double scale_;
   workflow::workflow flow_;

@@ -24,8 +24,10 @@ std::string id_of(const store::task_range& tasks, const store::workload::job& jo
 plan_report plan_of_jobs(const invocation& line) {
   for (const auto* name : {"--hosts", "--contention", "--method", "--effort", "--seed"}) {
     if (line.has(name)) {
-      throw invalid_input(fmt::format("{} is for a workflow file, and {}", name, line.operands.empty()
-          ? "none is named" : "there is no file " + formats::in_quotes(line.operands[0])));
+      throw invalid_input(fmt::format(
+          "{} is for a workflow file, and {}", name,
+          line.operands.empty() ? "none is named"
+                                : "there is no file " + formats::in_quotes(line.operands[0])));
     }
   }
   target chosen(line, target::fallback::unfinished_jobs);
@@ -43,9 +45,12 @@ plan_report plan_of_jobs(const invocation& line) {
     const auto& tasks = unit.tasks;
     const auto& job = work.jobs.at(tasks.job);
     const auto [first, last] = selected.equal_range(tasks.job);
-    const bool shows = std::any_of(first, last, [&](const auto& run) { return run.second.lo < tasks.hi && tasks.lo < run.second.hi; });
+    const bool shows = std::any_of(first, last, [&](const auto& run) {
+      return run.second.lo < tasks.hi && tasks.lo < run.second.hi;
+    });
     if (shows && !job.work) unknown += tasks.hi - tasks.lo;
-    if (shows && report.made.slots[report.ids.size()].host == scheduler::none) unplaced += tasks.hi - tasks.lo;
+    if (shows && report.made.slots[report.ids.size()].host == scheduler::none)
+      unplaced += tasks.hi - tasks.lo;
     report.ids.push_back(id_of(tasks, job));
     report.kinds.push_back(job.name);
     report.shown.push_back(shows);
@@ -54,9 +59,14 @@ plan_report plan_of_jobs(const invocation& line) {
   report.ids.resize(report.asked.tasks.size());
   report.kinds.resize(report.ids.size());
   report.shown.resize(report.ids.size());
-  if (std::ranges::count(report.shown, true) == 0) report.notes.emplace_back("no such task is left to run");
-  if (unknown > 0) report.notes.push_back(fmt::format("the time of {} is a guess; say it with --estimate", formats::counted(unknown, "task")));
-  if (unplaced > 0) report.notes.push_back(fmt::format("there is no host for {}; `faust why` says why", formats::counted(unplaced, "task")));
+  if (std::ranges::count(report.shown, true) == 0)
+    report.notes.emplace_back("no such task is left to run");
+  if (unknown > 0)
+    report.notes.push_back(fmt::format("the time of {} is a guess; say it with --estimate",
+                                       formats::counted(unknown, "task")));
+  if (unplaced > 0)
+    report.notes.push_back(fmt::format("there is no host for {}; `faust why` says why",
+                                       formats::counted(unplaced, "task")));
   return report;
 }
 

@@ -148,7 +148,8 @@ courier::courier(const std::shared_ptr<depot>& files, std::optional<int> port,
       deposits_([files, trimming = trimming_] { return send_deposits(*files, trimming); }),
       company_(company_keeper(files, port, opened.has_value())) {
   // Several, so that a slow link holds up no other.
-  for (int n = 0; n < 3; ++n) staging_.emplace_back([files] { return stage_files(*files), delay(); });
+  for (int n = 0; n < 3; ++n)
+    staging_.emplace_back([files] { return stage_files(*files), delay(); });
   if (!opened) return;
   serve_peers(files, std::move(opened->socket));
   company_.call();

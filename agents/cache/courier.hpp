@@ -7,7 +7,8 @@
 namespace faust::agent {
 
 /// What an agent does for files beside its tasks: it passes them on, sends results to the store,
-/// fetches them ahead of tasks, keeps the cache within its limit, and measures the links from other hosts.
+/// fetches them ahead of tasks, keeps the cache within its limit, and measures the links from other
+/// hosts.
 class courier {
  public:
   /// Unless it is given a socket, it opens the port only once there is another machine.

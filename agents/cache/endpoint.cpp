@@ -90,7 +90,8 @@ listening_socket listen_for_peers(std::optional<int> port, bool may_be_taken) {
                           number, store::system_message()));
     return {};
   }
-  return {std::move(socket), fmt::format("{} {}", ntohs(bound.sin6_port), own_network_and_addresses())};
+  return {std::move(socket),
+          fmt::format("{} {}", ntohs(bound.sin6_port), own_network_and_addresses())};
 }
 
 std::vector<descriptor> connect_to(const std::string& endpoint,

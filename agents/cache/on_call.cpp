@@ -20,8 +20,7 @@ struct on_call::state {
       try {
         again = work();
       } catch (const std::exception& problem) {
-        if (std::exchange(last_problem, problem.what()) != problem.what())
-          log::warn(last_problem);
+        if (std::exchange(last_problem, problem.what()) != problem.what()) log::warn(last_problem);
       }
       lock.lock();
       if (again) woken.wait_for(lock, *again, [&] { return called; });

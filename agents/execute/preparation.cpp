@@ -124,9 +124,9 @@ std::shared_ptr<task_files> plan_files(const std::shared_ptr<const store::grante
   }
   if (work.is_sandbox) redirect_logs(work, folder, *files);
   files->brings = job.more_inputs || work.is_sandbox;
-  files->collects =
-      !outputs.empty() || !files->logs.empty() ||
-      (job.outputs.empty() && job.hands_on_files() && (work.is_sandbox || job.travels || attempt.generation > 0));
+  files->collects = !outputs.empty() || !files->logs.empty() ||
+                    (job.outputs.empty() && job.hands_on_files() &&
+                     (work.is_sandbox || job.travels || attempt.generation > 0));
   work.keeps_sandbox = files->collects;
   return files;
 }
@@ -169,7 +169,8 @@ prepared_task prepare(const std::shared_ptr<const store::granted_job>& of,
   // A file that all of a gang's alike members name is the first one's.
   const auto is_anothers = [&](const std::string& name) {
     return granted.gang && attempt.at > 0 && !name.starts_with("/dev/") &&
-           !formats::has_placeholder(name, job.columns) && !formats::has_placeholder(job.subfolder, job.columns);
+           !formats::has_placeholder(name, job.columns) &&
+           !formats::has_placeholder(job.subfolder, job.columns);
   };
   auto outputs = job.outputs;
   std::erase_if(outputs, is_anothers);
@@ -205,8 +206,8 @@ prepared_task prepare(const std::shared_ptr<const store::granted_job>& of,
   variables.insert(
       variables.end(),
       {fmt::format("FAUST_JOB_ID={}", job.leader), fmt::format("FAUST_INDEX={}", values.index),
-       fmt::format("FAUST_ATTEMPT={}", attempt.number), "FAUST_HOST=" + place.host, "FAUST_SPEED=" + place.speed,
-       fmt::format("FAUST_CORES={}", granted.needs.cores),
+       fmt::format("FAUST_ATTEMPT={}", attempt.number), "FAUST_HOST=" + place.host,
+       "FAUST_SPEED=" + place.speed, fmt::format("FAUST_CORES={}", granted.needs.cores),
        fmt::format("{}={}", store::agent_mark, place.agent_folder.native())});
   if (granted.gang)
     std::ranges::move(gang_variables(*granted.gang, values.index), std::back_inserter(variables));

@@ -39,8 +39,10 @@ store::changes changes_in(const job::description& what) {
                         given(attribute::max_running, parsed.throttle),
                         {},
                         given(attribute::hosts, parsed.hosts),
- given(attribute::requirements, parsed.requirements), given(attribute::rank, parsed.preference),
- given(attribute::comm_comp_ratio, parsed.comm_ratio), given(attribute::comm_pattern, parsed.comm_pattern)};
+                        given(attribute::requirements, parsed.requirements),
+                        given(attribute::rank, parsed.preference),
+                        given(attribute::comm_comp_ratio, parsed.comm_ratio),
+                        given(attribute::comm_pattern, parsed.comm_pattern)};
   for (const auto& resource : what.get_vector_attribute(attribute::named_resources))
     wanted.resources.insert(formats::parse_resource(resource));
   return wanted;
@@ -119,7 +121,8 @@ exit_code retry(const invocation& line) {
 std::vector<option> options_for(std::vector<std::string> names) {
   names.insert(names.end(),
                {"--cores", "--mem", "--gpus", "--resource", "--on", "--estimate", "--time-limit",
-                "--priority", "--retries", "--max-fails", "--max-running", "--requirements", "--rank", "--comm-ratio", "--comm-pattern"});
+                "--priority", "--retries", "--max-fails", "--max-running", "--requirements",
+                "--rank", "--comm-ratio", "--comm-pattern"});
   auto options = job_options(names);
   options.insert(options.end(), {{"--all", "", "All jobs"}, app_option});
   return options;

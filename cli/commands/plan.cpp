@@ -123,8 +123,8 @@ plan_report plan_of_file(const std::string& path, const invocation& line) {
 
 // A folder or a program may well have a job's name.
 bool names_a_file(const std::string& word) {
-  return word == "-" || word.ends_with(".json") || word.ends_with(".gz") || word.find('/') != std::string::npos ||
-         workflow::is_workflow_file(word);
+  return word == "-" || word.ends_with(".json") || word.ends_with(".gz") ||
+         word.find('/') != std::string::npos || workflow::is_workflow_file(word);
 }
 
 plan_report plan_of(const invocation& line) {

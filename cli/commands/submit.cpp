@@ -91,15 +91,18 @@ std::shared_ptr<job::session> session_for(const invocation& line) {
 
 bool is_workflow(const std::string& operand) {
   const bool is_named_so = operand.ends_with(".json") || operand.ends_with(".json.gz");
-  return is_named_so || (workflow::is_workflow_file(operand) && ::access(operand.c_str(), X_OK) != 0);
+  return is_named_so ||
+         (workflow::is_workflow_file(operand) && ::access(operand.c_str(), X_OK) != 0);
 }
 
 std::optional<submitted> submit_workflow(const invocation& line) {
   if (line.operands.size() != 1 || !line.after_dashes.empty())
-    throw invalid_input("--replay takes one WfFormat file, as in `faust run flow.json --replay 0.01`");
+    throw invalid_input(
+        "--replay takes one WfFormat file, as in `faust run flow.json --replay 0.01`");
   if (!line.has("--replay")) {
     throw invalid_input(formats::printable(line.operands[0]) +
-        " is a record of a workflow, without its programs; to run stand-ins for them, add --replay SCALE");
+                        " is a record of a workflow, without its programs; to run stand-ins for "
+                        "them, add --replay SCALE");
   }
   const replay flow(line.operands[0], *line.value("--replay"));
   if (line.has("--dry-run")) {
@@ -112,7 +115,8 @@ std::optional<submitted> submit_workflow(const invocation& line) {
 
 // Null after a dry run.
 std::optional<submitted> submit_job(const invocation& line) {
-  if (line.has("--replay") || (!line.operands.empty() && is_workflow(line.operands[0]))) return submit_workflow(line);
+  if (line.has("--replay") || (!line.operands.empty() && is_workflow(line.operands[0])))
+    return submit_workflow(line);
   const auto what = describe_job(line);
   std::vector<std::string> notes;
   std::vector<store::new_job> rows;
@@ -186,7 +190,8 @@ exit_code run(const invocation& line) {
   if (!made) return exit_code::success;
   auto& store = made->session->store();
   if (made->replayed) {
-    const auto result = show_progress(store, made->tasks, deadline, STDERR_FILENO, std::chrono::seconds(5));
+    const auto result =
+        show_progress(store, made->tasks, deadline, STDERR_FILENO, std::chrono::seconds(5));
     if (result == job::state::done) made->replayed->clear_up();
     return conclude(store, made->tasks, result);
   }
@@ -203,7 +208,8 @@ std::vector<option> submit_options() {
   auto options = job_options();
   options.push_back(
       {"--app", "NAME", "The application that the job belongs to [default]", "Other"});
-  options.push_back({"--replay", "SCALE", "Run a WfFormat FILE's graph, with its times and sizes scaled", "Other"});
+  options.push_back({"--replay", "SCALE",
+                     "Run a WfFormat FILE's graph, with its times and sizes scaled", "Other"});
   options.push_back({"--dry-run", "", "Print the tasks' commands, and submit nothing", "Other"});
   return options;
 }
@@ -223,7 +229,8 @@ command submit_command() {
           "  faust submit --after tiles --out whole.png -- ./compose\n"
           "  faust submit --csv runs.csv --retries 2 -- ./fit --rate {rate} --seed {seed}\n"
           "  faust submit --gpus 1 --setup 'module load cuda' -- ./train {} ::: small large",
-          submit, is_workflow};
+          submit,
+          is_workflow};
 }
 
 command run_command() {
@@ -238,7 +245,8 @@ command run_command() {
       "  faust run -- echo hello\n"
       "  faust run -- gzip -k {} ::: *.txt\n"
       "  ls *.fa | faust run --each-line - --shell -- 'grep -c \">\" {}'",
-      run, is_workflow};
+      run,
+      is_workflow};
 }
 
 }  // namespace faust::cli

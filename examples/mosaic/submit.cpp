@@ -43,7 +43,8 @@ int main(int argc, char** argv) try {
   const job::job cut = s.create_job(step({"cut", argv[2]}, 1s, {argv[2]}, tiles));
   auto filter = step({"filter", "{}"}, 2s, {}, {"filtered-{}.png"});
   if (volume != nullptr) filter.set_attribute(attribute::data_volume, volume);
-  const job::group filters = s.create_job_group(std::vector(mosaic::tile_count, filter), cut, type::DATA);
+  const job::group filters =
+      s.create_job_group(std::vector(mosaic::tile_count, filter), cut, type::DATA);
   const job::job compose = s.create_job(
       step({"compose", argv[2], argv[3]}, 1s, {argv[2]}, {argv[3]}), filters, type::DATA);
   s.schedule();

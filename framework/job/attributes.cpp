@@ -75,7 +75,8 @@ constexpr attribute_rule expression(const char* name) {
   return {name, shape::text,
           [](const values& v, new_job& j) {
             j.*Field = formats::trimmed(v[0]);
-            if (!formats::is_utf8(v[0])) throw invalid_input(in_quotes(v[0]) + " is not UTF-8 text");
+            if (!formats::is_utf8(v[0]))
+              throw invalid_input(in_quotes(v[0]) + " is not UTF-8 text");
             if (!(j.*Field).empty()) classad::expression::parse(v[0]);
           },
           text<Field>("").recover};
@@ -113,7 +114,8 @@ values recover_indices(const new_job& job) {
   formats::index_set indices{{}, job.index_step, 0};
   for (const auto& [lo, hi] : job.positions)
     indices.runs.push_back({job.index_at(lo), job.index_at(hi - 1)});
-  return only_if(job.is_array && job.columns.empty() && job.gang_size == 0, formats::format_indices(indices));
+  return only_if(job.is_array && job.columns.empty() && job.gang_size == 0,
+                 formats::format_indices(indices));
 }
 
 void apply_environment(const values& given, new_job& job) {
@@ -167,30 +169,34 @@ values recover_own_attributes(const new_job& job) {
   values list;
   if (job.attributes.empty()) return list;
   const auto own = classad::ad::parse(job.attributes);
-  for (const auto& [name, definition] : own.attributes()) list.push_back(name + "=" + definition.text());
+  for (const auto& [name, definition] : own.attributes())
+    list.push_back(name + "=" + definition.text());
   return list;
 }
 
 template <bool IsMpi>
 constexpr attribute_rule gang_size(const char* name) {
-  return {name, shape::text,
-          [](const values& v, new_job& j) {
-            const auto size = static_cast<int>(formats::parse_integer(v[0], 1, largest_gang));
-            if (j.gang_size != 0 && j.gang_size != size)
-              throw invalid_input("--gang and --mpi give different sizes; --mpi alone makes a gang");
-            j.gang_size = size;
-            j.is_mpi = IsMpi;
-          },
-          [](const new_job& j) {
-            return only_if(j.gang_size > 0 && j.is_mpi == IsMpi, std::to_string(j.gang_size));
-          }};
+  return {
+      name, shape::text,
+      [](const values& v, new_job& j) {
+        const auto size = static_cast<int>(formats::parse_integer(v[0], 1, largest_gang));
+        if (j.gang_size != 0 && j.gang_size != size)
+          throw invalid_input("--gang and --mpi give different sizes; --mpi alone makes a gang");
+        j.gang_size = size;
+        j.is_mpi = IsMpi;
+      },
+      [](const new_job& j) {
+        return only_if(j.gang_size > 0 && j.is_mpi == IsMpi, std::to_string(j.gang_size));
+      }};
 }
 
 void apply_comm_ratio(const values& given, new_job& job) {
   const auto number = formats::trimmed(given[0]);
   const auto [end, problem] = std::from_chars(number.begin(), number.end(), job.comm_ratio);
-  if (problem != std::errc() || end != number.end() || !(job.comm_ratio >= 0 && job.comm_ratio <= 1e6)) {
-    throw invalid_input(in_quotes(given[0]) +
+  if (problem != std::errc() || end != number.end() ||
+      !(job.comm_ratio >= 0 && job.comm_ratio <= 1e6)) {
+    throw invalid_input(
+        in_quotes(given[0]) +
         " is not a ratio; write the time communicating over the time computing, like 0.2");
   }
 }
@@ -275,7 +281,8 @@ constexpr std::array rules{
                    [](const new_job& j) { return j.hosts; }},
     expression<&new_job::requirements>(attribute::requirements),
     expression<&new_job::preference>(attribute::rank),
-    attribute_rule{attribute::own_attributes, shape::list, apply_own_attributes, recover_own_attributes},
+    attribute_rule{attribute::own_attributes, shape::list, apply_own_attributes,
+                   recover_own_attributes},
     gang_size<false>(attribute::gang),
     gang_size<true>(attribute::mpi),
     attribute_rule{attribute::comm_comp_ratio, shape::text, apply_comm_ratio,

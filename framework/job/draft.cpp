@@ -112,7 +112,8 @@ void make_gang(store::new_job& job) {
   if (job.is_array && !are_ranks) {
     throw invalid_input(fmt::format(
         "a gang of {0} has the tasks 0 to {1}, so it cannot be this array of {2}; give {0} values, "
-        "or submit a gang for each", job.gang_size, job.gang_size - 1, job.size()));
+        "or submit a gang for each",
+        job.gang_size, job.gang_size - 1, job.size()));
   }
   job.is_array = true;
   job.positions = {{0, job.gang_size}};
@@ -195,7 +196,8 @@ store::new_job draft(const description& what, std::vector<std::string>& notes) {
   return job;
 }
 
-store::new_job draft_members(const description& what, std::int64_t first, std::int64_t count, int gang_size) {
+store::new_job draft_members(const description& what, std::int64_t first, std::int64_t count,
+                             int gang_size) {
   if (count_sources(what) > 0)
     throw invalid_input(
         "a group's member is one task, so it cannot be an array; use create_job for the array");

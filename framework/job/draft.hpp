@@ -14,6 +14,7 @@ store::new_job draft(const description& what, std::vector<std::string>& notes);
 
 /// The same for `count` alike members of a group, the first of which is number `first`. The
 /// group has `gang_size` members if it is a gang.
-store::new_job draft_members(const description& what, std::int64_t first, std::int64_t count, int gang_size = 0);
+store::new_job draft_members(const description& what, std::int64_t first, std::int64_t count,
+                             int gang_size = 0);
 
 }  // namespace faust::job

@@ -105,8 +105,8 @@ void check_outputs(const store::new_job& job) {
                       "it, or choose the folder with --cwd",
                       in_quotes(output)));
     }
-    if (job.size() > 1 && job.gang_size == 0 && !varies(job, output) && !varies(job, job.subfolder) &&
-        !data::has_wildcards(output)) {
+    if (job.size() > 1 && job.gang_size == 0 && !varies(job, output) &&
+        !varies(job, job.subfolder) && !data::has_wildcards(output)) {
       throw invalid_input(
           fmt::format("--out: all {} tasks would make {}; put {{}} in the name, like tile-{{}}.png",
                       job.size(), in_quotes(output)));

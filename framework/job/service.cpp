@@ -18,7 +18,8 @@ store::edge_kind edge_kind_of(type dependency) {
 job make_job(session& owner, const description& what, const std::vector<handle>& parents,
              type dependency) {
   if (dependency == type::COMM) {
-    throw invalid_input("type::COMM is for jobs that start together; make them with create_job_group");
+    throw invalid_input(
+        "type::COMM is for jobs that start together; make them with create_job_group");
   }
   std::vector<std::string> notes;
   std::vector<store::new_job> rows;

@@ -18,11 +18,13 @@ constexpr std::int64_t mebibyte = std::int64_t{1} << 20U;
 expression attribute_value(const std::string& written) {
   try {
     auto parsed = expression::parse(written);
-    const bool is_structure = written.starts_with('{') || written.starts_with('[') || written.starts_with('"');
+    const bool is_structure =
+        written.starts_with('{') || written.starts_with('[') || written.starts_with('"');
     const auto word = formats::lower_case(written);
     char* end = nullptr;
     std::strtod(written.c_str(), &end);
-    if (is_structure || word == "true" || word == "false" || (*end == '\0' && parsed.references().empty()))
+    if (is_structure || word == "true" || word == "false" ||
+        (*end == '\0' && parsed.references().empty()))
       return parsed;
   } catch (const classad::syntax_error&) {
     return expression::literal(written);
@@ -37,8 +39,10 @@ void add_system(const store::host_record& host, classad::ad& ad) {
   ad.set("OpSys", expression::literal("LINUX"));
   const auto system = fact_of(host, "system");
   if (system.empty()) return;
-  const std::map<std::string, std::string> spellings{{"almalinux", "AlmaLinux"}, {"centos", "CentOS"}, {"rhel", "RedHat"}};
-  const auto name = spellings.contains(system) ? spellings.at(system)
+  const std::map<std::string, std::string> spellings{
+      {"almalinux", "AlmaLinux"}, {"centos", "CentOS"}, {"rhel", "RedHat"}};
+  const auto name = spellings.contains(system)
+                        ? spellings.at(system)
                         : static_cast<char>(std::toupper(system[0])) + system.substr(1);
   const auto version = static_cast<std::int64_t>(number_of(host, "system_version").value_or(0));
   ad.set("OpSysName", expression::literal(name));
@@ -49,12 +53,14 @@ void add_system(const store::host_record& host, classad::ad& ad) {
 
 void add_amounts(const store::host_record& host, classad::ad& ad) {
   const auto set_all = [&](const std::string& name, std::int64_t amount) {
-    for (const auto* prefix : {"", "Total", "Detected"}) ad.set(prefix + name, expression::literal(amount));
+    for (const auto* prefix : {"", "Total", "Detected"})
+      ad.set(prefix + name, expression::literal(amount));
   };
   set_all("Cpus", host.capacity.cores);
   set_all("Memory", host.capacity.memory / mebibyte);
   set_all("GPUs", host.capacity.gpus);
-  for (const auto& [name, amount] : host.capacity.resources) ad.set(name, expression::literal(amount));
+  for (const auto& [name, amount] : host.capacity.resources)
+    ad.set(name, expression::literal(amount));
   if (const auto total = number_of(host, "directory.agent.space_total")) {
     const double used = number_of(host, "directory.agent.space_used").value_or(0);
     ad.set("TotalDisk", expression::literal(static_cast<std::int64_t>(*total / 1024)));
@@ -75,7 +81,8 @@ void set_unless_empty(classad::ad& ad, std::string_view name, const std::string&
 
 double rank_of(const classad::ad& my, const classad::ad& target) {
   const auto* rank = my.find("Rank");
-  const double number = rank == nullptr ? 0 : classad::evaluate(*rank, my, target).as_number().value_or(0);
+  const double number =
+      rank == nullptr ? 0 : classad::evaluate(*rank, my, target).as_number().value_or(0);
   return std::isnan(number) ? 0 : std::clamp(number, -1e300, 1e300);
 }
 
@@ -93,7 +100,8 @@ classad::ad machine_ad(const store::host_record& host) {
   ad.set("Machine", expression::literal(host.name));
   ad.set("UtsnameNodename", expression::literal(host.machine));
   ad.set("HasFileTransfer", expression::literal(true));
-  if (const auto site = fact_of(host, "site"); !site.empty()) ad.set("Site", expression::literal(site));
+  if (const auto site = fact_of(host, "site"); !site.empty())
+    ad.set("Site", expression::literal(site));
   add_system(host, ad);
   add_amounts(host, ad);
   constexpr std::string_view prefix = "attribute.";
@@ -112,21 +120,24 @@ classad::ad job_ad(const store::task_class& tasks) {
   ad.set("RequestCpus", expression::literal(tasks.needs.cores));
   ad.set("RequestMemory", expression::literal((tasks.needs.memory + mebibyte - 1) / mebibyte));
   ad.set("RequestGPUs", expression::literal(tasks.needs.gpus));
-  for (const auto& [name, amount] : tasks.needs.resources) ad.set("Request" + name, expression::literal(amount));
+  for (const auto& [name, amount] : tasks.needs.resources)
+    ad.set("Request" + name, expression::literal(amount));
   set_unless_empty(ad, "Requirements", tasks.requirements);
   set_unless_empty(ad, "Rank", tasks.preference);
   return ad;
 }
 
 store::match match_of(const classad::ad& job, const classad::ad& machine, int class_id) {
-  return {class_id, accepts(job, machine) && accepts(machine, job), rank_of(job, machine), rank_of(machine, job)};
+  return {class_id, accepts(job, machine) && accepts(machine, job), rank_of(job, machine),
+          rank_of(machine, job)};
 }
 
 std::optional<objection> objection_of(const classad::ad& my, const classad::ad& target) {
   if (accepts(my, target)) return std::nullopt;
   const auto& whole = *my.find("Requirements");
   for (const auto& clause : whole.clauses()) {
-    if (auto result = classad::evaluate(clause, my, target); !result.is_true()) return objection{clause, result};
+    if (auto result = classad::evaluate(clause, my, target); !result.is_true())
+      return objection{clause, result};
   }
   return objection{whole, classad::evaluate(whole, my, target)};
 }

@@ -69,13 +69,17 @@ std::string fact_of(const host_record& host, const std::string& name) {
 
 std::optional<double> number_of(const host_record& host, const std::string& name) {
   auto text = fact_of(host, name);
-  if (const auto found = host.monitor.find(name); text.empty() && found != host.monitor.end()) text = found->second;
+  if (const auto found = host.monitor.find(name); text.empty() && found != host.monitor.end())
+    text = found->second;
   double number = 0;
-  const bool is_read = std::from_chars(text.data(), text.data() + text.size(), number).ec == std::errc();
+  const bool is_read =
+      std::from_chars(text.data(), text.data() + text.size(), number).ec == std::errc();
   return is_read && std::abs(number) < 1e18 ? std::optional(number) : std::nullopt;
 }
 
-double speed_of(const host_record& host) { return std::clamp(number_of(host, "speed").value_or(1), 1e-6, 1e6); }
+double speed_of(const host_record& host) {
+  return std::clamp(number_of(host, "speed").value_or(1), 1e-6, 1e6);
+}
 
 scheduler::capacity capacity_of(const store::amounts& amounts) {
   return {amounts.cores, amounts.memory, amounts.gpus};
@@ -102,7 +106,8 @@ int pool::working_hosts() const { return static_cast<int>(std::ranges::count_if(
 std::string pool::basis() const {
   std::string text = "hosts";
   for (const auto& host : hosts_) {
-    if (works(host)) text += fmt::format(" {}:{}:{:.1f}", host.name, host.capacity.cores, speed_of(host));
+    if (works(host))
+      text += fmt::format(" {}:{}:{:.1f}", host.name, host.capacity.cores, speed_of(host));
   }
   return text;
 }
@@ -111,7 +116,8 @@ bool pool::is_declared(const host_record& a, const host_record& b) const {
   for (const auto& link : links_) {
     if (link.origin != "declared") break;
     const auto joins = [&](const host_record& from, const host_record& to) {
-      return (link.source == from.name || link.source == from.site) && (link.target == to.name || link.target == to.site);
+      return (link.source == from.name || link.source == from.site) &&
+             (link.target == to.name || link.target == to.site);
     };
     if (link.bandwidth && (joins(a, b) || joins(b, a))) return true;
   }
@@ -126,15 +132,20 @@ scheduler::platform pool::platform(const store::workload::folder& folder) const 
     auto view = view_from(host, folder);
     sees.push_back(view.sees);
     networks.push_back(network_of(host));
-    facts.push_back({{host.name, works(host) ? capacity_of(host.capacity) : scheduler::capacity{0, 0, 0}, speed_of(host)},
-                     host.site, std::move(view.shared)});
+    facts.push_back(
+        {{host.name, works(host) ? capacity_of(host.capacity) : scheduler::capacity{0, 0, 0},
+          speed_of(host)},
+         host.site,
+         std::move(view.shared)});
   }
   std::vector<scheduler::known_link> known;
   for (const auto& link : links_) {
     const int from = place_of(link.source);
     const int to = place_of(link.target);
-    if (link.origin == "declared" || (from >= 0 && to >= 0 && !is_declared(hosts_[from], hosts_[to])))
-      known.push_back({link.source, link.target, link.bandwidth.value_or(0), link.latency.value_or(-1)});
+    if (link.origin == "declared" ||
+        (from >= 0 && to >= 0 && !is_declared(hosts_[from], hosts_[to])))
+      known.push_back(
+          {link.source, link.target, link.bandwidth.value_or(0), link.latency.value_or(-1)});
   }
   auto made = scheduler::platform_of(facts, known);
   for (std::size_t from = 0; from < hosts_.size(); ++from) {
@@ -142,7 +153,8 @@ scheduler::platform pool::platform(const store::workload::folder& folder) const 
       const bool share = sees[from] && sees[to];
       const bool are_one = !networks[from].empty() && networks[from] == networks[to];
       if (from != to && (share || are_one) && !is_declared(hosts_[from], hosts_[to]))
-        made.links[from * hosts_.size() + to] = {share ? scheduler::forever : within_a_machine, 0, scheduler::none};
+        made.links[from * hosts_.size() + to] = {share ? scheduler::forever : within_a_machine, 0,
+                                                 scheduler::none};
     }
   }
   made.contended = true;

@@ -14,7 +14,8 @@ std::optional<double> number_of(const store::host_record& host, const std::strin
 double speed_of(const store::host_record& host);
 scheduler::capacity capacity_of(const store::amounts& amounts);
 
-/// The store's hosts as the scheduler knows them. One that is not up has no cores, but may hold files.
+/// The store's hosts as the scheduler knows them. One that is not up has no cores, but may hold
+/// files.
 class pool {
  public:
   pool(std::vector<store::host_record> hosts, std::vector<store::link_record> links);

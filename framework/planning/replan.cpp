@@ -29,7 +29,8 @@ class round {
         hosts_(store),
         work_(store::read_workload(store, store::workload_scope::all)),
         now_(situation_of(work_, hosts_, held_tasks::wait)) {
-    for (std::size_t unit = 0; unit < now_.units.size(); ++unit) chooses_hosts_ = chooses_hosts_ || is_directed(unit);
+    for (std::size_t unit = 0; unit < now_.units.size(); ++unit)
+      chooses_hosts_ = chooses_hosts_ || is_directed(unit);
   }
 
   [[nodiscard]] bool has_work() const {
@@ -39,12 +40,14 @@ class round {
   }
 
   [[nodiscard]] bool is_outdated() const {
-    return work_.basis != hosts_.basis() || std::ranges::any_of(work_.spans, [](const auto& span) { return waits(span) && !span.planned_start; });
+    return work_.basis != hosts_.basis() || std::ranges::any_of(work_.spans, [](const auto& span) {
+             return waits(span) && !span.planned_start;
+           });
   }
 
   [[nodiscard]] bool is_due() const {
-    return is_outdated() ||
-           (chooses_hosts_ ? scheduler::has_strayed(now_.asked, work_.plan_age) : work_.plan_age > pause_with_no_plan);
+    return is_outdated() || (chooses_hosts_ ? scheduler::has_strayed(now_.asked, work_.plan_age)
+                                            : work_.plan_age > pause_with_no_plan);
   }
 
   [[nodiscard]] double pause() const {
@@ -57,7 +60,9 @@ class round {
   void plan(bool from_application) {
     paths_ = scheduler::remaining_paths(now_.asked);
     if (chooses_hosts_) {
-      planned_ = scheduler::make_plan(now_.asked, from_application || is_outdated() ? effort_for(now_.asked) : scheduler::effort_to_replan());
+      planned_ = scheduler::make_plan(now_.asked, from_application || is_outdated()
+                                                      ? effort_for(now_.asked)
+                                                      : scheduler::effort_to_replan());
       directions_ = scheduler::directions_for(now_.asked, planned_);
     }
     const bool is_whole = store::direct(store_, changes());
@@ -74,7 +79,8 @@ class round {
   [[nodiscard]] bool is_directed(std::size_t unit) const {
     const auto& span = work_.spans[now_.units[unit].span];
     return working_hosts_ > 1 && now_.units[unit].gains_from_a_host && waits(span) &&
-           work_.jobs.at(span.tasks.job).gang_size == 0 && work_.classes.at(span.class_id).preference.empty();
+           work_.jobs.at(span.tasks.job).gang_size == 0 &&
+           work_.classes.at(span.class_id).preference.empty();
   }
 
   [[nodiscard]] const std::string& name_of(int host) const { return hosts_.hosts()[host].name; }
@@ -83,7 +89,8 @@ class round {
     store::direction told;
     told.tasks = now_.units[unit].tasks;
     // Tasks of which nothing is known keep the order of their submission.
-    if (has_rank(now_.units[unit]) && work_.jobs.at(told.tasks.job).work) told.rank = job_paths_.at(told.tasks.job);
+    if (has_rank(now_.units[unit]) && work_.jobs.at(told.tasks.job).work)
+      told.rank = job_paths_.at(told.tasks.job);
     if (!chooses_hosts_ || planned_.slots[unit].host == none) return told;
     const auto& slot = planned_.slots[unit];
     told.host = name_of(slot.host);
@@ -123,14 +130,16 @@ class round {
           continue;
         }
       }
-      const bool differs = told.lane != span.lane || !span.planned_start ||
-                           (!chooses_hosts_ && std::abs(told.rank.value_or(span.rank) - span.rank) > span.rank / 10);
+      const bool differs =
+          told.lane != span.lane || !span.planned_start ||
+          (!chooses_hosts_ && std::abs(told.rank.value_or(span.rank) - span.rank) > span.rank / 10);
       all.emplace_back(std::move(told), differs);
     }
     std::ranges::stable_sort(all, {}, [](const auto& one) { return one.first.start; });
     std::vector<store::direction> due;
     for (std::size_t n = 0; n < all.size(); ++n) {
-      if (all[n].second || (chooses_hosts_ && n < most_rewritten)) due.push_back(std::move(all[n].first));
+      if (all[n].second || (chooses_hosts_ && n < most_rewritten))
+        due.push_back(std::move(all[n].first));
     }
     return due;
   }
@@ -151,7 +160,9 @@ class round {
 }  // namespace
 
 scheduler::effort effort_for(const scheduler::problem& asked) {
-  const auto fresh = std::ranges::count_if(asked.tasks, [](const auto& task) { return task.planned_host == none && task.running_on == none; });
+  const auto fresh = std::ranges::count_if(asked.tasks, [](const auto& task) {
+    return task.planned_host == none && task.running_on == none;
+  });
   return 4 * fresh > std::ssize(asked.tasks) ? scheduler::effort() : scheduler::effort_to_replan();
 }
 

@@ -9,7 +9,8 @@ namespace faust::planning {
 namespace {
 
 // As in the store's leeway_for(): a task with no estimate, or past it, is taken to be half way.
-double remaining_time(const store::workload::span& running, std::optional<double> work, double speed) {
+double remaining_time(const store::workload::span& running, std::optional<double> work,
+                      double speed) {
   const double expected = work.value_or(0) / speed;
   return std::max(std::abs(expected - running.elapsed), work ? 0.01 : 1.0);
 }
@@ -19,13 +20,16 @@ struct gang_wishes {
   std::vector<pool::verdict> verdicts;  // by host set
 };
 
-std::optional<gang_wishes> wishes_of(store::job_id gang, const store::workload& work, const pool& hosts) {
+std::optional<gang_wishes> wishes_of(store::job_id gang, const store::workload& work,
+                                     const pool& hosts) {
   gang_wishes found;
   auto& request = found.request;
   std::map<int, int> sets;
   std::size_t members = 0;
-  const auto first = std::ranges::lower_bound(work.spans, gang, {}, [](const auto& s) { return s.tasks.job; });
-  for (auto span = first; span != work.spans.end() && (members == 0 || members < request.members.size()); ++span) {
+  const auto first =
+      std::ranges::lower_bound(work.spans, gang, {}, [](const auto& s) { return s.tasks.job; });
+  for (auto span = first;
+       span != work.spans.end() && (members == 0 || members < request.members.size()); ++span) {
     const auto& job = work.jobs.at(span->tasks.job);
     if (job.leader != gang) continue;
     const auto& asks = work.classes.at(span->class_id);
@@ -33,7 +37,8 @@ std::optional<gang_wishes> wishes_of(store::job_id gang, const store::workload& 
     if (is_new) found.verdicts.push_back(hosts.hosts_for(asks));
     request.members.resize(static_cast<std::size_t>(job.gang_size));
     for (auto at = span->tasks.lo; at < span->tasks.hi; ++at, ++members)
-      request.members.at(static_cast<std::size_t>(job.first_index + at)) = {capacity_of(asks.needs), set->second};
+      request.members.at(static_cast<std::size_t>(job.first_index + at)) = {capacity_of(asks.needs),
+                                                                            set->second};
     request.work = std::max(request.work, job.work.value_or(0));
     request.comm_ratio = std::max(request.comm_ratio, job.comm_ratio);
     if (job.comm_pattern == "irregular") request.pattern = scheduler::comm_pattern::irregular;
@@ -59,8 +64,10 @@ std::string address_among(const std::string& own, const std::set<std::string>& n
       if (theirs[0] == mine[0]) continue;
       has_others = true;
       std::size_t likeness = 0;
-      for (std::size_t k = 1; k < theirs.size(); ++k) likeness = std::max(likeness, common_prefix(mine[n], theirs[k]));
-      if (std::ranges::count(theirs, mine[n]) == 0) score += static_cast<std::ptrdiff_t>(1 + likeness);
+      for (std::size_t k = 1; k < theirs.size(); ++k)
+        likeness = std::max(likeness, common_prefix(mine[n], theirs[k]));
+      if (std::ranges::count(theirs, mine[n]) == 0)
+        score += static_cast<std::ptrdiff_t>(1 + likeness);
     }
     if (has_others && score > best_score) std::tie(best, best_score) = std::pair(mine[n], score);
   }
@@ -74,17 +81,20 @@ store::seating in_words(store::job_id gang, const scheduler::seating& seats, con
   store::seating named{gang, {}, {}, seats.start};
   for (const int host : seats.hosts) {
     const auto& record = hosts.hosts()[host];
-    if (!addresses.contains(host)) addresses[host] = address_among(fact_of(record, "network"), networks);
+    if (!addresses.contains(host))
+      addresses[host] = address_among(fact_of(record, "network"), networks);
     named.hosts.push_back(record.name);
     named.peers.push_back(addresses[host]);
   }
   return named;
 }
 
-// The scheduler counts cores, memory and GPUs; here each host's other resources limit its members too.
+// The scheduler counts cores, memory and GPUs; here each host's other resources limit its members
+// too.
 void limit_by_resources(store::job_id gang, const store::workload& work, const pool& hosts,
                         scheduler::platform& machines, std::vector<scheduler::vacancy>& room) {
-  const auto span = std::ranges::lower_bound(work.spans, gang, {}, [](const auto& s) { return s.tasks.job; });
+  const auto span =
+      std::ranges::lower_bound(work.spans, gang, {}, [](const auto& s) { return s.tasks.job; });
   if (span == work.spans.end()) return;
   const auto& needs = work.classes.at(span->class_id).needs;
   for (const auto& [name, amount] : needs.resources) {
@@ -92,7 +102,8 @@ void limit_by_resources(store::job_id gang, const store::workload& work, const p
       const auto& offered = hosts.hosts()[n].capacity.resources;
       const auto members = offered.contains(name) ? offered.at(name) / amount : 0;
       auto& cores = machines.hosts[n].has.cores;
-      const int excess = cores - static_cast<int>(std::min<std::int64_t>(cores, std::min<std::int64_t>(members, cores) * needs.cores));
+      const int excess = cores - static_cast<int>(std::min<std::int64_t>(
+                                     cores, std::min<std::int64_t>(members, cores) * needs.cores));
       cores -= excess;
       room[n].free.cores -= excess;
     }
@@ -108,7 +119,8 @@ std::vector<scheduler::vacancy> vacancies(const store::workload& work, const poo
     const int host = hosts.place_of(span.holder);
     if (host == scheduler::none || span.state == "reserved") continue;
     const auto needs = capacity_of(work.classes.at(span.class_id).needs);
-    const double at = remaining_time(span, work.jobs.at(span.tasks.job).work, speed_of(hosts.hosts()[host]));
+    const double at =
+        remaining_time(span, work.jobs.at(span.tasks.job).work, speed_of(hosts.hosts()[host]));
     for (auto n = span.tasks.lo; n < span.tasks.hi; ++n) {
       auto& [free, later] = room[host];
       free.add(needs, -1);
@@ -119,15 +131,18 @@ std::vector<scheduler::vacancy> vacancies(const store::workload& work, const poo
   return room;
 }
 
-std::optional<scheduler::seating> seating_for(store::job_id gang, const store::workload& work, const pool& hosts,
-    const scheduler::platform& machines, const std::vector<scheduler::vacancy>& room) {
+std::optional<scheduler::seating> seating_for(store::job_id gang, const store::workload& work,
+                                              const pool& hosts,
+                                              const scheduler::platform& machines,
+                                              const std::vector<scheduler::vacancy>& room) {
   auto wishes = wishes_of(gang, work, hosts);
   if (!wishes) return std::nullopt;
   auto limited = machines;
   auto left = room;
   limit_by_resources(gang, work, hosts, limited, left);
   std::set<double, std::greater<>> levels;
-  for (const auto& verdict : wishes->verdicts) levels.insert(verdict.preferences.begin(), verdict.preferences.end());
+  for (const auto& verdict : wishes->verdicts)
+    levels.insert(verdict.preferences.begin(), verdict.preferences.end());
   std::optional<scheduler::seating> seats;
   for (const double least : levels) {
     auto& sets = wishes->request.host_sets;
@@ -135,7 +150,8 @@ std::optional<scheduler::seating> seating_for(store::job_id gang, const store::w
     for (std::size_t set = 0; set < sets.size(); ++set) {
       const auto& [allowed, preferences] = wishes->verdicts[set];
       for (std::size_t n = 0; n < allowed.size(); ++n) {
-        if (preferences[n] >= least && limited.hosts[allowed[n]].has.cores > 0) sets[set].push_back(allowed[n]);
+        if (preferences[n] >= least && limited.hosts[allowed[n]].has.cores > 0)
+          sets[set].push_back(allowed[n]);
       }
     }
     seats = scheduler::seat_gang(wishes->request, limited, left);

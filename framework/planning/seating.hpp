@@ -8,9 +8,12 @@ namespace faust::planning {
 /// What the hosts have free, and when their tasks are expected to end.
 std::vector<scheduler::vacancy> vacancies(const store::workload& work, const pool& hosts);
 
-/// The hosts for a gang all of whose members are in `work`. With a rank, the best hosts that will do.
-std::optional<scheduler::seating> seating_for(store::job_id gang, const store::workload& work, const pool& hosts,
-    const scheduler::platform& machines, const std::vector<scheduler::vacancy>& room);
+/// The hosts for a gang all of whose members are in `work`. With a rank, the best hosts that will
+/// do.
+std::optional<scheduler::seating> seating_for(store::job_id gang, const store::workload& work,
+                                              const pool& hosts,
+                                              const scheduler::platform& machines,
+                                              const std::vector<scheduler::vacancy>& room);
 
 /// Gives the waiting gangs seats in their turn, no two on one host.
 void seat_gangs(store::client& store);

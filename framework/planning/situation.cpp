@@ -28,7 +28,8 @@ class builder {
   situation build() && {
     survey();
     for (std::size_t span = 0; span < work_.spans.size(); ++span) add_units(span);
-    for (const auto& link : work_.edges) link.kind == store::edge_kind::each ? pair_up(link) : join(link);
+    for (const auto& link : work_.edges)
+      link.kind == store::edge_kind::each ? pair_up(link) : join(link);
     for (const auto& files : work_.stocks) add_stock(files);
     add_throttles();
     seat_gangs();
@@ -57,13 +58,15 @@ class builder {
     for (const auto& span : work_.spans) {
       auto& job = jobs_[span.tasks.job];
       if (span.holder.empty()) job.waiting += span.tasks.hi - span.tasks.lo;
-      if (span.state == "running") job.longest_running = std::max(job.longest_running, span.elapsed);
+      if (span.state == "running")
+        job.longest_running = std::max(job.longest_running, span.elapsed);
     }
     for (const auto& host : asked().machines.hosts) most_units_ += 8 * std::int64_t{host.has.cores};
   }
 
   int host_set_of(int class_id) {
-    const auto [set, is_new] = sets_.try_emplace(class_id, static_cast<int>(asked().host_sets.size()));
+    const auto [set, is_new] =
+        sets_.try_emplace(class_id, static_cast<int>(asked().host_sets.size()));
     if (is_new) asked().host_sets.push_back(hosts_.hosts_for(work_.classes.at(class_id)).hosts);
     return set->second;
   }
@@ -85,7 +88,10 @@ class builder {
     one.planned_start = span.planned_start.value_or(0);
     one.planned_finish = span.planned_finish;
 
-    const auto bundle = one.running_on != none || job.gang_size > 0 ? 1 : std::max<std::int64_t>((facts.waiting + most_units_ - 1) / most_units_, 1);
+    const auto bundle =
+        one.running_on != none || job.gang_size > 0
+            ? 1
+            : std::max<std::int64_t>((facts.waiting + most_units_ - 1) / most_units_, 1);
     const bool gains = bundle == 1 && job.work.value_or(0) >= shortest_worth_a_host;
     for (auto lo = span.tasks.lo; lo < span.tasks.hi; lo += bundle) {
       const auto hi = std::min(lo + bundle, span.tasks.hi);
@@ -101,10 +107,11 @@ class builder {
     if (job == jobs_.end()) return {};
     const auto begin = made_.units.begin();
     const auto end = begin + static_cast<std::ptrdiff_t>(job->second.end_unit);
-    auto unit = std::partition_point(begin + static_cast<std::ptrdiff_t>(job->second.first_unit), end,
-                                     [&](const auto& u) { return u.tasks.hi <= range.lo; });
+    auto unit = std::partition_point(begin + static_cast<std::ptrdiff_t>(job->second.first_unit),
+                                     end, [&](const auto& u) { return u.tasks.hi <= range.lo; });
     std::vector<int> found;
-    for (; unit != end && unit->tasks.lo < range.hi; ++unit) found.push_back(static_cast<int>(unit - begin));
+    for (; unit != end && unit->tasks.lo < range.hi; ++unit)
+      found.push_back(static_cast<int>(unit - begin));
     return found;
   }
 
@@ -116,7 +123,8 @@ class builder {
 
   [[nodiscard]] std::int64_t bytes_for(const store::edge& link, std::int64_t tasks) const {
     if (link.kind == store::edge_kind::any) return 0;
-    const auto each = static_cast<double>(link.bytes.value_or(work_.jobs.at(link.parent.job).bytes));
+    const auto each =
+        static_cast<double>(link.bytes.value_or(work_.jobs.at(link.parent.job).bytes));
     return static_cast<std::int64_t>(std::min(each * static_cast<double>(tasks), 1e18));
   }
 
@@ -132,7 +140,8 @@ class builder {
   void join(const store::edge& link) {
     const auto parents = units_in(link.parent);
     const auto children = waiting_in({link.child, 0, INT64_MAX});
-    if (parents.size() > 1 && children.size() > 1 && parents.size() * children.size() > most_edges_between_two) {
+    if (parents.size() > 1 && children.size() > 1 &&
+        parents.size() * children.size() > most_edges_between_two) {
       const int point = static_cast<int>(asked().tasks.size());
       asked().tasks.push_back({0, {0, 0, 0}});
       for (const int parent : parents) add_edge(parent, point, 0);
@@ -141,7 +150,8 @@ class builder {
     }
     for (const int parent : parents) {
       const auto& tasks = made_.units[parent].tasks;
-      for (const int child : children) add_edge(parent, child, bytes_for(link, tasks.hi - tasks.lo));
+      for (const int child : children)
+        add_edge(parent, child, bytes_for(link, tasks.hi - tasks.lo));
     }
   }
 
@@ -157,11 +167,13 @@ class builder {
   }
 
   void add_stock(const workload::stock& files) {
-    const auto [place, is_new] = stocks_.try_emplace({files.listing, files.bytes}, asked().stocks.size());
+    const auto [place, is_new] =
+        stocks_.try_emplace({files.listing, files.bytes}, asked().stocks.size());
     if (is_new) {
       asked().stocks.push_back({files.bytes, {}, {}});
       for (const auto& holder : files.holders) {
-        if (const int host = hosts_.place_of(holder); host != none) asked().stocks.back().copies.push_back({host, 0});
+        if (const int host = hosts_.place_of(holder); host != none)
+          asked().stocks.back().copies.push_back({host, 0});
       }
     }
     auto& stock = asked().stocks[place->second];
@@ -176,9 +188,12 @@ class builder {
   // A task's host has been fetching the files since they were made, or since it became its host.
   void note_staging(scheduler::stock& stock, int reader, double age) {
     const int host = hosts_.place_of(work_.spans[made_.units[reader].span].lane);
-    if (host == none || std::ranges::count(stock.copies, host, &scheduler::stock::copy::host) > 0) return;
+    if (host == none || std::ranges::count(stock.copies, host, &scheduler::stock::copy::host) > 0)
+      return;
     const double whole = asked().machines.between(stock.copies[0].host, host).time_for(stock.bytes);
-    stock.copies.push_back({host, std::max(whole - age, std::clamp(asked().tasks[reader].planned_start, whole / 10, whole))});
+    stock.copies.push_back(
+        {host, std::max(whole - age,
+                        std::clamp(asked().tasks[reader].planned_start, whole / 10, whole))});
   }
 
   // Each task of a throttled array waits for the one that is so many places before it.
@@ -199,13 +214,15 @@ class builder {
     for (std::size_t unit = 0; unit < made_.units.size(); ++unit) {
       const auto& job = work_.jobs.at(made_.units[unit].tasks.job);
       const auto& task = asked().tasks[unit];
-      if (job.gang_size > 0 && task.running_on == none && task.host_set != no_hosts) gangs[job.leader].push_back(unit);
+      if (job.gang_size > 0 && task.running_on == none && task.host_set != no_hosts)
+        gangs[job.leader].push_back(unit);
     }
     if (gangs.empty()) return;
     const auto room = vacancies(work_, hosts_);
     const auto machines = hosts_.platform();
     const int first_set = static_cast<int>(asked().host_sets.size());
-    for (std::size_t host = 0; host < room.size(); ++host) asked().host_sets.push_back({static_cast<int>(host)});
+    for (std::size_t host = 0; host < room.size(); ++host)
+      asked().host_sets.push_back({static_cast<int>(host)});
     int number = 0;
     for (const auto& [leader, units] : gangs) {
       if (number == most) break;
@@ -215,7 +232,8 @@ class builder {
         task.host_set = no_hosts;
         if (!seats) continue;
         const auto& tasks = made_.units[unit].tasks;
-        const int host = seats->hosts.at(static_cast<std::size_t>(work_.jobs.at(tasks.job).first_index + tasks.lo));
+        const int host = seats->hosts.at(
+            static_cast<std::size_t>(work_.jobs.at(tasks.job).first_index + tasks.lo));
         task.host_set = first_set + host;
         task.gang = number;
         if (work_.jobs.at(tasks.job).work) task.work = seats->duration * machines.hosts[host].speed;
@@ -231,7 +249,7 @@ class builder {
   std::map<job_id, job_facts> jobs_;
   std::map<int, int> sets_;
   std::map<std::pair<std::int64_t, std::int64_t>, std::size_t> stocks_;
-  double usual_work_ = 1;  // for a task of which nothing is known
+  double usual_work_ = 1;          // for a task of which nothing is known
   std::int64_t most_units_ = 256;  // of one job
 };
 

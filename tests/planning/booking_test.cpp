@@ -21,7 +21,8 @@ TEST_F(Booking, B2_AWideJobGetsAReservationAndOnlyShortOnesBackfill) {
 
 TEST_F(Booking, B2_AWideJobDoesNotWaitForAllOfAnEarlierStream) {
   close_gate();
-  ok("faust up --cores 2; faust submit -J stream --array 1-1000000 -- sh -c 'flock -s gate sleep 0.0$(({} % 7))'");
+  ok("faust up --cores 2; faust submit -J stream --array 1-1000000 -- sh -c 'flock -s gate sleep "
+     "0.0$(({} % 7))'");
   await_state("stream", "running");
   ok("faust submit -J wide -c 2 -- true");
   open_gate();

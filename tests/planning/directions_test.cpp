@@ -20,10 +20,11 @@ TEST_F(Directions, TheDataMovesOrTheJobDoesWhicheverEndsSooner) {
   bring_up(R"(<host name="near" cores="1" speed="1"/><host name="fast" cores="1" speed="4"/>
               <link from="near" to="fast" bandwidth="1MB/s"/>)");
   const auto host_after = [&](const std::string& name, const std::string& size) {
-    return ok("faust submit --hold -J make-" + name + " --on near --estimate 1s --data-volume " + size +
-              " --out " + name + " -- truncate -s " + size + " " + name + " >/dev/null\n" +
-              "faust submit -J " + name + " --after make-" + name + " --estimate 40s -- printenv FAUST_HOST >/dev/null\n" +
-              "faust release make-" + name + " >/dev/null; faust wait -q " + name + "; faust logs " + name);
+    return ok("faust submit --hold -J make-" + name + " --on near --estimate 1s --data-volume " +
+              size + " --out " + name + " -- truncate -s " + size + " " + name + " >/dev/null\n" +
+              "faust submit -J " + name + " --after make-" + name +
+              " --estimate 40s -- printenv FAUST_HOST >/dev/null\n" + "faust release make-" + name +
+              " >/dev/null; faust wait -q " + name + "; faust logs " + name);
   };
   EXPECT_EQ(host_after("light", "1MB"), "fast");
   EXPECT_EQ(host_after("heavy", "60MB"), "near");
@@ -32,7 +33,8 @@ TEST_F(Directions, TheDataMovesOrTheJobDoesWhicheverEndsSooner) {
 TEST_F(Directions, ThePlanFollowsHostsThatComeAndGoWithNoApplication) {
   bring_up(R"(<host name="slow" cores="1" speed="1"/><host name="usual" cores="1" speed="2"/>)");
   close_gate();
-  ok("faust submit --on slow --estimate 1m -- flock -s gate true; faust submit --after 1 --estimate 1h -- true");
+  ok("faust submit --on slow --estimate 1m -- flock -s gate true; faust submit --after 1 "
+     "--estimate 1h -- true");
   await_lane(2, "usual");
   EXPECT_THAT(ok("faust why 2"), HasSubstr("it is planned for usual"));
   bring_up(R"(<host name="fast" cores="1" speed="8"/>)");
@@ -56,7 +58,8 @@ TEST_F(Directions, WhenATaskOverrunsWhatWaitsBehindItRunsElsewhere) {
 TEST_F(Directions, EstimatesThatAreLeftOutOrWrongAreLearnedFromLikeJobs) {
   bring_up(R"(<host name="only" cores="2" speed="2"/>)");
   const auto seconds_for = [&](const std::string& words) {
-    return std::stod(field_of(ok("faust plan --json $(faust submit --hold " + words + ")"), "makespan_s"));
+    return std::stod(
+        field_of(ok("faust plan --json $(faust submit --hold " + words + ")"), "makespan_s"));
   };
   EXPECT_NEAR(seconds_for("--estimate 1h -- sleep 0.25"), 1800, 1);
   ok("faust run --estimate 1h -- sleep 0.25");
@@ -72,8 +75,10 @@ TEST_F(Directions, AWorkflowIsReplayedAsOneGroupWithItsFilesScaled) {
   const auto tasks = ok("faust plan --json " + file + R"( | grep -o '"start_s"' | wc -l)");
   ok("faust run " + file + " --replay 0.0002");
   EXPECT_EQ(shown("1", "counts"), R"({"done":)" + tasks + "}");
-  EXPECT_EQ(sql("select count(*) from faust.edge e join faust.job c on c.id = e.child where abs(bytes - (select coalesce(sum(size), 0)"
-                " from faust.inputs_of(c.id, 0) where producer = e.parent)) > 10"), "0");
+  EXPECT_EQ(sql("select count(*) from faust.edge e join faust.job c on c.id = e.child where "
+                "abs(bytes - (select coalesce(sum(size), 0)"
+                " from faust.inputs_of(c.id, 0) where producer = e.parent)) > 10"),
+            "0");
   EXPECT_EQ(ok("ls $FAUST_HOME/replays"), "");
   EXPECT_THAT(sh("faust run " + file).err, HasSubstr("add --replay SCALE"));
   EXPECT_THAT(sh("faust run " + file + " --replay fast").err, HasSubstr("like 0.01"));

@@ -21,16 +21,20 @@ TEST_F(Gang, StartsTogetherOrNotAtAllAndKnowsItsRanksAndPeers) {
   EXPECT_EQ(shown("gang", "counts") + shown("long"), R"({"pending":4}pending)");
   open_gate();
   EXPECT_EQ(ok("faust wait -q gang long; faust logs gang.0 gang.3"),
-            "0 0 4 127.0.0.1,127.0.0.1,127.0.0.1,127.0.0.1\n3 3 4 127.0.0.1,127.0.0.1,127.0.0.1,127.0.0.1");
+            "0 0 4 127.0.0.1,127.0.0.1,127.0.0.1,127.0.0.1\n3 3 4 "
+            "127.0.0.1,127.0.0.1,127.0.0.1,127.0.0.1");
 }
 
 TEST_F(Gang, ManyThatEachNeedMostOfTheCoresNeverDeadlock) {
   bring_up_two();
-  write("meet", "#!/bin/bash\ntouch $FAUST_JOB_ID.$FAUST_RANK\n"
-                "until [ $(ls $FAUST_JOB_ID.* | wc -l) = $FAUST_SIZE ]; do sleep 0.01; done\n");
+  write("meet",
+        "#!/bin/bash\ntouch $FAUST_JOB_ID.$FAUST_RANK\n"
+        "until [ $(ls $FAUST_JOB_ID.* | wc -l) = $FAUST_SIZE ]; do sleep 0.01; done\n");
   ok(R"(chmod +x meet; for size in 3 4 3 2 3 4; do faust submit --gang $size -- ./meet & done; wait
         faust run --array 1-30 -- true; faust wait)");
-  EXPECT_EQ(sql("select count(*) from faust.attempt a join faust.job j on j.id = a.job where gang_size > 0 and number > 1"), "0");
+  EXPECT_EQ(sql("select count(*) from faust.attempt a join faust.job j on j.id = a.job where "
+                "gang_size > 0 and number > 1"),
+            "0");
 }
 
 TEST_F(Gang, FailsAndRetriesAsOne) {
@@ -42,7 +46,8 @@ TEST_F(Gang, FailsAndRetriesAsOne) {
     [ $FAUST_RANK = 1 ] && echo $$ >>sleepers && exec sleep 999
     faust wait -q $FAUST_JOB_ID.0
     until grep -sqx $FAUST_ATTEMPT attempts-1 && [ $(wc -l <sleepers) = $FAUST_ATTEMPT ]; do sleep 0.01; done; exit 7)");
-  ok("chmod +x member; faust submit --gang 3 --retries 1 -- ./member; faust submit --after 1 -- true");
+  ok("chmod +x member; faust submit --gang 3 --retries 1 -- ./member; faust submit --after 1 -- "
+     "true");
   EXPECT_EQ(sh("faust wait 1 2").code, 1);
   EXPECT_EQ(shown("1.2", "exit_code") + shown("1") + shown("2"), "7failedcanceled");
   EXPECT_THAT(ok("faust why 1.1"), HasSubstr("another member of its gang"));
@@ -59,7 +64,8 @@ TEST_F(Gang, ALostHostRestartsAllMembersElsewhereAndUsesNoRetry) {
   ok("faust up --cores 0");
   start_agent("a", "--cores 1");
   const pid_t doomed = start_agent("b", "--cores 1 --lease 1s");
-  ok("faust submit --gang 2 --shell -- '[ $FAUST_ATTEMPT = 1 ] && echo $$ >>first && exec sleep 999; echo $FAUST_HOST'");
+  ok("faust submit --gang 2 --shell -- '[ $FAUST_ATTEMPT = 1 ] && echo $$ >>first && exec sleep "
+     "999; echo $FAUST_HOST'");
   const auto first = await_pids("first", 2);
   ::kill(doomed, SIGKILL);
   await_gone(first);
@@ -68,7 +74,8 @@ TEST_F(Gang, ALostHostRestartsAllMembersElsewhereAndUsesNoRetry) {
 }
 
 TEST_F(Gang, TheRatioAndThePatternChooseBetweenFastAndClose) {
-  bring_up(R"(<host name="fast1" site="x" cores="1" speed="2"/><host name="fast2" site="y" cores="1" speed="2"/>
+  bring_up(
+      R"(<host name="fast1" site="x" cores="1" speed="2"/><host name="fast2" site="y" cores="1" speed="2"/>
               <host name="fast3" site="z" cores="1" speed="2"/><host name="slow" site="x" cores="3" speed="1"/>
               <link from="x" to="x" bandwidth="1MB/s"/><link from="x" to="y" bandwidth="1MB/s"/>
               <link from="x" to="z" bandwidth="1Gbit/s"/><link from="y" to="z" bandwidth="1Gbit/s"/>)");
@@ -76,7 +83,8 @@ TEST_F(Gang, TheRatioAndThePatternChooseBetweenFastAndClose) {
     return ok("faust run --gang 3 " + options + " -- printenv FAUST_HOST | xargs");
   };
   EXPECT_THAT(hosts_for("--comm-ratio 0"), Not(HasSubstr("slow")));
-  EXPECT_THAT(hosts_for("--comm-ratio 0.1"), testing::AnyOf("fast1 fast3 fast2", "fast2 fast3 fast1"));
+  EXPECT_THAT(hosts_for("--comm-ratio 0.1"),
+              testing::AnyOf("fast1 fast3 fast2", "fast2 fast3 fast1"));
   EXPECT_EQ(hosts_for("--comm-ratio 0.1 --comm-pattern irregular"), "slow slow slow");
   EXPECT_EQ(hosts_for("--comm-ratio 5"), "slow slow slow");
 }
@@ -85,10 +93,13 @@ TEST_F(Gang, AGroupOfUnlikeMembersIsOneByItsType) {
   bring_up_two();
   job::description solver;
   solver.set_attribute(attribute::executable, "echo solver $FAUST_RANK $FAUST_SIZE; test -e mended")
-      .set_attribute(attribute::shell, true).set_attribute(attribute::cores, 2)
-      .set_attribute(attribute::comm_comp_ratio, "0.5").set_attribute(attribute::comm_pattern, "irregular");
+      .set_attribute(attribute::shell, true)
+      .set_attribute(attribute::cores, 2)
+      .set_attribute(attribute::comm_comp_ratio, "0.5")
+      .set_attribute(attribute::comm_pattern, "irregular");
   job::description helper;
-  helper.set_attribute(attribute::executable, "test -e mended || sleep 999; echo helper $FAUST_RANK")
+  helper
+      .set_attribute(attribute::executable, "test -e mended || sleep 999; echo helper $FAUST_RANK")
       .set_attribute(attribute::shell, true);
   job::service s;
   const auto gang = s.create_job_group({helper, solver, helper}, type::COMM);
@@ -99,7 +110,8 @@ TEST_F(Gang, AGroupOfUnlikeMembersIsOneByItsType) {
   EXPECT_EQ(gang.wait(), job::state::done);
   EXPECT_EQ(ok("faust logs 1"), "helper 0\nsolver 1 3\nhelper 2");
   EXPECT_EQ(s.get_job("1.1").get_description().get_attribute(attribute::comm_comp_ratio), "0.5");
-  EXPECT_THAT(refusal_of([&] { s.create_job(helper, gang, type::COMM); }), HasSubstr("create_job_group"));
+  EXPECT_THAT(refusal_of([&] { s.create_job(helper, gang, type::COMM); }),
+              HasSubstr("create_job_group"));
   EXPECT_THAT(sh("faust submit --gang 3 --array 1-5 -- true").err, HasSubstr("tasks 0 to 2"));
   EXPECT_THAT(sh("faust submit --gang 3 --comm-ratio high -- true").err, HasSubstr("like 0.2"));
 }

@@ -8,18 +8,31 @@ namespace {
 using Matching = local_hosts;
 
 TEST(MachineAd, HasHTCondorsNamesAndUnitsAndTheHostFilesValuesByTheirLook) {
-  const auto machine = planning::machine_ad(
-      {"node", "up", {8, std::int64_t{32} << 30U, 2, {{"licences", 3}}}, "campus", "node.example", "",
-       {{"architecture", "x86_64"}, {"system", "debian"}, {"system_version", "12"},
-        {"attribute.HasMatlab", "TRUE"}, {"attribute.Rack", "7"}, {"attribute.Cuda", "12.2.1"},
-        {"attribute.Gpu", "a100"}, {"attribute.Tag", "2024-01"}, {"attribute.Groups", R"({"a", "b"})"}},
-       {{"load", "0.25"}, {"directory.agent.space_total", "4096"}, {"directory.agent.space_used", "1024"}}});
+  const auto machine = planning::machine_ad({"node",
+                                             "up",
+                                             {8, std::int64_t{32} << 30U, 2, {{"licences", 3}}},
+                                             "campus",
+                                             "node.example",
+                                             "",
+                                             {{"architecture", "x86_64"},
+                                              {"system", "debian"},
+                                              {"system_version", "12"},
+                                              {"attribute.HasMatlab", "TRUE"},
+                                              {"attribute.Rack", "7"},
+                                              {"attribute.Cuda", "12.2.1"},
+                                              {"attribute.Gpu", "a100"},
+                                              {"attribute.Tag", "2024-01"},
+                                              {"attribute.Groups", R"({"a", "b"})"}},
+                                             {{"load", "0.25"},
+                                              {"directory.agent.space_total", "4096"},
+                                              {"directory.agent.space_used", "1024"}}});
   for (const char* clause :
-       {"Cpus == 8", "Memory == 32768", "GPUs == 2", "Disk == 3", "LoadAvg == 0.25", "licences == 3",
-        R"(Arch =?= "X86_64" && OpSys =?= "LINUX" && OpSysAndVer =?= "Debian12")", R"(Machine == "node")",
-        "HasMatlab =?= true", "Rack =?= 7", R"(Cuda == "12.2.1" && Gpu == "a100" && Tag == "2024-01")",
-        R"(member("b", Groups))"})
-    EXPECT_TRUE(classad::evaluate(classad::expression::parse(clause), {}, machine).is_true()) << clause;
+       {"Cpus == 8", "Memory == 32768", "GPUs == 2", "Disk == 3", "LoadAvg == 0.25",
+        "licences == 3", R"(Arch =?= "X86_64" && OpSys =?= "LINUX" && OpSysAndVer =?= "Debian12")",
+        R"(Machine == "node")", "HasMatlab =?= true", "Rack =?= 7",
+        R"(Cuda == "12.2.1" && Gpu == "a100" && Tag == "2024-01")", R"(member("b", Groups))"})
+    EXPECT_TRUE(classad::evaluate(classad::expression::parse(clause), {}, machine).is_true())
+        << clause;
 }
 
 TEST_F(Matching, RequirementsAndRanksOfJobsAndHostsDecideWhereTasksRun) {
@@ -49,18 +62,23 @@ TEST_F(Matching, RequirementsAndRanksOfJobsAndHostsDecideWhereTasksRun) {
 
 // B1
 TEST_F(Matching, B1_WhySaysWhichClauseRulesOutWhichHostsAndAnEditMendsIt) {
-  bring_up(R"(<host name="small" cores="1" memory="1GB"><attribute name="HasMatlab" value="true"/></host>
+  bring_up(
+      R"(<host name="small" cores="1" memory="1GB"><attribute name="HasMatlab" value="true"/></host>
               <host name="big" cores="1" memory="2GB"/>
               <host name="private" cores="1" memory="2GB" requirements="RequestCpus > 1">
                 <attribute name="HasMatlab" value="true"/></host>)");
   ok("faust submit --requirements 'Memory > 1500 && HasMatlab' -- true");
-  EXPECT_THAT(ok("faust why 1"),
-              AllOf(HasSubstr("fits no host"), HasSubstr("`Memory > 1500` rules out small (Memory = 953)"),
-                    HasSubstr("`HasMatlab` rules out big (HasMatlab is undefined)"),
-                    HasSubstr("the host's requirement `RequestCpus > 1` rules out private (RequestCpus = 1)")));
+  EXPECT_THAT(
+      ok("faust why 1"),
+      AllOf(HasSubstr("fits no host"), HasSubstr("`Memory > 1500` rules out small (Memory = 953)"),
+            HasSubstr("`HasMatlab` rules out big (HasMatlab is undefined)"),
+            HasSubstr(
+                "the host's requirement `RequestCpus > 1` rules out private (RequestCpus = 1)")));
   EXPECT_EQ(field_of(ok("faust why 1 --json"), "0/code"), "fits_no_host");
-  EXPECT_THAT(ok("faust submit --requirements 'Memroy > 1' -- true; faust why last"), HasSubstr(R"(did you mean "Memory")"));
-  EXPECT_THAT(ok("faust submit --gang 3 -- true; faust why last"), HasSubstr("its gang needs 3 times 1 core at once"));
+  EXPECT_THAT(ok("faust submit --requirements 'Memroy > 1' -- true; faust why last"),
+              HasSubstr(R"(did you mean "Memory")"));
+  EXPECT_THAT(ok("faust submit --gang 3 -- true; faust why last"),
+              HasSubstr("its gang needs 3 times 1 core at once"));
   EXPECT_EQ(ok("faust run -- echo not held up"), "not held up");
   ok("faust edit 1 --requirements HasMatlab; faust wait 1");
   EXPECT_EQ(shown("1", "host"), "small");

@@ -170,9 +170,10 @@ TEST_P(LifeCycle, InvariantsHoldAtEveryStepAndEverythingCanStillFinish) {
   }
   const auto all = job::ranges_of(jobs);
   for (int round = 0; sql("select count(*) from faust.job where done < size") != "0"; ++round) {
-    ASSERT_LT(round, 300) << "some tasks are stranded: " << sql(
-        "select string_agg(concat_ws(' ', job, lo, hi, state, cause, agent, (select phase from faust.gang where id = job)), ', ')"
-        " from faust.span where state <> 'done'");
+    ASSERT_LT(round, 300) << "some tasks are stranded: "
+                          << sql("select string_agg(concat_ws(' ', job, lo, hi, state, cause, "
+                                 "agent, (select phase from faust.gang where id = job)), ', ')"
+                                 " from faust.span where state <> 'done'");
     store::control(client(), store::action::release, all);
     planning::plan_if_awaited(client());
     store::control(client(), store::action::resume, all);
