@@ -8,14 +8,18 @@ faust_part(faust_cache
   cache/peer_channel.cpp cache/peers.cpp cache/staging.cpp)
 target_link_libraries(faust_cache PUBLIC faust_data faust_log PRIVATE OpenSSL::SSL)
 
+faust_part(faust_mpi
+  mpi/child.cpp mpi/folder.cpp mpi/gang.cpp mpi/hub.cpp mpi/launch.cpp mpi/member.cpp
+  mpi/open_mpi.cpp mpi/rendezvous.cpp)
+target_link_libraries(faust_mpi PUBLIC faust_cache)
+
 faust_part(faust_agent_parts
   agent.cpp backlog.cpp enrolment.cpp event_loop.cpp mailbox.cpp orders.cpp outbox.cpp
   output_files.cpp planner.cpp store_link.cpp
   execute/capture.cpp execute/channel.cpp execute/crew.cpp execute/inputs.cpp execute/ledger.cpp
   execute/nursery.cpp execute/outputs.cpp execute/preparation.cpp execute/process_tree.cpp
-  execute/program.cpp execute/shepherd.cpp execute/spawn.cpp execute/workshop.cpp
-  mpi/launch.cpp mpi/rendezvous.cpp)
-target_link_libraries(faust_agent_parts PUBLIC faust_cache faust_deploy faust_monitor faust_planning PRIVATE Boost::filesystem)
+  execute/program.cpp execute/shepherd.cpp execute/spawn.cpp execute/workshop.cpp)
+target_link_libraries(faust_agent_parts PUBLIC faust_cache faust_deploy faust_monitor faust_mpi faust_planning PRIVATE Boost::filesystem)
 
 faust_part(faust_keeper keeper/custodian.cpp keeper/gate.cpp keeper/keeper.cpp keeper/store_tunnel.cpp)
 target_link_libraries(faust_keeper PUBLIC faust_log faust_monitor faust_remote)

@@ -84,7 +84,8 @@ bool play_other_role(std::string_view flag) {
 }
 
 int run(int argc, char** argv) {
-  if (argc > 2 && std::string_view(argv[1]) == agent::mpi_flag) return agent::be_mpi_member({argv + 2, argv + argc});
+  if (argc > 2 && std::string_view(argv[1]) == agent::mpi_flag)
+    return agent::be_mpi_member({argv + 2, argv + argc});
   if (argc > 1 && play_other_role(argv[argc - 1])) return 0;
   const agent::nursery shepherds(argv);
   ::signal(SIGPIPE, SIG_IGN);

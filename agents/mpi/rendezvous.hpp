@@ -1,17 +1,49 @@
 #pragma once
 
-#include <filesystem>
+#include <optional>
 #include <string>
 
-// How the command line of Open MPI's daemon gets from rank 0 to another machine. The port comes
-// from the gang's key, by which the two also know each other.
-namespace faust::agent {
+#include "agents/cache/peer_channel.hpp"
+#include "agents/mpi/gang.hpp"
 
-/// From a thread of its own, serves the file `daemon-ADDRESS` in the folder once that is there.
-void serve_daemon_commands(const std::string& key, std::filesystem::path folder);
+// How members reach the hub. Its port comes from the gang's key, by which they also know each
+// other.
+namespace faust::agent::mpi {
 
-/// Waits up to six hours for rank 0, which may be fetching its inputs, but not for a route to it.
-std::string fetch_daemon_command(const std::string& key, const std::string& first_address,
-                                 const std::string& own_address);
+/// A member says `here`, and at last `done` or `failed`. The hub says `start`, and at last `over`.
+/// Each speaks only in reply or before hanging up, so no message lies in TLS's buffer unseen by
+/// poll.
+struct message {
+  enum class kind { welcome, here, start, done, failed, over };
 
-}  // namespace faust::agent
+  kind what = kind::over;
+  std::size_t rank = 0;
+  int code = 0;
+  std::string text;
+};
+
+class link {
+ public:
+  /// Throws channel_broken.
+  link(store::descriptor socket, peer_channel::side role, const gang& of);
+
+  [[nodiscard]] int fd() const { return fd_; }
+  /// A broken link shows at the next receive().
+  void send(const message& news);
+  /// Null if the link is broken.
+  std::optional<message> receive();
+
+ private:
+  int fd_;
+  peer_channel channel_;
+};
+
+/// The hub takes the first choice that is free.
+int hub_port(const std::string& key, int choice);
+store::descriptor listen_for_members(const gang& of);
+/// Null if the caller has not the key.
+std::optional<link> admit(const store::descriptor& listener, const gang& of);
+/// Waits with the gang's patience for rank 0 to start, but not so long for a route to it.
+link reach_hub(const gang& of);
+
+}  // namespace faust::agent::mpi
