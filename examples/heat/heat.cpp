@@ -2,6 +2,8 @@
 // ghost rows with its neighbours at every step. With --serial it uses no MPI.
 #include <mpi.h>
 
+#include <algorithm>
+#include <array>
 #include <cstdlib>
 #include <fstream>
 #include <iostream>
@@ -26,7 +28,8 @@ class strip {
   void step() {
     for (int at = side; at < side * (rows + 1); ++at) {
       if (at % side == 0 || at % side == side - 1) continue;
-      next_[at] = now_[at] + 0.2 * (now_[at - 1] + now_[at + 1] + now_[at - side] + now_[at + side] - 4 * now_[at]);
+      next_[at] = now_[at] + 0.2 * (now_[at - 1] + now_[at + 1] + now_[at - side] +
+                                    now_[at + side] - 4 * now_[at]);
     }
     now_.swap(next_);
   }
@@ -56,7 +59,8 @@ std::vector<double> solve_together(int rank, int size) {
   const int above = rank > 0 ? rank - 1 : MPI_PROC_NULL;
   const int below = rank < size - 1 ? rank + 1 : MPI_PROC_NULL;
   const auto pass = [&](int row, int to, int ghost, int from) {
-    MPI_Sendrecv(own.row(row), side, MPI_DOUBLE, to, 0, own.row(ghost), side, MPI_DOUBLE, from, 0, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
+    MPI_Sendrecv(own.row(row), side, MPI_DOUBLE, to, 0, own.row(ghost), side, MPI_DOUBLE, from, 0,
+                 MPI_COMM_WORLD, MPI_STATUS_IGNORE);
   };
   for (int n = 0; n < steps; ++n) {
     pass(1, above, own.rows + 1, below);
@@ -64,14 +68,27 @@ std::vector<double> solve_together(int rank, int size) {
     own.step();
   }
   std::vector<double> plate(rank == 0 ? side * side : 0);
-  MPI_Gatherv(own.row(1), counts[rank], MPI_DOUBLE, plate.data(), counts.data(), starts.data(), MPI_DOUBLE, 0, MPI_COMM_WORLD);
+  MPI_Gatherv(own.row(1), counts[rank], MPI_DOUBLE, plate.data(), counts.data(), starts.data(),
+              MPI_DOUBLE, 0, MPI_COMM_WORLD);
   return plate;
+}
+
+void report_hosts(int rank, int size) {
+  using name = std::array<char, 128>;
+  const char* host = std::getenv("FAUST_HOST");
+  name own{};
+  std::string_view(host == nullptr ? "this machine" : host).copy(own.data(), own.size() - 1);
+  std::vector<name> all(rank == 0 ? size : 0);
+  MPI_Gather(own.data(), sizeof own, MPI_CHAR, all.data(), sizeof own, MPI_CHAR, 0, MPI_COMM_WORLD);
+  for (std::size_t n = 0; n < all.size(); ++n)
+    std::cout << "rank " << n << " ran on " << all[n].data() << '\n';
 }
 
 int write(const std::vector<double>& plate, const std::string& file) {
   std::ofstream out(file);
   out.precision(17);
-  for (std::size_t at = 0; at < plate.size(); ++at) out << plate[at] << (at % side == side - 1 ? '\n' : ' ');
+  for (std::size_t at = 0; at < plate.size(); ++at)
+    out << plate[at] << (at % side == side - 1 ? '\n' : ' ');
   if (out.flush()) return 0;
   std::cerr << "heat: cannot write " << file << '\n';
   return 1;
@@ -96,8 +113,7 @@ int main(int argc, char** argv) {
     MPI_Abort(MPI_COMM_WORLD, 2);
   }
   const auto plate = solve_together(rank, size);
-  const char* host = std::getenv("FAUST_HOST");  // NOLINT(concurrency-mt-unsafe)
-  std::cout << "rank " << rank << " ran on " << (host == nullptr ? "this machine" : host) << '\n';
+  report_hosts(rank, size);
   MPI_Finalize();
   return rank == 0 ? write(plate, words[0]) : 0;
 }
