@@ -34,9 +34,16 @@ class round {
   }
 
   [[nodiscard]] bool has_work() const {
-    return std::ranges::any_of(now_.units, [&](const auto& unit) {
-      return waits(work_.spans[unit.span]) && (has_rank(unit) || unit.gains_from_a_host);
-    });
+    bool can_go_on = false;
+    bool gains = false;
+    for (std::size_t n = 0; n < now_.units.size(); ++n) {
+      const auto& unit = now_.units[n];
+      const auto& span = work_.spans[unit.span];
+      can_go_on = can_go_on || span.state == "running" ||
+                  (span.state == "ready" && !now_.asked.host_sets[now_.asked.tasks[n].host_set].empty());
+      gains = gains || (waits(span) && (has_rank(unit) || unit.gains_from_a_host));
+    }
+    return can_go_on && gains;
   }
 
   [[nodiscard]] bool is_outdated() const {

@@ -66,7 +66,7 @@ begin
   end if;
   update agent set is_choosy = offer -> 'facts' ?| '{requirements,rank}' where id = agent_id;
   delete from match where agent = agent_id;
-  perform nudge_planner();
+  perform outdate_plan() where has_unfinished_jobs();
   perform advert_put('/resources/' || h.name || '/description', jsonb_build_object(
     'machine', h.machine, 'cores', h.cores::text, 'memory', h.memory::text, 'gpus', h.gpus::text,
     'pid', offer ->> 'pid', 'version', offer ->> 'version') || (offer -> 'facts') || (

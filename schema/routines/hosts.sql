@@ -102,7 +102,7 @@ begin
   update agent set drained = wanted, hungry = false
   where host = host_name and ended_at is null and coalesce(drained, false) <> wanted;
   if found then
-    perform nudge_host(host_name), nudge_planner();
+    perform nudge_host(host_name), outdate_plan();
   end if;
   update host set drained = wanted where name = host_name and coalesce(drained, false) <> wanted;
   if wanted then

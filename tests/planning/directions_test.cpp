@@ -72,7 +72,7 @@ TEST_F(Directions, EstimatesThatAreLeftOutOrWrongAreLearnedFromLikeJobs) {
 TEST_F(Directions, AWorkflowIsReplayedAsOneGroupWithItsFilesScaled) {
   bring_up(R"(<host name="a" cores="8" speed="2"/><host name="b" cores="8" speed="1"/>)");
   const auto file = "'" + (source_folder() / "examples/workflow/survey.json").string() + "'";
-  const auto tasks = ok("faust plan --json " + file + R"( | grep -o '"start_s"' | wc -l)");
+  const auto tasks = ok("faust plan --effort 0 --hosts hosts.xml --json " + file + R"( | grep -o '"start_s"' | wc -l)");
   ok("faust run " + file + " --replay 0.0002");
   EXPECT_EQ(shown("1", "counts"), R"({"done":)" + tasks + "}");
   EXPECT_EQ(sql("select count(*) from faust.edge e join faust.job c on c.id = e.child where "

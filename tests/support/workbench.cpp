@@ -38,6 +38,19 @@ std::string suite_uri(const std::string& database) {
   return suite_location().uri() + "&dbname=" + database;
 }
 
+// Migrating takes longer than most tests, so each starts from a copy of one migrated database.
+std::string migrated_template() {
+  auto name = fmt::format("template_{:x}", static_cast<std::uint64_t>(fs::last_write_time("/proc/self/exe").time_since_epoch().count()));
+  store::connection link(suite_location().uri() + "&user=postgres");
+  const auto run = [&](const std::string& statement) { return link.execute({statement, {}}, store::clock::now() + 60s); };
+  run("select pg_advisory_lock(1)");
+  if (run("select from pg_database where datname = '" + name + "'").size() == 0) {
+    run("create database " + name + " owner faust");
+    const store::client migrating(store::location{suite_location().home, suite_uri(name)});
+  }
+  return name;
+}
+
 }  // namespace
 
 store::location suite_location() { return {build_folder() / "tests/server", std::nullopt}; }
@@ -68,7 +81,7 @@ void workbench::SetUp() {
 
   store::embedded_server(suite_location()).start(120s);
   database_ = fmt::format("test_{}", store::random_token());
-  administer("create database " + database_ + " owner faust");
+  administer("create database " + database_ + " owner faust template " + migrated_template());
   ::setenv("FAUST_STORE", suite_uri(database_).c_str(), 1);
 }
 
