@@ -19,7 +19,8 @@ workload::job job_in(const json& j) {
           value_in<double>(j[9]),
           value_in<text>(j[10]),
           value_in<std::int64_t>(j[11]),
-          j[12]};
+          j[12],
+          value_in<std::vector<text>>(j[13])};
 }
 
 workload::span span_in(const json& s) {

@@ -19,7 +19,8 @@ struct workload {
     double comm_ratio = 0;
     std::string comm_pattern;
     std::int64_t throttle = 0;
-    std::string name;  // or its program
+    std::string name;                        // or its program
+    std::vector<std::string> shunned_hosts;  // by its gang
   };
   struct span {
     task_range tasks;

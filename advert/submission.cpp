@@ -99,11 +99,11 @@ json encode(const new_job& job, const job_links& links) {
 }
 
 std::string class_of(const new_job& job) {
-  return fmt::format(R"({{"cores":{},"memory":{},"gpus":{},"resources":{},"hosts":{},"is_gang":{},)"
+  return fmt::format(R"({{"cores":{},"memory":{},"gpus":{},"resources":{},"hosts":{},"members":{},)"
                      R"("requirements":{},"preference":{},"attributes":{}}})",
                      job.needs.cores, job.needs.memory, job.needs.gpus, dump(job.needs.resources),
-                     dump(job.hosts), job.gang_size > 0, dump(job.requirements),
-                     dump(job.preference), dump(job.attributes));
+                     dump(job.hosts), job.gang_size, dump(job.requirements), dump(job.preference),
+                     dump(job.attributes));
 }
 
 /// A JSON array written element by element, so that a million never exist as a tree.

@@ -73,7 +73,9 @@ struct obstacles {
   obstacles(const store::task_class& asks, const std::vector<store::host_record>& hosts) {
     const auto job = planning::job_ad(asks);
     for (const auto& host : hosts) {
-      if (!host.is_among(asks.hosts)) continue;
+      const bool runs_nothing = host.state == "up" && host.capacity.cores == 0;
+      if (!host.is_among(asks.hosts) || (runs_nothing && asks.hosts.empty() && hosts.size() > 1))
+        continue;
       if (!host.machine.empty()) {
         if (const auto lacks = shortfalls(asks.needs, host.capacity); !lacks.empty()) {
           small.push_back(host.name + " has " + formats::joined(lacks, ", "));
@@ -132,7 +134,7 @@ void explain_gang(store::client& store, const store::job_record& row, const stor
   const planning::pool hosts(store);
   const auto work = store::read_workload(store, store::workload_scope::for_seating);
   if (std::ranges::count(work.gangs, row.leader) == 0) {
-    why.text = "waiting for the rest of its gang, or for the gangs ahead of it";
+    why.text = "waiting for the rest of its gang, or for like gangs that are ahead of it";
   } else if (planning::seating_for(row.leader, work, hosts, hosts.platform(),
                                    planning::vacancies(work, hosts))) {
     why.text = fmt::format("waiting for room for all {} of its gang", row.gang_size);
@@ -144,6 +146,7 @@ void explain_gang(store::client& store, const store::job_record& row, const stor
         "Submit a "
         "smaller one, or offer more with `faust up`",
         row.gang_size, needs_text(tasks.asks.needs), some_of(found.open, ", "));
+    if (!found.absent.empty()) why.text += " (" + some_of(found.absent, "; ") + ")";
   }
 }
 

@@ -41,6 +41,7 @@ plan_report plan_of_jobs(const invocation& line) {
   report.made = scheduler::make_plan(now.asked, planning::effort_for(now.asked));
   std::int64_t unknown = 0;
   std::int64_t unplaced = 0;
+  std::int64_t in_ranges = 0;
   for (const auto& unit : now.units) {
     const auto& tasks = unit.tasks;
     const auto& job = work.jobs.at(tasks.job);
@@ -48,6 +49,7 @@ plan_report plan_of_jobs(const invocation& line) {
     const bool shows = std::any_of(first, last, [&](const auto& run) {
       return run.second.lo < tasks.hi && tasks.lo < run.second.hi;
     });
+    if (shows && tasks.hi - tasks.lo > 1) in_ranges += tasks.hi - tasks.lo;
     if (shows && !job.work) unknown += tasks.hi - tasks.lo;
     if (shows && report.made.slots[report.ids.size()].host == scheduler::none)
       unplaced += tasks.hi - tasks.lo;
@@ -61,6 +63,9 @@ plan_report plan_of_jobs(const invocation& line) {
   report.shown.resize(report.ids.size());
   if (std::ranges::count(report.shown, true) == 0)
     report.notes.emplace_back("no such task is left to run");
+  if (in_ranges > 0)
+    report.notes.push_back(fmt::format(
+        "{} tasks are planned in ranges, each of which counts as one below", in_ranges));
   if (unknown > 0)
     report.notes.push_back(fmt::format("the time of {} is a guess; say it with --estimate",
                                        formats::counted(unknown, "task")));

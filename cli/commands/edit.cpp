@@ -62,8 +62,9 @@ exit_code edit(const invocation& line) {
   check_hosts(chosen.store, wanted);
   for (const auto& [name, kind] : {std::pair{attribute::after, store::edge_kind::done},
                                    {attribute::after_any, store::edge_kind::any}}) {
-    for (const auto& parent :
-         job::select(chosen.store, std::nullopt, what.get_vector_attribute(name)))
+    for (const auto& parent : job::with_whole_gangs(
+             chosen.store,
+             job::select(chosen.store, std::nullopt, what.get_vector_attribute(name))))
       wanted.parents.push_back(job::edge_from(parent, 0, kind));
   }
   const auto changed = store::edit(chosen.store, job::ranges_of(chosen.tasks), wanted);

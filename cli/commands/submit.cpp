@@ -104,6 +104,12 @@ std::optional<submitted> submit_workflow(const invocation& line) {
                         " is a record of a workflow, without its programs; to run stand-ins for "
                         "them, add --replay SCALE");
   }
+  for (const auto* name : {"--array", "--each-line", "--csv", "--gang", "--mpi", "--cores",
+                           "--estimate", "--out", "--cwd"}) {
+    if (line.has(name))
+      throw invalid_input(fmt::format(
+          "{} cannot go with --replay, whose tasks the file describes; leave it out", name));
+  }
   const replay flow(line.operands[0], *line.value("--replay"));
   if (line.has("--dry-run")) {
     tell("dry run: " + flow.summary() + "; nothing was submitted");

@@ -78,6 +78,16 @@ std::vector<edge> pair_tasks(const selection& parent, const selection& child) {
 
 }  // namespace
 
+selection with_whole_gangs(store::client& store, const selection& parents) {
+  selection all;
+  for (auto& one : by_job(parents)) {
+    if (one[0].row->gang_size > 0)
+      one = select(store, std::nullopt, {std::to_string(one[0].row->leader)});
+    all.insert(all.end(), one.begin(), one.end());
+  }
+  return all;
+}
+
 edge edge_from(const selected& parent, store::job_id child, edge_kind kind) {
   edge link{parent.range(), child, kind, 0};
   if (parent.is_whole()) link.parent = {parent.row->id, edge::whole_job, parent.row->extent()};

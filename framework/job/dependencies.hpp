@@ -6,6 +6,10 @@
 
 namespace faust::job {
 
+/// A member's success counts only with its gang's, so what waits for one waits for all. For jobs
+/// that are in the store.
+selection with_whole_gangs(store::client& store, const selection& parents);
+
 /// For the kinds that do not pair tasks.
 store::edge edge_from(const selected& parent, store::job_id child, store::edge_kind kind);
 

@@ -35,6 +35,13 @@ selection select_parents(store::client& store, const std::string& application,
   return parents;
 }
 
+void widen_to_gangs(store::client& store, creation::parent& parent) {
+  if (std::ranges::none_of(parent.tasks, [](const auto& some) { return some.row->gang_size > 0; }))
+    return;
+  parent.tasks = parent.origin ? whole_of(*parent.origin) : with_whole_gangs(store, parent.tasks);
+  if (parent.kind == store::edge_kind::each) parent.kind = store::edge_kind::done;
+}
+
 void check_files(const std::vector<store::new_job>& rows,
                  const std::vector<creation::parent>& parents) {
   selection makers;
@@ -129,6 +136,7 @@ std::shared_ptr<creation> session::create(std::vector<store::new_job> rows,
     }
     job->parents.push_back({held.origin, held.tasks, kind});
   }
+  for (auto& parent : job->parents) widen_to_gangs(store_, parent);
   job->descriptions = std::move(descriptions);
   check_files(rows, job->parents);
 

@@ -87,7 +87,8 @@ scheduler::capacity capacity_of(const store::amounts& amounts) {
 
 pool::pool(std::vector<host_record> hosts, std::vector<store::link_record> links)
     : hosts_(std::move(hosts)), links_(std::move(links)) {
-  std::ranges::stable_partition(links_, [](const auto& link) { return link.origin == "declared"; });
+  std::stable_partition(links_.begin(), links_.end(),
+                        [](const auto& link) { return link.origin == "declared"; });
   for (const auto& host : hosts_) {
     places_.emplace(host.name, static_cast<int>(ads_.size()));
     ads_.push_back(machine_ad(host));
@@ -153,8 +154,8 @@ scheduler::platform pool::platform(const store::workload::folder& folder) const 
       const bool share = sees[from] && sees[to];
       const bool are_one = !networks[from].empty() && networks[from] == networks[to];
       if (from != to && (share || are_one) && !is_declared(hosts_[from], hosts_[to]))
-        made.links[from * hosts_.size() + to] = {share ? scheduler::forever : within_a_machine, 0,
-                                                 scheduler::none};
+        made.links[from * hosts_.size() + to] =
+            share ? scheduler::link() : scheduler::link{within_a_machine};
     }
   }
   made.contended = true;

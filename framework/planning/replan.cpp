@@ -39,8 +39,9 @@ class round {
     for (std::size_t n = 0; n < now_.units.size(); ++n) {
       const auto& unit = now_.units[n];
       const auto& span = work_.spans[unit.span];
-      can_go_on = can_go_on || span.state == "running" ||
-                  (span.state == "ready" && !now_.asked.host_sets[now_.asked.tasks[n].host_set].empty());
+      can_go_on =
+          can_go_on || span.state == "running" ||
+          (span.state == "ready" && !now_.asked.host_sets[now_.asked.tasks[n].host_set].empty());
       gains = gains || (waits(span) && (has_rank(unit) || unit.gains_from_a_host));
     }
     return can_go_on && gains;
@@ -82,12 +83,14 @@ class round {
     return unit.is_in_a_graph || work_.jobs.at(unit.tasks.job).has_walltime;
   }
 
-  // Gangs are seated when they are ready, and a job's `rank` is the user's own choice of host.
+  // Gangs are seated when they are ready, a job's `rank` is the user's own choice of host, and the
+  // scheduler does not count named resources.
   [[nodiscard]] bool is_directed(std::size_t unit) const {
     const auto& span = work_.spans[now_.units[unit].span];
+    const auto& asks = work_.classes.at(span.class_id);
     return working_hosts_ > 1 && now_.units[unit].gains_from_a_host && waits(span) &&
-           work_.jobs.at(span.tasks.job).gang_size == 0 &&
-           work_.classes.at(span.class_id).preference.empty();
+           work_.jobs.at(span.tasks.job).gang_size == 0 && asks.preference.empty() &&
+           asks.needs.resources.empty();
   }
 
   [[nodiscard]] const std::string& name_of(int host) const { return hosts_.hosts()[host].name; }

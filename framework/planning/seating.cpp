@@ -11,6 +11,8 @@ namespace {
 // As in the store's leeway_for(): a task with no estimate, or past it, is taken to be half way.
 double remaining_time(const store::workload::span& running, std::optional<double> work,
                       double speed) {
+  constexpr double a_month = 2.6e6;
+  if (running.state == "suspended") return a_month;
   const double expected = work.value_or(0) / speed;
   return std::max(std::abs(expected - running.elapsed), work ? 0.01 : 1.0);
 }
@@ -110,6 +112,100 @@ void limit_by_resources(store::job_id gang, const store::workload& work, const p
   }
 }
 
+class usher {
+ public:
+  usher(const store::workload& work, const pool& hosts)
+      : work_(work),
+        hosts_(hosts),
+        room_(vacancies(work, hosts)),
+        all_(hosts.platform()),
+        untaken_(all_),
+        spare_(room_) {}
+
+  std::vector<store::seating> seat_all() {
+    for (const auto gang : work_.gangs) {
+      auto seats = away_from_failures(gang);
+      if (!seats) seats = seating_for(gang, work_, hosts_, untaken_, room_);
+      if (!seats || seats->start > 0) {
+        if (auto sooner = backfill(gang)) seats = std::move(sooner);
+      }
+      seatings_.push_back(seats ? in_words(gang, *seats, hosts_) : store::seating{gang, {}, {}, 0});
+      if (seats) take(gang, *seats);
+    }
+    return std::move(seatings_);
+  }
+
+ private:
+  [[nodiscard]] std::optional<scheduler::seating> away_from_failures(store::job_id gang) const {
+    const auto& shunned = work_.jobs.at(gang).shunned_hosts;
+    if (shunned.empty()) return std::nullopt;
+    auto others = untaken_;
+    for (auto& host : others.hosts) {
+      if (std::ranges::count(shunned, host.name) > 0) host.has.cores = 0;
+    }
+    return seating_for(gang, work_, hosts_, others, room_);
+  }
+
+  // Or a stream of gangs with short estimates could put off a start for ever.
+  [[nodiscard]] bool runs_to_estimate(int host) const {
+    const auto& record = hosts_.hosts()[host];
+    return std::ranges::all_of(work_.spans, [&](const auto& span) {
+      return span.holder != record.name || span.state != "running" ||
+             span.elapsed * speed_of(record) < work_.jobs.at(span.tasks.job).work.value_or(0);
+    });
+  }
+
+  // Seats on hosts that earlier gangs wait for, if it can start now and does not delay them.
+  [[nodiscard]] std::optional<scheduler::seating> backfill(store::job_id gang) const {
+    if (holders_.empty()) return std::nullopt;
+    if (auto seats = seating_for(gang, work_, hosts_, all_, spare_); seats && seats->start == 0)
+      return seats;
+    if (!work_.jobs.at(gang).work) return std::nullopt;
+    auto seats = seating_for(gang, work_, hosts_, all_, room_);
+    const bool ends_in_time =
+        seats && seats->start == 0 && std::ranges::all_of(seats->hosts, [&](int host) {
+          return !holders_.contains(host) ||
+                 (seats->duration <= seatings_[holders_.at(host)].start && runs_to_estimate(host));
+        });
+    return ends_in_time ? seats : std::nullopt;
+  }
+
+  // A gang that is displaced gets its seats again as soon as this one has started.
+  void take(store::job_id gang, const scheduler::seating& seats) {
+    const auto members = wishes_of(gang, work_, hosts_)->request.members;
+    std::map<int, scheduler::capacity> left;
+    for (std::size_t rank = 0; rank < members.size(); ++rank) {
+      const int host = seats.hosts[rank];
+      left.try_emplace(host, free_at(host, seats.start)).first->second.add(members[rank].needs, -1);
+    }
+    for (const auto& [host, over] : left) {
+      if (holders_.contains(host)) seatings_[holders_[host]].hosts.clear();
+      holders_[host] = seatings_.size() - 1;
+      untaken_.hosts[host].has.cores = 0;
+      if (seats.start == 0) all_.hosts[host].has.cores = 0;
+      const auto& now = room_[host].free;
+      spare_[host] = {{std::min(now.cores, over.cores), std::min(now.memory, over.memory),
+                       std::min(now.gpus, over.gpus)},
+                      {}};
+    }
+  }
+
+  [[nodiscard]] scheduler::capacity free_at(int host, double moment) const {
+    auto free = room_[host].free;
+    for (const auto& [at, freed] : room_[host].later) free.add(freed, at <= moment ? 1 : 0);
+    return free;
+  }
+
+  const store::workload& work_;
+  const pool& hosts_;
+  std::vector<scheduler::vacancy> room_;
+  scheduler::platform all_;  // but for the hosts on which a gang is about to start
+  scheduler::platform untaken_;
+  std::vector<scheduler::vacancy> spare_;  // what the gangs so far do not need
+  std::map<int, std::size_t> holders_;     // by host, a place in `seatings_`
+  std::vector<store::seating> seatings_;
+};
+
 }  // namespace
 
 std::vector<scheduler::vacancy> vacancies(const store::workload& work, const pool& hosts) {
@@ -163,16 +259,7 @@ std::optional<scheduler::seating> seating_for(store::job_id gang, const store::w
 void seat_gangs(store::client& store) {
   const pool hosts(store);
   const auto work = store::read_workload(store, store::workload_scope::for_seating);
-  const auto room = vacancies(work, hosts);
-  auto machines = hosts.platform();
-  std::vector<store::seating> seatings;
-  for (const auto gang : work.gangs) {
-    const auto seats = seating_for(gang, work, hosts, machines, room);
-    seatings.push_back(seats ? in_words(gang, *seats, hosts) : store::seating{gang, {}, {}, 0});
-    if (!seats) continue;
-    for (const int host : seats->hosts) machines.hosts[host].has.cores = 0;
-  }
-  store::seat_gangs(store, seatings);
+  store::seat_gangs(store, usher(work, hosts).seat_all());
 }
 
 }  // namespace faust::planning

@@ -1,8 +1,7 @@
 #include "framework/planning/situation.hpp"
 
 #include <algorithm>
-#include <numeric>
-#include <set>
+#include <utility>
 
 #include "framework/planning/seating.hpp"
 
@@ -83,6 +82,12 @@ class builder {
     const bool is_held = span.state == "held" || span.state == "suspended";
     if (is_held && held_ == held_tasks::wait && span.holder.empty()) one.host_set = no_hosts;
     if (span.state != "reserved") one.running_on = hosts_.place_of(span.holder);
+    if (span.state == "suspended" && one.running_on != none) {
+      auto& has = asked().machines.hosts[std::exchange(one.running_on, none)].has;
+      has.add(one.needs, -static_cast<int>(span.tasks.hi - span.tasks.lo));
+      has = {std::max(has.cores, 0), std::max<std::int64_t>(has.memory, 0), std::max(has.gpus, 0)};
+      one.host_set = no_hosts;
+    }
     one.elapsed = one.running_on == none ? 0 : span.elapsed;
     one.planned_host = hosts_.place_of(span.planned_host);
     one.planned_start = span.planned_start.value_or(0);

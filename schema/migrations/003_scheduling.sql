@@ -6,10 +6,10 @@ alter table class
   add requirements text not null default '',  -- these three are in the ClassAd language
   add preference text not null default '',
   add attributes text not null default '',
-  add is_gang boolean not null default false,
+  add members integer not null default 0,  -- of the gangs that its tasks belong to
   drop constraint class_is_unique;
 create unique index class_is_unique on class (
-  owner, cores, memory, gpus, resources, hosts, is_gang, md5(requirements), md5(preference), md5(attributes));
+  owner, cores, memory, gpus, resources, hosts, members, md5(requirements), md5(preference), md5(attributes));
 
 -- An agent's judgement of a class. Hosts change, so it holds only for seconds.
 create unlogged table match (
@@ -98,6 +98,7 @@ create table gang (
   awaited_until timestamptz,  -- agents keep their room for that long while its first seats are sought
   seated_at timestamptz,
   start_at timestamptz,  -- as expected
+  shunned text[],  -- hosts on which a member failed at once
   hosts text[],  -- by rank
   peers text[],
   key text  -- a secret of this start

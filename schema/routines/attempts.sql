@@ -65,6 +65,8 @@ begin
   where job = r.job and hi = r.hi;
   if again and j.gang_size is not null then
     perform regroup(j.leader);
+    update gang set shunned = shunned || (select host from agent where id = r.agent)
+    where id = j.leader and is_quick_failure(r) and s.failures > 0;
   elsif again and j.throttle is not null then
     perform admit(j);
   end if;

@@ -30,6 +30,7 @@ begin
   for held in
     select c, s.hi - s.lo as tasks, expected is null as is_guess, case
       when s.state = 'canceled' then 0
+      when s.state = 'suspended' then 1e9
       when expected > elapsed then expected - elapsed
       when s.started_at < since then elapsed - coalesce(expected, 0) end as remaining
     from span s join job j on j.id = s.job join class c on c.id = s.class,

@@ -90,7 +90,7 @@ begin
     for update skip locked;
     exit when not found;
     select * into s from span where job = j.id;
-    exit when s.state <> 'blocked' or s.class <> c.id or c.is_gang or s.lane not in ('', me.host)
+    exit when s.state <> 'blocked' or s.class <> c.id or c.members > 0 or s.lane not in ('', me.host)
               or not may_prefetch(j, s);
     work := work || work_item(j, c, grant_tasks(me.id, s, 1, 'reserved'), s.lo, s.hi, tail);
     environments := environments || environments_to_send(j, me, r.environments);
@@ -151,7 +151,7 @@ begin
     exit when not found;
     select * into c from class where id = below;
     continue when c.owner <> me.owner or may_run_on(c, me) is not true or aside and c.hosts <> array[me.host];
-    if c.is_gang then
+    if c.members > 0 then
       of_gangs := of_gangs || c.id;
       continue;
     elsif needs_match(c, me) then
@@ -299,7 +299,7 @@ begin
   where a.ended_at is null and a.hungry and a.pushed is null and a.owner = c.owner and c.id = j.class
     and a.lease_until - a.lease > clock_timestamp() - interval '100ms'
     and j.environment = any ((a.room).environments) and how_many_fit(c, a.room) > 0 and may_run_on(c, a)
-    and a.booking is null and not c.is_gang and not needs_match(c, a)
+    and a.booking is null and c.members = 0 and not needs_match(c, a)
   limit 1 for update of a skip locked;
   if not found then
     return false;

@@ -112,6 +112,11 @@ begin
     foreach returned in array coalesce(news.returned, '{}') loop
       perform take_back(agent_id, returned);
     end loop;
+    -- A gang's member that was done may have been queued again since.
+    if me.knows_gangs then
+      endings := array(select e from unnest(endings) e where e.job_state is null or exists (
+        select from job where id = e.job and ended_at is not null));
+    end if;
     if endings is not null then
       more_work := settle(endings) or more_work;
     end if;
@@ -171,7 +176,10 @@ begin
       environment_ids := result.environments;
       booked := result.made;
       allows := result.allows;
-      must_flush := must_flush or work is not null;
+      if work is not null then
+        must_flush := true;
+        me.books_after := 'infinity';  -- until another task has had its turn
+      end if;
     end if;
     if space.cores is not null then
       if space.matches is not null then
@@ -183,7 +191,9 @@ begin
       me.room.matches := null;
       me.hungry := (me.room).cores > 0 and not aside;
       me.knows_gangs := result.knows_gangs;
-      if (me.booking).class is not null and (result.made).class is null then
+      if me.books_after = 'infinity' then
+        me.books_after := case when result.work is null then me.books_after end;
+      elsif (me.booking).class is not null and (result.made).class is null then
         me.books_after := now() + 4 * (now() - (me.booking).since);
       end if;
       me.booking := result.made;

@@ -14,16 +14,17 @@ create or replace function is_assembled(gang_id bigint) returns boolean language
   select not exists (select from rows_of(gang_id) m join span s on s.job = m.id where s.state <> 'ready')
 $$;
 
--- The first gangs that wait for nothing but room.
+-- The first gangs of each class that wait for nothing but room, so those that fit nowhere hide no others.
 create or replace function assembled_gangs(class_ids integer[]) returns bigint[] language sql stable as $$
   select array(
-    select leader from (
-      select (select leader from job where id = s.job), max(s.priority) as priority
-      from unnest(class_ids) k, lateral (
-        select * from span where state = 'ready' and class = k and lane = '' order by priority desc, rank desc, job, hi
-        limit 1000) s
-      group by 1 order by 2 desc, 1 limit 64) waiting
-    where is_assembled(leader) order by priority desc, leader)
+    select leader from unnest(class_ids) k, lateral (
+      select * from (
+        select (select leader from job where id = s.job), max(priority) as priority from (
+          select * from span where state = 'ready' and class = k and lane = ''
+          order by priority desc, rank desc, job, hi limit 256) s
+        group by 1 order by 2 desc, 1 offset 0) waiting
+      where is_assembled(leader) limit 8) first
+    group by leader order by max(priority) desc, leader)
 $$;
 
 create or replace function unseat(gang_id bigint, next_phase gang_phase default 'waiting') returns void
@@ -70,7 +71,8 @@ begin
       where id = one.id and one.hosts is not null;
     end if;
     update gang set try_at = now() + interval '5s', awaited_until = null,
-                    start_at = now() + make_interval(secs => least(one.start, 1e9))
+                    start_at = least(case when one.hosts = one.had then start_at end,
+                                     now() + make_interval(secs => least(one.start, 1e9)))
     where id = one.id;
   end loop;
   perform wake_agents();
@@ -137,6 +139,15 @@ begin
   end loop;
 end $$;
 
+-- A gang gives way to tasks of higher priority. With older ones of its own it takes turns.
+create or replace function is_gangs_turn(me agent, r room, gang_id bigint, of_priority integer) returns boolean
+language sql stable as $$
+  select not exists (
+    select from ready_classes(me, false, r) ready, unnest(ready.fitting || ready.wide) c, head_of(c, me.host) s
+    where fits_when_idle(c, me.host)
+      and (s.priority > of_priority or s.priority = of_priority and s.job < gang_id and me.books_after > now()))
+$$;
+
 -- Acknowledges this agent's seats or books room for them, and hands it the members that have started.
 -- The gangs stay locked, so none starts on room that the rest of the exchange gives away.
 create or replace function meet_gangs(
@@ -146,6 +157,8 @@ declare
   g gang;
   needs class;
   sent record;
+  of_priority integer;
+  has_turn boolean;
 begin
   for g in
     select * from gang where id = any (array(select gang from seat where agent = me.id))
@@ -155,12 +168,15 @@ begin
       perform unseat(g.id);
     elsif g.phase = 'seated' and r.cores is not null then
       needs := seated_needs(g.id, me.id);
+      continue when needs.cores = 0;  -- it got other seats while this waited for the lock
+      of_priority := (select priority from span where job = g.id order by hi limit 1);
+      has_turn := is_gangs_turn(me, r, g.id, of_priority);
       update seat set acknowledged = not acknowledged
-      where gang = g.id and agent = me.id and acknowledged <> (how_many_fit(needs, r) > 0);
+      where gang = g.id and agent = me.id and acknowledged <> (has_turn and how_many_fit(needs, r) > 0);
       perform start_gang(g);
       select * into g from gang where id = g.id;
-      if g.phase = 'seated' then
-        allows := leeway_for(me, r, needs, (select priority from span where job = g.id order by hi limit 1), g.seated_at);
+      if g.phase = 'seated' and has_turn then
+        allows := leeway_for(me, r, needs, of_priority, g.seated_at);
         allows.wait := greatest(allows.wait, extract(epoch from g.start_at - now()));
         made := (needs.id, g.seated_at, g.start_at);
       end if;

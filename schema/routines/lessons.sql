@@ -28,20 +28,24 @@ end $$;
 
 -- Medians of the last 15 tasks with this very command, or else of this kind. A stated walltime is
 -- corrected by how wrong theirs were; the 50 ms keep the start of a process from counting as that.
+-- With other numbers and another walltime, as after a small trial, its user knows more than they tell.
 create or replace function expectation(j job, out work float8, out bytes bigint) language plpgsql stable as $$
 declare
   recent lesson[] := array(select l from lesson l where command = command_hash(j) order by id desc limit 15);
+  is_same boolean := recent <> '{}';
 begin
-  if recent = '{}' then
+  if not is_same then
     recent := array(select l from lesson l where kind = kind_hash(j) order by id desc limit 15);
   end if;
   if recent <> '{}' then
     select percentile_cont(0.5) within group (order by case
              when j.walltime is null then l.work
-             else greatest((j.walltime + 0.05) * (l.work + 0.05) / (l.walltime + 0.05) - 0.05, 0) end)
+             when is_same or j.walltime = l.walltime then corrected
+             else least(greatest(corrected, j.walltime / 4), j.walltime * 4) end)
            filter (where j.walltime is null or l.walltime is not null),
            percentile_disc(0.5) within group (order by l.bytes)
-    into work, bytes from unnest(recent) l;
+    into work, bytes
+    from unnest(recent) l, lateral (select greatest((j.walltime + 0.05) * (l.work + 0.05) / (l.walltime + 0.05) - 0.05, 0)) c(corrected);
   end if;
   work := coalesce(work, j.walltime);
   bytes := case when hands_on_files(j) then coalesce(j.data_volume, bytes) end;

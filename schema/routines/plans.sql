@@ -37,7 +37,7 @@ begin
                        and planned_at + make_interval(secs => 5 * cost) > now()) then
     update span s set lane = '?', open_at = clock_timestamp() + interval '3s', helpers = null, not_before = null
     where job = any (jobs) and state = 'ready'
-      and exists (select from class where id = s.class and not is_gang and preference = '');
+      and exists (select from class where id = s.class and members = 0 and preference = '');
   end if;
 end $$;
 

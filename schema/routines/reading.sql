@@ -245,7 +245,7 @@ language sql stable security definer set search_path = faust, pg_temp set jit = 
            select distinct unnest(hosts) from gang
            where id = (select leader from job where id = job_id) and phase = 'seated'
            union
-           select host from agent where ended_at is null and (booking).class = c.id and not c.is_gang order by 1)),
+           select host from agent where ended_at is null and (booking).class = c.id and c.members = 0 order by 1)),
          (select (select leader from job where id = (head_of(k, a.host)).job)
           from agent a join class k on k.id = (a.booking).class
           where g.state = 'ready' and a.ended_at is null and k.id <> c.id and a.hungry and may_run_on(c, a)

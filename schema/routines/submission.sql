@@ -24,11 +24,11 @@ declare
 begin
   loop
     select id into class_id from class where owner = session_user
-      and (cores, memory, gpus, resources, hosts, is_gang, md5(requirements), md5(preference), md5(attributes))
-          = (w.cores, w.memory, w.gpus, w.resources, w.hosts, w.is_gang, md5(w.requirements), md5(w.preference), md5(w.attributes));
+      and (cores, memory, gpus, resources, hosts, members, md5(requirements), md5(preference), md5(attributes))
+          = (w.cores, w.memory, w.gpus, w.resources, w.hosts, w.members, md5(w.requirements), md5(w.preference), md5(w.attributes));
     exit when found;
-    insert into class (cores, memory, gpus, resources, hosts, is_gang, requirements, preference, attributes)
-    values (w.cores, w.memory, w.gpus, w.resources, w.hosts, w.is_gang, w.requirements, w.preference, w.attributes)
+    insert into class (cores, memory, gpus, resources, hosts, members, requirements, preference, attributes)
+    values (w.cores, w.memory, w.gpus, w.resources, w.hosts, w.members, w.requirements, w.preference, w.attributes)
     on conflict do nothing;
   end loop;
   return class_id;

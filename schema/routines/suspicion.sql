@@ -66,7 +66,7 @@ begin
       select from spans_in(f.job, f.lo, f.hi) t join class c on c.id = t.class,
                   agent a
       where a.ended_at is null and a.id <> me.id and a.lease_until > now() and may_run_on(c, a)
-        and fits_when_idle(c, a.host) and not c.is_gang
+        and fits_when_idle(c, a.host) and c.members = 0
         and (not needs_match(c, a) or exists (select from match where agent = a.id and class = c.id and allowed))));
   if cardinality(failures) = 0 then
     return me.strikes;

@@ -32,7 +32,7 @@ create or replace function read_workload(for_seating boolean) returns json
 language plpgsql stable security definer set search_path = faust, pg_temp
 set enable_seqscan = off set jit = off as $$
 declare
-  gangs bigint[] := assembled_gangs(array(select id from class where is_gang and owner = session_user));
+  gangs bigint[] := assembled_gangs(array(select id from class where members > 0 and owner = session_user));
   spans span[];
 begin
   if for_seating then
@@ -56,7 +56,8 @@ begin
         select json_build_array(
           (j).id, (j).leader, (j).first_index, (j).index_step, (j).is_array, e.work, (j).walltime is not null,
           e.bytes, (j).gang_size, (j).comm_ratio, (j).comm_pattern, (j).throttle,
-          coalesce((j).name, left(encode(program_of(j), 'escape'), -4)))
+          coalesce((j).name, left(encode(program_of(j), 'escape'), -4)),
+          case when (j).gang_size is not null then (select shunned from gang where id = (j).leader) end)
         from jobs, expectation(j) e),
       'folder', (select json_build_array((j).folder, (j).folder_mark, (j).machine) from jobs
                  group by (j).folder, (j).folder_mark, (j).machine order by count(*) desc limit 1),

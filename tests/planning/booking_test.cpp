@@ -31,6 +31,13 @@ TEST_F(Booking, B2_AWideJobDoesNotWaitForAllOfAnEarlierStream) {
   ok("faust cancel stream");
 }
 
+TEST_F(Booking, NoCoreIdlesForRoomThatASuspendedTaskHolds) {
+  await_state(ok("faust up --cores 2 >/dev/null; faust submit --estimate 1m -- sleep 999"),
+              "running");
+  ok("faust suspend 1; faust submit -c 2 -- true");
+  EXPECT_EQ(ok("faust run --estimate 5h -- echo ran"), "ran");
+}
+
 // B3
 TEST_F(Booking, B3_TasksThatWaitForAGpuKeepNoIdleCoreFromOthers) {
   close_gate();

@@ -55,24 +55,38 @@ TEST_F(Directions, WhenATaskOverrunsWhatWaitsBehindItRunsElsewhere) {
   EXPECT_EQ(ok("faust run --estimate 2s -- printenv FAUST_HOST"), "slow");
 }
 
+TEST_F(Directions, NoHostIdlesBesideTasksThatWaitForAnothersLicence) {
+  const std::string licence = R"(<resource name="licence" amount="1"/></host>)";
+  bring_up(R"(<host name="a" cores="4" speed="4">)" + licence +
+           R"(<host name="b" cores="4" speed="1">)" + licence);
+  close_gate();
+  ok("faust submit --array 1-4 --resource licence=1 --estimate 1h -- sh -c 'echo $$ >>pids; flock "
+     "-s gate true'");
+  await_pids("pids", 2);
+  EXPECT_EQ(shown("1", "counts"), R"({"pending":2,"running":2})");
+}
+
 TEST_F(Directions, EstimatesThatAreLeftOutOrWrongAreLearnedFromLikeJobs) {
   bring_up(R"(<host name="only" cores="2" speed="2"/>)");
   const auto seconds_for = [&](const std::string& words) {
-    return std::stod(
-        field_of(ok("faust plan --json $(faust submit --hold " + words + ")"), "makespan_s"));
+    return std::stod(field_of(
+        ok("faust cancel --all >/dev/null; faust plan --json $(faust submit --hold " + words + ")"),
+        "makespan_s"));
   };
   EXPECT_NEAR(seconds_for("--estimate 1h -- sleep 0.25"), 1800, 1);
   ok("faust run --estimate 1h -- sleep 0.25");
   const double took = std::stod(sql("select wall[1] from faust.attempt"));
   EXPECT_NEAR(seconds_for("-- sleep 0.25"), took, 0.05);
-  EXPECT_NEAR(seconds_for("--estimate 4h -- sleep 0.26"), 4 * took, 0.15);
-  EXPECT_NEAR(seconds_for("--estimate 1h -- ./unlike"), 1800, 30);
+  EXPECT_NEAR(seconds_for("--estimate 1h -- sleep 0.26"), took, 0.05);
+  EXPECT_NEAR(seconds_for("--estimate 4h -- sleep 7200"), 7200 / 4, 1);
+  EXPECT_NEAR(seconds_for("--estimate 1h -- ./unlike"), 1800, 1);
 }
 
 TEST_F(Directions, AWorkflowIsReplayedAsOneGroupWithItsFilesScaled) {
   bring_up(R"(<host name="a" cores="8" speed="2"/><host name="b" cores="8" speed="1"/>)");
   const auto file = "'" + (source_folder() / "examples/workflow/survey.json").string() + "'";
-  const auto tasks = ok("faust plan --effort 0 --hosts hosts.xml --json " + file + R"( | grep -o '"start_s"' | wc -l)");
+  const auto tasks = ok("faust plan --effort 0 --hosts hosts.xml --json " + file +
+                        R"( | grep -o '"start_s"' | wc -l)");
   ok("faust run " + file + " --replay 0.0002");
   EXPECT_EQ(shown("1", "counts"), R"({"done":)" + tasks + "}");
   EXPECT_EQ(sql("select count(*) from faust.edge e join faust.job c on c.id = e.child where "

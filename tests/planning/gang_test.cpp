@@ -37,6 +37,40 @@ TEST_F(Gang, ManyThatEachNeedMostOfTheCoresNeverDeadlock) {
             "0");
 }
 
+TEST_F(Gang, ManyThatFitNoHostsHoldUpNoOther) {
+  bring_up_two();
+  job::description too_many;
+  too_many.set_attribute(attribute::executable, "true").set_attribute(attribute::gang, 5);
+  job::service s;
+  for (int n = 0; n < 300; ++n) s.create_job(too_many);
+  s.schedule();
+  EXPECT_EQ(ok("faust run --gang 4 -- echo {} | xargs"), "0 1 2 3");
+}
+
+TEST_F(Gang, GivesWayToHigherPrioritiesAndTakesTurnsWithOlderTasks) {
+  close_gate();
+  ok("faust up --cores 2; faust submit -c 2 -- flock -s gate true");
+  await_state("1", "running");
+  ok(R"(say() { faust submit "${@:2}" -- sh -c "[ \"\$FAUST_RANK\" = 1 ] || echo $1 >>order"; }
+        say older -c 2; for n in 1 2 3; do say gang --gang 2; done; say urgent -c 2 --priority 9)");
+  open_gate();
+  EXPECT_THAT(ok("faust wait -q; xargs <order"),
+              testing::AnyOf("urgent older gang gang gang", "urgent gang older gang gang"));
+}
+
+TEST_F(Gang, B3_OneThatDelaysNoEarlierOnePassesIt) {
+  close_gate();
+  ok("faust up --cores 4 --gpus 2; faust submit --gpus 2 --estimate 1h -- flock -s gate true");
+  await_state("1", "running");
+  ok("faust submit --gang 2 --gpus 1 -- true; faust run --gang 2 -- true; faust run --gang 3 "
+     "--estimate 1s -- echo");
+  ok("faust submit -J long --gang 3 --estimate 5h -- sleep 0");
+  await_reason("2", "being kept on");
+  EXPECT_EQ(shown("2") + shown("long"), "pendingpending");
+  open_gate();
+  ok("faust wait");
+}
+
 TEST_F(Gang, FailsAndRetriesAsOne) {
   bring_up_two();
   // Rank 0 is done, and rank 1 still runs, when rank 2 fails.
@@ -46,7 +80,7 @@ TEST_F(Gang, FailsAndRetriesAsOne) {
     [ $FAUST_RANK = 1 ] && echo $$ >>sleepers && exec sleep 999
     faust wait -q $FAUST_JOB_ID.0
     until grep -sqx $FAUST_ATTEMPT attempts-1 && [ $(wc -l <sleepers) = $FAUST_ATTEMPT ]; do sleep 0.01; done; exit 7)");
-  ok("chmod +x member; faust submit --gang 3 --retries 1 -- ./member; faust submit --after 1 -- "
+  ok("chmod +x member; faust submit --gang 3 --retries 1 -- ./member; faust submit --after 1.0 -- "
      "true");
   EXPECT_EQ(sh("faust wait 1 2").code, 1);
   EXPECT_EQ(shown("1.2", "exit_code") + shown("1") + shown("2"), "7failedcanceled");
@@ -58,6 +92,12 @@ TEST_F(Gang, FailsAndRetriesAsOne) {
   await_state(ok("faust submit --gang 4 -- sleep 999"), "running");
   ok("faust cancel last.1; ! faust wait last");
   EXPECT_EQ(shown("last", "counts"), R"({"canceled":4})");
+}
+
+TEST_F(Gang, H9_ARetryAvoidsTheHostOnWhichAMemberFailedAtOnce) {
+  bring_up(R"(<host name="broken" cores="2" speed="4"/><host name="sound" cores="2" speed="1"/>)");
+  ok("faust run --gang 2 --retries 1 --shell -- '[ $FAUST_HOST = sound ]'");
+  EXPECT_EQ(shown("1.0", "attempts"), "2");
 }
 
 TEST_F(Gang, ALostHostRestartsAllMembersElsewhereAndUsesNoRetry) {
