@@ -34,9 +34,11 @@ double inputs_arrive(const graph& tasks, const plan& made, int t, int host) {
   if (tasks.is_running(t)) return ready;
   for (const auto& [parent, payload, bytes] : tasks.parents(t)) {
     const auto& from = made.slots[parent];
-    ready = std::max(ready, from.host == none ? forever : from.finish + tasks.transfer(from.host, host, bytes));
+    ready = std::max(
+        ready, from.host == none ? forever : from.finish + tasks.transfer(from.host, host, bytes));
   }
-  for (const int place : tasks.stocks(t)) ready = std::max(ready, tasks.arrival_of(place, host).first);
+  for (const int place : tasks.stocks(t))
+    ready = std::max(ready, tasks.arrival_of(place, host).first);
   return ready;
 }
 
@@ -50,8 +52,10 @@ double lower_bound(const graph& tasks) {
     if (ends[t] == forever) continue;
     path = std::max(path, ends[t] += tasks.shortest_time(t));
     double least = forever;
-    for (const int host : tasks.hosts_for(t)) least = std::min(least, tasks.time_on(t, host) * tasks.asked.machines.hosts[host].speed);
-    if (tasks.asked.machines.hosts[tasks.hosts_for(t)[0]].has.cores > 0) work += least * tasks[t].needs.cores;
+    for (const int host : tasks.hosts_for(t))
+      least = std::min(least, tasks.time_on(t, host) * tasks.asked.machines.hosts[host].speed);
+    if (tasks.asked.machines.hosts[tasks.hosts_for(t)[0]].has.cores > 0)
+      work += least * tasks[t].needs.cores;
   }
   double power = 0;
   for (const auto& one : tasks.asked.machines.hosts) power += one.has.cores * one.speed;
@@ -75,7 +79,8 @@ std::vector<int> critical_path(const graph& tasks, const plan& made) {
     int latest = none;
     double arrives = -1;
     for (const auto& [parent, payload, bytes] : tasks.parents(t)) {
-      const double at = made.slots[parent].finish + tasks.transfer(made.slots[parent].host, host, bytes);
+      const double at =
+          made.slots[parent].finish + tasks.transfer(made.slots[parent].host, host, bytes);
       if (at > arrives) std::tie(latest, arrives) = std::pair(parent, at);
     }
     const auto before = std::ranges::lower_bound(ends, std::tuple(host, start, 0));
@@ -89,7 +94,9 @@ std::vector<int> critical_path(const graph& tasks, const plan& made) {
 
 double lower_bound(const problem& asked) { return lower_bound(graph(asked)); }
 
-std::vector<int> critical_path(const problem& asked, const plan& made) { return critical_path(graph(asked), made); }
+std::vector<int> critical_path(const problem& asked, const plan& made) {
+  return critical_path(graph(asked), made);
+}
 
 std::vector<std::string> faults_of(const problem& asked, const plan& made) {
   const graph tasks(asked);
@@ -100,14 +107,21 @@ std::vector<std::string> faults_of(const problem& asked, const plan& made) {
       if (holds) faults.push_back(fmt::format("task {} {}", t, what));
     };
     if (host == none) {
-      fault_if(!tasks.hosts_for(t).empty() && tasks[t].gang == none && inputs_arrive(tasks, made, t, tasks.hosts_for(t)[0]) < forever, "is left out");
+      fault_if(!tasks.hosts_for(t).empty() && tasks[t].gang == none &&
+                   inputs_arrive(tasks, made, t, tasks.hosts_for(t)[0]) < forever,
+               "is left out");
       continue;
     }
-    fault_if(std::ranges::count(tasks.hosts_for(t), host) == 0, "is on a host that it may not have");
-    fault_if(std::abs(finish - start - tasks.time_on(t, host)) > tolerance(made), "takes the wrong time");
-    fault_if(start < inputs_arrive(tasks, made, t, host) - tolerance(made), "starts before its inputs are there");
+    fault_if(std::ranges::count(tasks.hosts_for(t), host) == 0,
+             "is on a host that it may not have");
+    fault_if(std::abs(finish - start - tasks.time_on(t, host)) > tolerance(made),
+             "takes the wrong time");
+    fault_if(start < inputs_arrive(tasks, made, t, host) - tolerance(made),
+             "starts before its inputs are there");
     fault_if(finish > made.makespan, "ends after the plan");
-    fault_if(tasks[t].gang != none && !tasks.is_running(t) && start != made.slots[tasks.gangs[tasks[t].gang][0]].start, "starts apart from its gang");
+    fault_if(tasks[t].gang != none && !tasks.is_running(t) &&
+                 start != made.slots[tasks.gangs[tasks[t].gang][0]].start,
+             "starts apart from its gang");
   }
   check_capacity(tasks, made, faults);
   return faults;

@@ -15,7 +15,8 @@ constexpr double shortest_pause = 0.25;
 
 class director {
  public:
-  director(const problem& asked, const plan& made) : tasks_(asked), made_(made), pause_(pause_between_looks(made.makespan)) {
+  director(const problem& asked, const plan& made)
+      : tasks_(asked), made_(made), pause_(pause_between_looks(made.makespan)) {
     for (const auto& host : asked.machines.hosts) hosts_.emplace_back(host.has);
     std::vector<int> by_start = tasks_.order;
     std::ranges::stable_sort(by_start, {}, [&](int t) { return made.slots[t].start; });
@@ -29,9 +30,11 @@ class director {
     const auto& [host, start, finish] = made_.slots[t];
     if (host == none || tasks_.is_running(t)) return {};
     double ready = 0;
-    for (const auto& parent : tasks_.parents(t)) ready = std::max(ready, made_.slots[parent.task].finish);
+    for (const auto& parent : tasks_.parents(t))
+      ready = std::max(ready, made_.slots[parent.task].finish);
     direction told{host, made_.makespan - start, 0, {}, 0};
-    // Where the plan leaves room unused, it is for a task that matters more, or the data is not there.
+    // Where the plan leaves room unused, it is for a task that matters more, or the data is not
+    // there.
     const double room_at = hosts_[host].earliest(ready, 0, tasks_[t].needs, start - 1e-6);
     if (room_at < forever && K[0] > 0) told.not_before = start;
 
@@ -43,7 +46,8 @@ class director {
       const double there = moving + tasks_.time_on(t, other);
       dearest_move = std::max(dearest_move, moving);
       // A long task can wait for the next plan, which sees more.
-      if (there <= (1 + K[1]) * (finish - start) + std::min(start - ready, pause_) && there <= K[2] * pause_)
+      if (there <= (1 + K[1]) * (finish - start) + std::min(start - ready, pause_) &&
+          there <= K[2] * pause_)
         others.emplace_back(there + 1e-9 * ((other + t) % tasks_.hosts()), other);
     }
     const auto count = static_cast<std::ptrdiff_t>(std::min(others.size(), most_helpers));
@@ -58,11 +62,13 @@ class director {
   [[nodiscard]] double cost_of_moving(int t, int other) const {
     double in = 0;
     double out = 0;
-    for (const auto& parent : tasks_.parents(t)) in += tasks_.transfer(made_.slots[parent.task].host, other, parent.bytes);
+    for (const auto& parent : tasks_.parents(t))
+      in += tasks_.transfer(made_.slots[parent.task].host, other, parent.bytes);
     for (const int place : tasks_.stocks(t)) in += tasks_.arrival_of(place, other).first;
     for (const auto& [child, payload, bytes] : tasks_.children(t)) {
       if (const int next = made_.slots[child].host; next != none)
-        out = std::max(out, tasks_.transfer(other, next, bytes) - tasks_.transfer(made_.slots[t].host, next, bytes));
+        out = std::max(out, tasks_.transfer(other, next, bytes) -
+                                tasks_.transfer(made_.slots[t].host, next, bytes));
     }
     return in + out;
   }
@@ -98,11 +104,14 @@ bool has_strayed(const problem& asked, double age) {
     const auto& one = tasks[t];
     if (one.planned_host == none || one.needs.cores == 0) continue;
     if (tasks.is_running(t)) {
-      if (one.running_on != one.planned_host || std::abs(tasks.time_on(t, one.running_on) - one.planned_finish) > slack) return true;
+      if (one.running_on != one.planned_host ||
+          std::abs(tasks.time_on(t, one.running_on) - one.planned_finish) > slack)
+        return true;
     } else if (one.planned_start < -slack) {
       return true;
     } else if (tasks.parents(t).empty() && age > slack && one.planned_start > slack / 2 &&
-               std::ranges::any_of(tasks.hosts_for(t), [&](int host) { return one.needs.fits_in(free[host]); })) {
+               std::ranges::any_of(tasks.hosts_for(t),
+                                   [&](int host) { return one.needs.fits_in(free[host]); })) {
       return true;  // a task may have ended early
     }
   }
@@ -111,6 +120,8 @@ bool has_strayed(const problem& asked, double age) {
 
 effort effort_to_replan() { return {K[4], 1}; }
 
-double pause_between_looks(double remaining) { return std::clamp(remaining / 200, shortest_pause, 5.0); }
+double pause_between_looks(double remaining) {
+  return std::clamp(remaining / 200, shortest_pause, 5.0);
+}
 
 }  // namespace faust::scheduler

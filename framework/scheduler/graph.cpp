@@ -42,7 +42,8 @@ void graph::index_edges() {
     auto& arcs = children_[t];
     std::ranges::stable_sort(arcs, {}, &arc::bytes);
     for (std::size_t n = 0; n < arcs.size(); ++n) {
-      arcs[n].payload = n > 0 && arcs[n].bytes == arcs[n - 1].bytes ? arcs[n - 1].payload : payloads++;
+      arcs[n].payload =
+          n > 0 && arcs[n].bytes == arcs[n - 1].bytes ? arcs[n - 1].payload : payloads++;
       parents_[arcs[n].task].push_back({t, arcs[n].payload, arcs[n].bytes});
     }
   }
@@ -54,12 +55,15 @@ void graph::list_hosts() {
   std::map<std::tuple<int, int, int, std::int64_t, int>, int> known;
   std::map<std::vector<int>, int> distinct;
   for (const auto& one : asked.tasks) {
-    const auto [list, is_new] = known.try_emplace({one.running_on, one.host_set, one.needs.cores, one.needs.memory, one.needs.gpus});
+    const auto [list, is_new] = known.try_emplace(
+        {one.running_on, one.host_set, one.needs.cores, one.needs.memory, one.needs.gpus});
     if (is_new) {
       auto fitting = one.host_set == none ? all : asked.host_sets[one.host_set];
-      std::erase_if(fitting, [&](int host) { return !one.needs.fits_in(asked.machines.hosts[host].has); });
+      std::erase_if(fitting,
+                    [&](int host) { return !one.needs.fits_in(asked.machines.hosts[host].has); });
       if (one.running_on != none) fitting = {one.running_on};
-      const auto [place, is_distinct] = distinct.try_emplace(fitting, static_cast<int>(host_lists_.size()));
+      const auto [place, is_distinct] =
+          distinct.try_emplace(fitting, static_cast<int>(host_lists_.size()));
       if (is_distinct) host_lists_.push_back(std::move(fitting));
       list->second = place->second;
     }
@@ -83,7 +87,8 @@ void graph::average_links() {
   mean_time_for_a_byte_ /= std::max(pairs, 1.0);
 }
 
-// A task that is a little late is taken to be nearly done, and one that is far past its estimate not.
+// A task that is a little late is taken to be nearly done, and one that is far past its estimate
+// not.
 double graph::remaining(int t) const {
   const auto& one = asked.tasks[t];
   const double expected = whole_time_on(t, one.running_on);

@@ -11,7 +11,7 @@ namespace faust::scheduler {
 class graph {
  public:
   struct arc {
-    int task = 0;  // at the other end
+    int task = 0;     // at the other end
     int payload = 0;  // the same for edges that carry the same files
     std::int64_t bytes = 0;
   };
@@ -36,8 +36,11 @@ class graph {
   }
   [[nodiscard]] double whole_time_on(int t, int host) const {
     if (asked.tasks[t].needs.cores == 0) return 0;
-    return asked.machines.overhead + (asked.times.empty() ? asked.tasks[t].work / asked.machines.hosts[host].speed
-        : asked.times[static_cast<std::size_t>(t) * asked.machines.hosts.size() + static_cast<std::size_t>(host)]);
+    return asked.machines.overhead +
+           (asked.times.empty()
+                ? asked.tasks[t].work / asked.machines.hosts[host].speed
+                : asked.times[static_cast<std::size_t>(t) * asked.machines.hosts.size() +
+                              static_cast<std::size_t>(host)]);
   }
   [[nodiscard]] double shortest_time(int t) const;
   /// Over the cores that it may run on.

@@ -55,7 +55,8 @@ class ready_list {
 
 }  // namespace
 
-placer::placer(const graph& tasks, bool by_core) : tasks_(tasks), is_contended_(tasks.asked.machines.contended) {
+placer::placer(const graph& tasks, bool by_core)
+    : tasks_(tasks), is_contended_(tasks.asked.machines.contended) {
   for (const auto& host : tasks.asked.machines.hosts) {
     first_processor_.push_back(static_cast<int>(processors_.size()));
     const int pieces = by_core ? std::max(host.has.cores, 1) : 1;
@@ -84,7 +85,8 @@ void placer::gather_parcels(int t) {
   parcels_.clear();
   for (const auto& [parent, payload, bytes] : tasks_.parents(t))
     parcels_.push_back({payload, made_.slots[parent].host, bytes, made_.slots[parent].finish});
-  if (is_contended_) std::ranges::sort(parcels_, {}, [](const parcel& p) { return std::pair(p.ready, p.payload); });
+  if (is_contended_)
+    std::ranges::sort(parcels_, {}, [](const parcel& p) { return std::pair(p.ready, p.payload); });
 }
 
 double placer::send(const parcel& files, int host, bool commits) {
@@ -92,9 +94,11 @@ double placer::send(const parcel& files, int host, bool commits) {
   const auto& way = tasks_.asked.machines.between(files.from, host);
   if (!is_contended_ || way.line == none) return files.ready + way.time_for(files.bytes);
   auto& earlier = deliveries_[files.payload];
-  if (const auto sent = std::ranges::find(earlier, host, &delivery::host); sent != earlier.end()) return sent->at;
+  if (const auto sent = std::ranges::find(earlier, host, &delivery::host); sent != earlier.end())
+    return sent->at;
   const double length = static_cast<double>(files.bytes) / way.bandwidth;
-  const double start = lines_[way.line].earliest(std::max(files.ready, line_ends_[way.line]), length, whole_line);
+  const double start =
+      lines_[way.line].earliest(std::max(files.ready, line_ends_[way.line]), length, whole_line);
   line_ends_[way.line] = start + length;
   steps_ += 2;
   if (commits) {
@@ -113,9 +117,11 @@ double placer::ready_on(int t, int host, bool commits) {
     parcels_.push_back({place, copy->host, tasks_.asked.stocks[place].bytes, copy->there_at});
     ready = std::max(ready, send(parcels_.back(), host, commits));
   }
-  for (std::size_t n = 0; n < from_parents; ++n) ready = std::max(ready, send(parcels_[n], host, commits));
+  for (std::size_t n = 0; n < from_parents; ++n)
+    ready = std::max(ready, send(parcels_[n], host, commits));
   for (std::size_t n = 0; is_contended_ && n < parcels_.size(); ++n) {
-    if (const int line = tasks_.asked.machines.between(parcels_[n].from, host).line; line != none) line_ends_[line] = 0;
+    if (const int line = tasks_.asked.machines.between(parcels_[n].from, host).line; line != none)
+      line_ends_[line] = 0;
   }
   steps_ += 0.25 * static_cast<double>(parcels_.size());
   parcels_.resize(from_parents);
@@ -127,8 +133,9 @@ double placer::cost_to_children(int t, int host, double finish) const {
   for (const auto& [child, payload, bytes] : tasks_.children(t)) {
     double soonest = forever;
     for (const int next : tasks_.hosts_for(child)) {
-      const double ready = std::max(finish + tasks_.transfer(host, next, bytes),
-                                    known_ready_[static_cast<std::size_t>(child) * tasks_.hosts() + next]);
+      const double ready =
+          std::max(finish + tasks_.transfer(host, next, bytes),
+                   known_ready_[static_cast<std::size_t>(child) * tasks_.hosts() + next]);
       soonest = std::min(soonest, ready + tasks_.time_on(child, next));
     }
     if (soonest < forever) latest = std::max(latest, soonest);
@@ -150,12 +157,18 @@ void placer::place_one(int t, const recipe& how) {
   for (const int host : hosts) {
     const double ready = ready_on(t, host, false);
     const double duration = tasks_.time_on(t, host);
-    const double after = how.outlook ? how.outlook_weight * (*how.outlook)[static_cast<std::size_t>(t) * tasks_.hosts() + host] : 0;
+    const double after =
+        how.outlook ? how.outlook_weight *
+                          (*how.outlook)[static_cast<std::size_t>(t) * tasks_.hosts() + host]
+                    : 0;
     for (int p = first_processor_[host]; p < first_processor_[host + 1]; ++p, ++steps_) {
       const bool starts_at_once = tasks_.is_running(t) || needs.cores == 0;
-      const double start = starts_at_once ? ready : processors_[p].earliest(ready, duration, needs, least - duration - after);
+      const double start = starts_at_once ? ready
+                                          : processors_[p].earliest(ready, duration, needs,
+                                                                    least - duration - after);
       if (start == forever) continue;
-      const double cost = after + (how.looks_ahead ? cost_to_children(t, host, start + duration) : start + duration);
+      const double cost = after + (how.looks_ahead ? cost_to_children(t, host, start + duration)
+                                                   : start + duration);
       if (cost >= least - tie) continue;
       least = cost;
       best = {host, start, start + duration};
@@ -184,7 +197,8 @@ void placer::place_gang(const std::vector<int>& members) {
   }
   for (double before = -1; start > before;) {
     before = start;
-    for (const auto& [host, share] : shares) start = processors_[first_processor_[host]].earliest(start, duration, share);
+    for (const auto& [host, share] : shares)
+      start = processors_[first_processor_[host]].earliest(start, duration, share);
   }
   for (const int t : members) {
     const int host = tasks_.hosts_for(t)[0];
@@ -218,7 +232,8 @@ plan placer::place(const recipe& how) {
     const bool is_alone = tasks_[t].gang == none || tasks_.is_running(t);
     is_alone ? place_one(t, how) : place_gang(tasks_.gangs[tasks_[t].gang]);
     if (made_.slots[t].host == none) continue;
-    for (const int member : is_alone ? std::span<const int>(&t, 1) : tasks_.gangs[tasks_[t].gang]) ready.note_placed(member);
+    for (const int member : is_alone ? std::span<const int>(&t, 1) : tasks_.gangs[tasks_[t].gang])
+      ready.note_placed(member);
   }
   return std::move(made_);
 }

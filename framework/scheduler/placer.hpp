@@ -9,7 +9,8 @@
 namespace faust::scheduler {
 
 /// How to make a plan: take the ready task with the highest key, and put it in the first gap of the
-/// host on which it ends soonest. Every method in the portfolio, and every step of the search, is one.
+/// host on which it ends soonest. Every method in the portfolio, and every step of the search, is
+/// one.
 struct recipe {
   std::string method;
   std::vector<double> keys;
@@ -57,7 +58,7 @@ class placer {
   std::vector<timeline> processors_;
   std::vector<int> first_processor_;  // of each host, and then the end
   std::vector<timeline> lines_;
-  std::vector<double> line_ends_;  // while one host is being weighed
+  std::vector<double> line_ends_;                  // while one host is being weighed
   std::vector<std::vector<delivery>> deliveries_;  // by payload
   std::vector<parcel> parcels_;
   std::vector<int> cluster_hosts_;

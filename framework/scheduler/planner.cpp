@@ -12,11 +12,13 @@ constexpr double usual_steps = 1.2e7;
 constexpr int usual_tries_per_task = 150;
 constexpr std::size_t starts_searched = 4;
 
-// The literature's HEFT has a processor for each core, which needs tasks that are all alike in that.
+// The literature's HEFT has a processor for each core, which needs tasks that are all alike in
+// that.
 bool can_go_by_core(const problem& asked) {
   std::int64_t most_memory = 0;
   for (const auto& one : asked.tasks) {
-    if (one.needs.cores != 1 || one.needs.gpus > 0 || one.gang != none || one.running_on != none) return false;
+    if (one.needs.cores != 1 || one.needs.gpus > 0 || one.gang != none || one.running_on != none)
+      return false;
     most_memory = std::max(most_memory, one.needs.memory);
   }
   double cores = 0;
@@ -39,7 +41,8 @@ plan make_plan(const problem& asked, effort budget) {
   const graph tasks(asked);
   search trials(tasks, budget.seed);
   const double steps = budget.share * usual_steps;
-  const auto tries = static_cast<int>(std::min(budget.share * usual_tries_per_task * tasks.size(), 1e9));
+  const auto tries =
+      static_cast<int>(std::min(budget.share * usual_tries_per_task * tasks.size(), 1e9));
 
   std::vector<search::candidate> starts;
   const auto recipes = portfolio(tasks);
@@ -56,9 +59,11 @@ plan make_plan(const problem& asked, effort budget) {
     std::ranges::stable_sort(starts, {}, &search::candidate::energy);
     starts.resize(std::min(starts.size(), kept));
     for (auto& start : starts)
-      start = trials.improve(std::move(start), each_round / static_cast<double>(kept), tries / 4 / static_cast<int>(kept));
+      start = trials.improve(std::move(start), each_round / static_cast<double>(kept),
+                             tries / 4 / static_cast<int>(kept));
   }
-  if (each_round > 0) trials.improve(trials.attempt(frozen(trials.best().made)), each_round, tries / 4);
+  if (each_round > 0)
+    trials.improve(trials.attempt(frozen(trials.best().made)), each_round, tries / 4);
   return classic.makespan < trials.best().made.makespan ? classic : trials.best().made;
 }
 

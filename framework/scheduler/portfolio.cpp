@@ -7,10 +7,12 @@ namespace faust::scheduler {
 namespace {
 
 bool affords_pairs_of_hosts(const graph& tasks) {
-  return static_cast<double>(tasks.asked.edges.size()) * tasks.hosts() * tasks.hosts() < 3e7 && !tasks.asked.edges.empty() && tasks.hosts() > 1;
+  return static_cast<double>(tasks.asked.edges.size()) * tasks.hosts() * tasks.hosts() < 3e7 &&
+         !tasks.asked.edges.empty() && tasks.hosts() > 1;
 }
 
-// PEFT's optimistic cost table: the rest of the longest path, if every later task had the best host.
+// PEFT's optimistic cost table: the rest of the longest path, if every later task had the best
+// host.
 std::vector<float> optimistic_costs(const graph& tasks) {
   const auto hosts = static_cast<std::size_t>(tasks.hosts());
   std::vector<float> costs(hosts * tasks.asked.tasks.size());
@@ -19,8 +21,10 @@ std::vector<float> optimistic_costs(const graph& tasks) {
       for (const auto& [child, payload, bytes] : tasks.children(t)) {
         double least = tasks.hosts_for(child).empty() ? 0 : forever;
         for (const int next : tasks.hosts_for(child))
-          least = std::min(least, costs[child * hosts + next] + tasks.time_on(child, next) + tasks.transfer(host, next, bytes));
-        costs[t * hosts + host] = std::max(costs[t * hosts + host], static_cast<float>(std::min(least, 1e30)));
+          least = std::min(least, costs[child * hosts + next] + tasks.time_on(child, next) +
+                                      tasks.transfer(host, next, bytes));
+        costs[t * hosts + host] =
+            std::max(costs[t * hosts + host], static_cast<float>(std::min(least, 1e30)));
       }
     }
   }
@@ -55,10 +59,14 @@ std::optional<recipe> clustered(const graph& tasks, double heaviness, double sha
     most_cores = std::max<double>(most_cores, host.has.cores);
   }
   auto heavy = tasks.asked.edges;
-  std::erase_if(heavy, [&](const edge& e) { return tasks.mean_transfer(e.bytes) <= heaviness * std::min(work[e.parent], work[e.child]); });
+  std::erase_if(heavy, [&](const edge& e) {
+    return tasks.mean_transfer(e.bytes) <= heaviness * std::min(work[e.parent], work[e.child]);
+  });
   if (heavy.empty()) return std::nullopt;
   std::ranges::stable_sort(heavy, std::greater(), &edge::bytes);
-  const double limit = share * most_cores * std::max(std::reduce(work.begin(), work.end()) / std::max(cores, 1.0), std::ranges::max(ranks));
+  const double limit = share * most_cores *
+                       std::max(std::reduce(work.begin(), work.end()) / std::max(cores, 1.0),
+                                std::ranges::max(ranks));
 
   recipe how{"clustering", ranks};
   auto& leader = how.clusters;
@@ -83,20 +91,25 @@ std::optional<recipe> clustered(const graph& tasks, double heaviness, double sha
 std::optional<recipe> on_one_host(const graph& tasks) {
   const auto& hosts = tasks.asked.machines.hosts;
   if (hosts.size() < 2 || tasks.asked.edges.empty()) return std::nullopt;
-  const auto strongest = std::ranges::max_element(hosts, {}, [](const host& h) { return h.speed * h.has.cores; });
-  return recipe{"one host", upward_ranks(tasks, 0), std::vector(tasks.asked.tasks.size(), static_cast<int>(strongest - hosts.begin()))};
+  const auto strongest =
+      std::ranges::max_element(hosts, {}, [](const host& h) { return h.speed * h.has.cores; });
+  return recipe{"one host", upward_ranks(tasks, 0),
+                std::vector(tasks.asked.tasks.size(), static_cast<int>(strongest - hosts.begin()))};
 }
 
 // With `loosened`, tasks whose data is light choose their hosts anew, and go by their paths.
 std::optional<recipe> last_plan(const graph& tasks, bool loosened) {
-  if (std::ranges::none_of(tasks.asked.tasks, [](const task& t) { return t.planned_host != none; })) return std::nullopt;
+  if (std::ranges::none_of(tasks.asked.tasks, [](const task& t) { return t.planned_host != none; }))
+    return std::nullopt;
   recipe how{"the last plan", upward_ranks(tasks, 0)};
   double end = 0;
   for (const auto& one : tasks.asked.tasks) end = std::max(end, one.planned_finish);
   for (int t = 0; t < tasks.size(); ++t) {
     double moving = 0;
-    for (const auto& child : tasks.children(t)) moving = std::max(moving, tasks.mean_transfer(child.bytes));
-    how.pins.push_back(loosened && moving < 0.2 * tasks.mean_time(t) ? none : tasks[t].planned_host);
+    for (const auto& child : tasks.children(t))
+      moving = std::max(moving, tasks.mean_transfer(child.bytes));
+    how.pins.push_back(loosened && moving < 0.2 * tasks.mean_time(t) ? none
+                                                                     : tasks[t].planned_host);
     if (!loosened && tasks[t].planned_host != none) how.keys[t] = end - tasks[t].planned_start;
   }
   return how;
@@ -108,7 +121,8 @@ std::vector<double> upward_ranks(const graph& tasks, double transfer_weight) {
   std::vector<double> ranks(tasks.asked.tasks.size());
   for (const int t : tasks.children_first()) {
     for (const auto& child : tasks.children(t))
-      ranks[t] = std::max(ranks[t], ranks[child.task] + transfer_weight * tasks.mean_transfer(child.bytes));
+      ranks[t] = std::max(ranks[t],
+                          ranks[child.task] + transfer_weight * tasks.mean_transfer(child.bytes));
     ranks[t] += tasks.mean_time(t);
   }
   return ranks;
@@ -126,11 +140,15 @@ recipe frozen(const plan& made) {
 std::vector<std::function<std::optional<recipe>()>> portfolio(const graph& tasks) {
   return {[&] { return last_plan(tasks, false); },
           [&] { return last_plan(tasks, true); },
-          [&] { return recipe{"HEFT", upward_ranks(tasks)}; },
+          [&] {
+            return recipe{"HEFT", upward_ranks(tasks)};
+          },
           [&] { return clustered(tasks, 1, 0.25); },
           [&] { return peft(tasks, 1); },
           [&] { return look_ahead(tasks); },
-          [&] { return recipe{"HEFT", upward_ranks(tasks, 0)}; },
+          [&] {
+            return recipe{"HEFT", upward_ranks(tasks, 0)};
+          },
           [&] { return peft(tasks, 0.5); },
           [&] { return clustered(tasks, 0.2, 0.05); },
           [&] { return clustered(tasks, 0.2, 0.5); },

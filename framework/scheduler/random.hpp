@@ -4,7 +4,8 @@
 
 namespace faust::scheduler {
 
-/// SplitMix64. The standard library's distributions differ between its versions, and plans must not.
+/// SplitMix64. The standard library's distributions differ between its versions, and plans must
+/// not.
 class random_numbers {
  public:
   explicit random_numbers(std::uint64_t seed) : state_(seed) {}

@@ -15,10 +15,12 @@ problem reversed(const problem& asked) {
     one.priority = 0;
     one.running_on = none;
   }
-  for (const auto& [parent, child, bytes] : asked.edges) back.edges.push_back({child, parent, bytes});
+  for (const auto& [parent, child, bytes] : asked.edges)
+    back.edges.push_back({child, parent, bytes});
   const auto hosts = asked.machines.hosts.size();
   for (std::size_t a = 0; a < hosts; ++a) {
-    for (std::size_t b = 0; b < a; ++b) std::swap(back.machines.links[a * hosts + b], back.machines.links[b * hosts + a]);
+    for (std::size_t b = 0; b < a; ++b)
+      std::swap(back.machines.links[a * hosts + b], back.machines.links[b * hosts + a]);
   }
   return back;
 }
@@ -37,15 +39,21 @@ struct search::mirror {
 };
 
 search::search(const graph& tasks, std::uint64_t seed)
-    : tasks_(tasks), forwards_(tasks), random_(seed), tails_(tasks.asked.tasks.size()), bound_(lower_bound(tasks)) {
+    : tasks_(tasks),
+      forwards_(tasks),
+      random_(seed),
+      tails_(tasks.asked.tasks.size()),
+      bound_(lower_bound(tasks)) {
   best_.made.makespan = forever;
   for (const int t : tasks.children_first()) {
     const double own = tails_[t] + tasks.shortest_time(t);
-    for (const auto& parent : tasks.parents(t)) tails_[parent.task] = std::max(tails_[parent.task], own);
+    for (const auto& parent : tasks.parents(t))
+      tails_[parent.task] = std::max(tails_[parent.task], own);
   }
 }
 
-// Most changes leave the makespan as it is. A high norm of all the ends tells which bring it nearer.
+// Most changes leave the makespan as it is. A high norm of all the ends tells which bring it
+// nearer.
 double search::energy_of(const plan& made) const {
   if (made.makespan <= 0) return 0;
   double sum = 0;
@@ -95,8 +103,8 @@ void search::move_with_neighbours(recipe& how, const plan& made, int t) {
   std::vector<int> moved{t};
   const auto follow = [&](std::span<const graph::arc> arcs) {
     for (const auto& [other, payload, bytes] : arcs) {
-      if (moved.size() < most && made.slots[other].host == from && tasks_.transfer(from, to, bytes) > least_cost &&
-          std::ranges::count(moved, other) == 0)
+      if (moved.size() < most && made.slots[other].host == from &&
+          tasks_.transfer(from, to, bytes) > least_cost && std::ranges::count(moved, other) == 0)
         moved.push_back(other);
     }
   };
@@ -127,8 +135,10 @@ void search::shake(recipe& how, const plan& made, int t) {
   const double share = random_.fraction();
   const bool unpins = random_.chance(0.6);
   for (int other = 0; other < tasks_.size(); ++other) {
-    if (std::abs(made.slots[other].start - made.slots[t].start) > reach || !random_.chance(share)) continue;
-    how.keys[other] += noise * random_.between(-1, 1) * (made.slots[other].finish - made.slots[other].start + reach / 8);
+    if (std::abs(made.slots[other].start - made.slots[t].start) > reach || !random_.chance(share))
+      continue;
+    how.keys[other] += noise * random_.between(-1, 1) *
+                       (made.slots[other].finish - made.slots[other].start + reach / 8);
     if (unpins) how.pins[other] = none;
   }
 }
@@ -158,9 +168,13 @@ search::candidate search::improve(candidate from, double steps_allowed, int trie
   const double began = steps();
   auto critical = critical_path(tasks_, from.made);
   candidate lowest = from;
-  for (int tried = 0; tried < tries && steps() < began + steps_allowed && !critical.empty() && !is_optimal(); ++tried) {
-    auto next = random_.chance(0.04) ? there_and_back(from, random_.chance(0.6)) : attempt(changed(from, critical));
-    const double left = 1 - std::max((steps() - began) / steps_allowed, static_cast<double>(tried) / tries);
+  for (int tried = 0;
+       tried < tries && steps() < began + steps_allowed && !critical.empty() && !is_optimal();
+       ++tried) {
+    auto next = random_.chance(0.04) ? there_and_back(from, random_.chance(0.6))
+                                     : attempt(changed(from, critical));
+    const double left =
+        1 - std::max((steps() - began) / steps_allowed, static_cast<double>(tried) / tries);
     if (next.energy > from.energy * (1 + 0.001 * left * random_.fraction())) continue;
     from = std::move(next);
     critical = critical_path(tasks_, from.made);

@@ -12,12 +12,14 @@ void timeline::clear() {
 }
 
 std::size_t timeline::step_at(double moment, std::size_t from) const {
-  const auto after = std::upper_bound(steps_.begin() + static_cast<std::ptrdiff_t>(from) + 1, steps_.end(), moment,
-                                      [](double at, const step& one) { return at < one.at; });
+  const auto after =
+      std::upper_bound(steps_.begin() + static_cast<std::ptrdiff_t>(from) + 1, steps_.end(), moment,
+                       [](double at, const step& one) { return at < one.at; });
   return static_cast<std::size_t>(after - steps_.begin()) - 1;
 }
 
-double timeline::earliest(double ready, double duration, const capacity& needs, double limit) const {
+double timeline::earliest(double ready, double duration, const capacity& needs,
+                          double limit) const {
   double start = std::max(ready, steps_[first_open_].at);
   if (start >= limit) return forever;
   for (auto n = step_at(start, first_open_); n + 1 < steps_.size(); ++n) {

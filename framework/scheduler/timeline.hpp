@@ -14,7 +14,8 @@ class timeline {
 
   void clear();
   /// The first start from `ready` on, or `forever` if there is none before `limit`.
-  [[nodiscard]] double earliest(double ready, double duration, const capacity& needs, double limit = forever) const;
+  [[nodiscard]] double earliest(double ready, double duration, const capacity& needs,
+                                double limit = forever) const;
   void take(double start, double finish, const capacity& needs);
 
  private:

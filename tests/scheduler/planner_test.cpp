@@ -13,8 +13,9 @@ namespace {
 using namespace faust::test;
 
 platform two_hosts(double bandwidth, int cores = 1) {
-  return platform_of({{{"slow", {cores, 100, 0}, 1}, "", {}}, {{"fast", {cores, 100, 0}, 4}, "", {}}},
-                     {{"slow", "fast", bandwidth, 0}});
+  return platform_of(
+      {{{"slow", {cores, 100, 0}, 1}, "", {}}, {{"fast", {cores, 100, 0}, 4}, "", {}}},
+      {{"slow", "fast", bandwidth, 0}});
 }
 
 problem on(platform machines, std::vector<task> tasks, std::vector<edge> edges = {}) {
@@ -23,10 +24,27 @@ problem on(platform machines, std::vector<task> tasks, std::vector<edge> edges =
 
 // Topcuoglu, Hariri and Wu, 2002.
 TEST(Planner, HeftGivesItsPapersScheduleAndThePlannerAShorterOne) {
-  problem paper{{{{"1", {}}, {"2", {}}, {"3", {}}}, std::vector<link>(9, {1, 0})}, std::vector<task>(10),
-                {{0, 1, 18}, {0, 2, 12}, {0, 3, 9}, {0, 4, 11}, {0, 5, 14}, {1, 7, 19}, {1, 8, 16}, {2, 6, 23},
-                 {3, 7, 27}, {3, 8, 23}, {4, 8, 13}, {5, 7, 15}, {6, 9, 17}, {7, 9, 11}, {8, 9, 13}}, {}, {},
-                {14, 16, 9, 13, 19, 18, 11, 13, 19, 13, 8, 17, 12, 13, 10, 13, 16, 9, 7, 15, 11, 5, 11, 14, 18, 12, 20, 21, 7, 16}};
+  problem paper{{{{"1", {}}, {"2", {}}, {"3", {}}}, std::vector<link>(9, {1, 0})},
+                std::vector<task>(10),
+                {{0, 1, 18},
+                 {0, 2, 12},
+                 {0, 3, 9},
+                 {0, 4, 11},
+                 {0, 5, 14},
+                 {1, 7, 19},
+                 {1, 8, 16},
+                 {2, 6, 23},
+                 {3, 7, 27},
+                 {3, 8, 23},
+                 {4, 8, 13},
+                 {5, 7, 15},
+                 {6, 9, 17},
+                 {7, 9, 11},
+                 {8, 9, 13}},
+                {},
+                {},
+                {14, 16, 9, 13, 19, 18, 11, 13, 19, 13, 8,  17, 12, 13, 10,
+                 13, 16, 9, 7,  15, 11, 5,  11, 14, 18, 12, 20, 21, 7,  16}};
   const auto classic = heft(paper);
   std::vector<int> processors;
   std::vector<double> starts;
@@ -45,15 +63,21 @@ TEST(Planner, HeftGivesItsPapersScheduleAndThePlannerAShorterOne) {
 
 TEST(Planner, TheCheckerFindsEachKindOfFault) {
   const auto asked = on(two_hosts(1), {{4, {}}, {4, {}}, {4, {}, 0, 0}}, {{0, 1, 2}});
-  const auto faults = [&](std::vector<slot> slots) { return testing::PrintToString(faults_of(asked, {std::move(slots), 9, ""})); };
+  const auto faults = [&](std::vector<slot> slots) {
+    return testing::PrintToString(faults_of(asked, {std::move(slots), 9, ""}));
+  };
   EXPECT_EQ(faults({{1, 0, 1}, {0, 4, 8}, {0, 0, 4}}), "{}");
-  EXPECT_THAT(faults({{1, 0, 1}, {0, 2, 6}, {0, 0, 4}}), AllOf(HasSubstr("before its inputs"), HasSubstr("overfills")));
-  EXPECT_THAT(faults({{1, 0, 2}, {}, {1, 9, 10}}), AllOf(HasSubstr("wrong time"), HasSubstr("left out"), HasSubstr("may not have"), HasSubstr("ends after")));
+  EXPECT_THAT(faults({{1, 0, 1}, {0, 2, 6}, {0, 0, 4}}),
+              AllOf(HasSubstr("before its inputs"), HasSubstr("overfills")));
+  EXPECT_THAT(faults({{1, 0, 2}, {}, {1, 9, 10}}),
+              AllOf(HasSubstr("wrong time"), HasSubstr("left out"), HasSubstr("may not have"),
+                    HasSubstr("ends after")));
 }
 
 TEST(Planner, TheDataMovesOrTheJobDoesAndFilesCountWhereTheyAre) {
   for (const auto& [bytes, host] : {std::pair{10, 1}, {100, 0}}) {
-    EXPECT_EQ(make_plan(on(two_hosts(1), {{1, {}, 0, 0}, {40, {}}}, {{0, 1, bytes}})).slots[1].host, host);
+    EXPECT_EQ(make_plan(on(two_hosts(1), {{1, {}, 0, 0}, {40, {}}}, {{0, 1, bytes}})).slots[1].host,
+              host);
     auto stocked = on(two_hosts(1), {{40, {}}});
     stocked.stocks = {{bytes, {{0, 0}}, {0}}};
     EXPECT_EQ(make_plan(stocked).slots[0].host, host);
@@ -63,7 +87,8 @@ TEST(Planner, TheDataMovesOrTheJobDoesAndFilesCountWhereTheyAre) {
 }
 
 TEST(Planner, TransfersOnOneLineShareItButTheSameFilesTravelOnce) {
-  auto asked = on(two_hosts(1, 2), {{1, {}, 0, 0}, {4, {}, 0, 1}, {4, {}, 0, 1}}, {{0, 1, 10}, {0, 2, 10}});
+  auto asked =
+      on(two_hosts(1, 2), {{1, {}, 0, 0}, {4, {}, 0, 1}, {4, {}, 0, 1}}, {{0, 1, 10}, {0, 2, 10}});
   asked.machines.contended = true;
   EXPECT_EQ(make_plan(asked).makespan, 12);
   asked.edges[1].bytes = 9;
@@ -71,7 +96,8 @@ TEST(Planner, TransfersOnOneLineShareItButTheSameFilesTravelOnce) {
 }
 
 TEST(Planner, AWideTaskHasItsPlaceAndOnlyShortOnesFillTheGapBeforeIt) {
-  auto asked = on(two_hosts(1, 2), {{10, {}, 0, 0}, {5, {2, 0, 0}, 1, 0}, {8, {}, 0, 0}, {30, {}, 0, 0}});
+  auto asked =
+      on(two_hosts(1, 2), {{10, {}, 0, 0}, {5, {2, 0, 0}, 1, 0}, {8, {}, 0, 0}, {30, {}, 0, 0}});
   asked.tasks[0].running_on = 0;
   const auto made = make_plan(asked);
   EXPECT_EQ(made.slots[1].start, 10);
@@ -82,14 +108,17 @@ TEST(Planner, AWideTaskHasItsPlaceAndOnlyShortOnesFillTheGapBeforeIt) {
 // With all that a live plan has: unlike needs, host sets, running tasks, stocks, gangs and points.
 problem awkward_problem(std::uint64_t seed) {
   random_numbers random(seed);
-  auto asked = simulation::random_problem(random.below(40), 1 + random.below(5), 1 + random.below(8), seed);
+  auto asked =
+      simulation::random_problem(random.below(40), 1 + random.below(5), 1 + random.below(8), seed);
   asked.machines.contended = random.chance(0.5);
-  for (auto& host : asked.machines.hosts) host.has = {host.has.cores / (random.chance(0.1) ? 99 : 2), 100, random.below(2)};
+  for (auto& host : asked.machines.hosts)
+    host.has = {host.has.cores / (random.chance(0.1) ? 99 : 2), 100, random.below(2)};
   asked.host_sets = {{0}, {}};
   asked.stocks = {{1'000'000'000, {{0, random.between(0, 9)}}, {}}};
   for (int t = 0; t < std::ssize(asked.tasks) && seed % 3 != 0; ++t) {
     auto& one = asked.tasks[t];
-    one.needs = {random.chance(0.7) ? 1 : random.below(4), random.below(60), random.chance(0.1) ? 1 : 0};
+    one.needs = {random.chance(0.7) ? 1 : random.below(4), random.below(60),
+                 random.chance(0.1) ? 1 : 0};
     if (one.needs.cores == 0) one.needs = {0, 0, 0};
     if (random.chance(0.1)) one.work = 0;
     if (random.chance(0.05)) one.host_set = random.below(2);
@@ -97,7 +126,8 @@ problem awkward_problem(std::uint64_t seed) {
     one.priority = random.below(2);
     if (t == 0) one = {one.work, {}, 0, none, none, 0, random.between(0, 50)};
   }
-  for (int member = 0; member < 2 && seed % 3 == 1; ++member) asked.tasks.push_back({5, {}, 0, 0, 0});
+  for (int member = 0; member < 2 && seed % 3 == 1; ++member)
+    asked.tasks.push_back({5, {}, 0, 0, 0});
   return asked;
 }
 
@@ -128,7 +158,8 @@ TEST(Dispatch, KeepsToThePlanWithTrueTimesAndBeatsAFixedOneWithWrongOnes) {
     EXPECT_NEAR(simulation::dispatch(asked, asked, made).makespan / made.makespan, 1, 0.05);
     EXPECT_NEAR(simulation::follow_plan(asked, heft(asked)), heft(asked).makespan, 1e-6);
     const auto truth = simulation::with_noise(asked, 2, seed);
-    gain *= simulation::dispatch(truth, asked, made).makespan / simulation::follow_plan(truth, heft(asked));
+    gain *= simulation::dispatch(truth, asked, made).makespan /
+            simulation::follow_plan(truth, heft(asked));
     EXPECT_LT(simulation::dispatch(truth, asked, made, false).makespan, forever);
   }
   EXPECT_LT(gain, 1);
@@ -139,7 +170,8 @@ TEST(Dispatch, ABagOfTasksWithEstimatesFarOffDoesAboutAsWellAsInOneQueue) {
   for (const double factor : {0.1, 10.0}) {
     auto truth = simulation::with_noise(bag, 2, 1);
     for (auto& one : truth.tasks) one.work *= factor;
-    EXPECT_LT(simulation::dispatch(truth, bag, make_plan(bag, {0})).makespan, 1.1 * simulation::plain_queue(truth));
+    EXPECT_LT(simulation::dispatch(truth, bag, make_plan(bag, {0})).makespan,
+              1.1 * simulation::plain_queue(truth));
   }
 }
 

@@ -102,7 +102,8 @@ class run {
   [[nodiscard]] bool may_help(int t, int host) const {
     const auto& told = tasks_[t].told;
     return std::ranges::count(truth_.hosts_for(t), host) > 0 &&
-           (told.open_at <= now_ || (std::ranges::count(told.helpers, host) > 0 && !truth_[t].needs.fits_in(free_[told.host])));
+           (told.open_at <= now_ || (std::ranges::count(told.helpers, host) > 0 &&
+                                     !truth_[t].needs.fits_in(free_[told.host])));
   }
 
   void dispatch() {
@@ -113,7 +114,9 @@ class run {
     std::ranges::stable_sort(ready, std::greater(), [&](int t) { return tasks_[t].told.rank; });
     std::vector<double> leeways(free_.size(), forever);
     const auto take = [&](int t, int host) {
-      if (tasks_[t].is_ready() && truth_[t].needs.fits_in(free_[host]) && believed_.time_on(t, host) <= leeways[host]) start(t, host);
+      if (tasks_[t].is_ready() && truth_[t].needs.fits_in(free_[host]) &&
+          believed_.time_on(t, host) <= leeways[host])
+        start(t, host);
     };
     for (const int t : ready) {
       const int host = tasks_[t].told.host;
@@ -123,7 +126,8 @@ class run {
     }
     for (const int t : ready) {
       for (int host = 0; host < truth_.hosts(); ++host) {
-        if (free_[host].cores > 0 && host != tasks_[t].told.host && may_help(t, host)) take(t, host);
+        if (free_[host].cores > 0 && host != tasks_[t].told.host && may_help(t, host))
+          take(t, host);
       }
     }
   }
@@ -139,12 +143,14 @@ class run {
     return next;
   }
 
-  void add_stock(problem& now, const graph::arc& from, int reader, std::map<int, std::size_t>& places) {
+  void add_stock(problem& now, const graph::arc& from, int reader,
+                 std::map<int, std::size_t>& places) {
     if (from.bytes == 0) return;
     const auto [place, is_new] = places.try_emplace(from.payload, now.stocks.size());
     if (is_new) {
       now.stocks.push_back({from.bytes, {{tasks_[from.task].host, 0}}, {}});
-      for (const auto& [host, at] : arrivals_[from.payload]) now.stocks.back().copies.push_back({host, std::max(at - now_, 0.0)});
+      for (const auto& [host, at] : arrivals_[from.payload])
+        now.stocks.back().copies.push_back({host, std::max(at - now_, 0.0)});
     }
     now.stocks[place->second].readers.push_back(reader);
   }
@@ -165,12 +171,15 @@ class run {
       one.planned_host = own.planned.host;
       one.planned_start = own.planned.start - now_;
       one.planned_finish = own.planned.finish - now_;
-      for (const auto& parent : own.is_running() ? std::span<const graph::arc>() : truth_.parents(t)) {
-        tasks_[parent.task].is_done ? add_stock(now, parent, places[t], stocks)
-                                    : now.edges.push_back({places[parent.task], places[t], parent.bytes});
+      for (const auto& parent :
+           own.is_running() ? std::span<const graph::arc>() : truth_.parents(t)) {
+        tasks_[parent.task].is_done
+            ? add_stock(now, parent, places[t], stocks)
+            : now.edges.push_back({places[parent.task], places[t], parent.bytes});
       }
     }
-    if (has_strayed(now, now_ - planned_at_)) adopt(now, originals, make_plan(now, effort_to_replan()));
+    if (has_strayed(now, now_ - planned_at_))
+      adopt(now, originals, make_plan(now, effort_to_replan()));
     next_look_ = now_ + pause_between_looks(planned_end_ - now_);
   }
 

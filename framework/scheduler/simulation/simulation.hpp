@@ -19,7 +19,8 @@ struct outcome {
 };
 
 /// Agents follow directions.hpp, and the planner knows only `believed` and what has happened.
-outcome dispatch(const problem& truth, const problem& believed, const plan& first, bool replans = true);
+outcome dispatch(const problem& truth, const problem& believed, const plan& first,
+                 bool replans = true);
 
 /// Layers of tasks, each with up to three parents in the layer before, on hosts at four sites.
 problem random_problem(int tasks, int hosts, int width, std::uint64_t seed);
