@@ -9,6 +9,7 @@
 #include <nlohmann/json.hpp>
 
 #include "advert/process.hpp"
+#include "framework/scheduler/simulation/shapes.hpp"
 #include "framework/scheduler/simulation/simulation.hpp"
 #include "framework/workflow/workflow.hpp"
 #include "hostfiles/host_file.hpp"

@@ -4,6 +4,8 @@ faust_part(faust_scheduler
   ranks.cpp search.cpp timeline.cpp)
 
 if(FAUST_DEVELOPER)
-  faust_part(faust_simulation simulation/baselines.cpp simulation/dispatch.cpp)
+  faust_part(faust_simulation
+    simulation/agents.cpp simulation/baselines.cpp simulation/dispatch.cpp simulation/shapes.cpp
+    simulation/traffic.cpp simulation/world.cpp)
   target_link_libraries(faust_simulation PUBLIC faust_scheduler)
 endif()

@@ -4,6 +4,7 @@
 #include "framework/scheduler/directions.hpp"
 #include "framework/scheduler/platform.hpp"
 #include "framework/scheduler/random.hpp"
+#include "framework/scheduler/simulation/shapes.hpp"
 #include "framework/scheduler/simulation/simulation.hpp"
 #include "tests/support/expectations.hpp"
 
@@ -160,7 +161,7 @@ TEST(Dispatch, KeepsToThePlanWithTrueTimesAndBeatsAFixedOneWithWrongOnes) {
     const auto truth = simulation::with_noise(asked, 2, seed);
     gain *= simulation::dispatch(truth, asked, made).makespan /
             simulation::follow_plan(truth, heft(asked));
-    EXPECT_LT(simulation::dispatch(truth, asked, made, false).makespan, forever);
+    EXPECT_LT(simulation::dispatch(truth, asked, made, {.replans = false}).makespan, forever);
   }
   EXPECT_LT(gain, 1);
 }

@@ -3,19 +3,34 @@
 #include <queue>
 
 #include "framework/scheduler/analysis.hpp"
-#include "framework/scheduler/platform.hpp"
 #include "framework/scheduler/random.hpp"
 #include "framework/scheduler/simulation/simulation.hpp"
 
 namespace faust::scheduler::simulation {
+namespace {
 
-problem with_noise(problem asked, double most, std::uint64_t seed) {
+std::vector<int> by_start(const graph& tasks, const plan& fixed) {
+  auto order = tasks.order;
+  std::ranges::stable_sort(
+      order, {}, [&](int t) { return std::pair(fixed.slots[t].start, fixed.slots[t].finish); });
+  return order;
+}
+
+}  // namespace
+
+problem with_noise(problem asked, double most, std::uint64_t seed, spread how) {
   random_numbers random(seed);
-  for (auto& one : asked.tasks) one.work *= std::pow(most, random.between(-1, 1));
+  const std::size_t hosts = asked.times.empty() ? 0 : asked.machines.hosts.size();
+  for (std::size_t t = 0; t < asked.tasks.size(); ++t) {
+    const double factor = how == spread::uniform ? random.between(1 / most, most)
+                                                 : std::pow(most, random.between(-1, 1));
+    asked.tasks[t].work *= factor;
+    for (std::size_t host = 0; host < hosts; ++host) asked.times[t * hosts + host] *= factor;
+  }
   return asked;
 }
 
-double follow_plan(const problem& truth, const plan& fixed) {
+double follow_cores(const problem& truth, const plan& fixed) {
   struct core {
     double planned = 0;
     double actual = 0;
@@ -23,12 +38,9 @@ double follow_plan(const problem& truth, const plan& fixed) {
   const graph tasks(truth);
   std::vector<std::vector<core>> cores;
   for (const auto& host : truth.machines.hosts) cores.emplace_back(host.has.cores);
-  auto by_start = tasks.order;
-  std::ranges::stable_sort(
-      by_start, {}, [&](int t) { return std::pair(fixed.slots[t].start, fixed.slots[t].finish); });
   plan actual = fixed;
   double end = 0;
-  for (const int t : by_start) {
+  for (const int t : by_start(tasks, fixed)) {
     const auto& [host, start, finish] = fixed.slots[t];
     // The cores that the plan freed last before this start are the ones that it waited for.
     std::ranges::stable_sort(cores[host], {}, [at = start](const core& c) {
@@ -39,6 +51,27 @@ double follow_plan(const problem& truth, const plan& fixed) {
     for (const auto& one : own) begins = std::max(begins, one.actual);
     end = std::max(end, actual.slots[t].finish = begins + tasks.time_on(t, host));
     for (auto& one : own) one = {finish, actual.slots[t].finish};
+  }
+  return end;
+}
+
+double follow_plan(const problem& truth, const plan& fixed) {
+  const graph tasks(truth);
+  std::vector<std::vector<double>> cores;
+  for (const auto& host : truth.machines.hosts) cores.emplace_back(host.has.cores);
+  std::vector<double> last_starts(cores.size());
+  plan actual = fixed;
+  double end = 0;
+  for (const int t : by_start(tasks, fixed)) {
+    const int host = fixed.slots[t].host;
+    const auto own = std::span(cores[host]).first(tasks[t].needs.cores);
+    double begins = inputs_arrive(tasks, actual, t, host);
+    if (tasks.time_on(t, host) > 0) {
+      last_starts[host] = begins = std::max({begins, last_starts[host], own.back()});
+      std::ranges::fill(own, begins + tasks.time_on(t, host));
+      std::ranges::sort(cores[host]);
+    }
+    end = std::max(end, actual.slots[t].finish = begins + tasks.time_on(t, host));
   }
   return end;
 }
@@ -56,12 +89,13 @@ double plain_queue(const problem& truth) {
   }
   std::vector<int> hosts(truth.tasks.size());
   double end = 0;
-  for (; !ready.empty();) {
+  while (!ready.empty()) {
     const auto [since, t] = ready.top();
     ready.pop();
     const int last = tasks[t].needs.cores - 1;
-    const int host = hosts[t] =
-        std::ranges::min(tasks.hosts_for(t), {}, [&](int one) { return cores[one][last]; });
+    const int host = hosts[t] = std::ranges::min(tasks.hosts_for(t), {}, [&](int one) {
+      return std::pair(cores[one][last], -truth.machines.hosts[one].speed);
+    });
     double fetching = 0;
     for (const auto& parent : tasks.parents(t))
       fetching = std::max(fetching, tasks.transfer(hosts[parent.task], host, parent.bytes));
@@ -76,26 +110,6 @@ double plain_queue(const problem& truth) {
     }
   }
   return end;
-}
-
-problem random_problem(int tasks, int hosts, int width, std::uint64_t seed) {
-  random_numbers random(seed);
-  std::vector<host_facts> facts;
-  facts.reserve(hosts);
-  for (int n = 0; n < hosts; ++n)
-    facts.push_back(
-        {{"host" + std::to_string(n), {4 << random.below(3), 0, 0}, random.between(0.5, 2)},
-         std::to_string(n % 4),
-         {}});
-  problem made;
-  made.machines = platform_of(facts, {});
-  for (int t = 0; t < tasks; ++t) {
-    made.tasks.push_back({std::exp(random.between(0, 5)), {}});
-    for (int n = t < width ? 0 : 1 + random.below(3); n > 0; --n)
-      made.edges.push_back({(t / width - 1) * width + random.below(width), t,
-                            static_cast<std::int64_t>(std::exp(random.between(10, 21)))});
-  }
-  return made;
 }
 
 }  // namespace faust::scheduler::simulation
