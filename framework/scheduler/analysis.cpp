@@ -1,31 +1,11 @@
 #include "framework/scheduler/analysis.hpp"
 
-#include <fmt/core.h>
-
 #include <algorithm>
-#include <cmath>
 
 namespace faust::scheduler {
 namespace {
 
 double tolerance(const plan& made) { return 1e-9 * (1 + made.makespan); }
-
-void check_capacity(const graph& tasks, const plan& made, std::vector<std::string>& faults) {
-  std::vector<std::tuple<int, double, int, int>> changes;
-  for (int t = 0; t < tasks.size(); ++t) {
-    const auto& [host, start, finish] = made.slots[t];
-    if (host == none || finish - start <= 2 * tolerance(made)) continue;
-    changes.emplace_back(host, start, 1, t);
-    changes.emplace_back(host, finish - tolerance(made), -1, t);
-  }
-  std::ranges::sort(changes);
-  capacity used{0, 0, 0};
-  for (const auto& [host, at, sign, t] : changes) {
-    used.add(tasks[t].needs, sign);
-    if (sign > 0 && !tasks.is_running(t) && !used.fits_in(tasks.asked.machines.hosts[host].has))
-      faults.push_back(fmt::format("task {} overfills host {} at {}", t, host, at));
-  }
-}
 
 }  // namespace
 
@@ -96,35 +76,6 @@ double lower_bound(const problem& asked) { return lower_bound(graph(asked)); }
 
 std::vector<int> critical_path(const problem& asked, const plan& made) {
   return critical_path(graph(asked), made);
-}
-
-std::vector<std::string> faults_of(const problem& asked, const plan& made) {
-  const graph tasks(asked);
-  std::vector<std::string> faults;
-  for (int t = 0; t < tasks.size(); ++t) {
-    const auto& [host, start, finish] = made.slots.at(t);
-    const auto fault_if = [&](bool holds, const char* what) {
-      if (holds) faults.push_back(fmt::format("task {} {}", t, what));
-    };
-    if (host == none) {
-      fault_if(!tasks.hosts_for(t).empty() && tasks[t].gang == none &&
-                   inputs_arrive(tasks, made, t, tasks.hosts_for(t)[0]) < forever,
-               "is left out");
-      continue;
-    }
-    fault_if(std::ranges::count(tasks.hosts_for(t), host) == 0,
-             "is on a host that it may not have");
-    fault_if(std::abs(finish - start - tasks.time_on(t, host)) > tolerance(made),
-             "takes the wrong time");
-    fault_if(start < inputs_arrive(tasks, made, t, host) - tolerance(made),
-             "starts before its inputs are there");
-    fault_if(finish > made.makespan, "ends after the plan");
-    fault_if(tasks[t].gang != none && !tasks.is_running(t) &&
-                 start != made.slots[tasks.gangs[tasks[t].gang][0]].start,
-             "starts apart from its gang");
-  }
-  check_capacity(tasks, made, faults);
-  return faults;
 }
 
 }  // namespace faust::scheduler

@@ -20,9 +20,10 @@ struct direction {
 /// By task. Running tasks, and those that have no host, get an empty one.
 std::vector<direction> directions_for(const problem& asked, const plan& made);
 
-/// Whether tasks have strayed from the last plan, which is `age` seconds old, by enough for another.
+/// Whether tasks have strayed from the last plan, which is `age` seconds old, by enough for
+/// another.
 bool has_strayed(const problem& asked, double age);
-/// For a plan that follows another.
+/// For a plan that follows another: a short search, with caution.
 effort effort_to_replan();
 /// How long until it is worth looking again, with so much of the plan left.
 double pause_between_looks(double remaining);

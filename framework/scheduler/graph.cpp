@@ -13,6 +13,7 @@ graph::graph(const problem& of)
     for (const int reader : files.readers) {
       if (!files.copies.empty()) stocks_[reader].push_back(payloads);
     }
+    note_busy_lines(files);
     ++payloads;
   }
   index_edges();
@@ -31,6 +32,17 @@ graph::graph(const problem& of)
     for (const auto& child : children_[order[n]]) {
       if (--unmet[child.task] == 0) order.push_back(child.task);
     }
+  }
+}
+
+void graph::note_busy_lines(const stock& files) {
+  for (const auto& [host, there_at] : files.copies) {
+    if (there_at <= 0) continue;
+    const auto source = std::ranges::min(files.copies, {}, [&, to = host](const stock::copy& one) {
+      return std::pair(one.there_at, transfer(one.host, to, files.bytes));
+    });
+    if (const auto& way = asked.machines.between(source.host, host); way.line != none)
+      busy_lines[way.line] = std::max(busy_lines[way.line], there_at - way.latency);
   }
 }
 
@@ -78,7 +90,7 @@ void graph::average_links() {
       const double here = asked.machines.hosts[from].has.cores;
       const double weight = here * (from == to ? here - 1 : asked.machines.hosts[to].has.cores);
       pairs += weight;
-      if (from == to) continue;
+      if (from == to || weight == 0) continue;
       mean_latency_ += weight * asked.machines.between(from, to).latency;
       mean_time_for_a_byte_ += weight / asked.machines.between(from, to).bandwidth;
     }
@@ -93,7 +105,7 @@ double graph::remaining(int t) const {
   const auto& one = asked.tasks[t];
   const double expected = whole_time_on(t, one.running_on);
   const double overrun = one.elapsed - expected;
-  return std::max(-overrun, std::min(3 * overrun, 0.4 * one.elapsed) + 0.02 * expected);
+  return bounded(overrun <= 0 ? -overrun : std::min(4 * overrun, 0.4 * one.elapsed));
 }
 
 double graph::shortest_time(int t) const {

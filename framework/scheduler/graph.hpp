@@ -1,5 +1,6 @@
 #pragma once
 
+#include <map>
 #include <span>
 #include <tuple>
 
@@ -36,22 +37,22 @@ class graph {
   }
   [[nodiscard]] double whole_time_on(int t, int host) const {
     if (asked.tasks[t].needs.cores == 0) return 0;
-    return asked.machines.overhead +
-           (asked.times.empty()
-                ? asked.tasks[t].work / asked.machines.hosts[host].speed
-                : asked.times[static_cast<std::size_t>(t) * asked.machines.hosts.size() +
-                              static_cast<std::size_t>(host)]);
+    const auto& machines = asked.machines;
+    return bounded(machines.overhead + (asked.times.empty()
+                                            ? asked.tasks[t].work / machines.hosts[host].speed
+                                            : asked.times[t * machines.hosts.size() + host]));
   }
   [[nodiscard]] double shortest_time(int t) const;
   /// Over the cores that it may run on.
   [[nodiscard]] double mean_time(int t) const;
 
   [[nodiscard]] double transfer(int from, int to, std::int64_t bytes) const {
-    return from == to ? 0 : asked.machines.between(from, to).time_for(bytes);
+    return from == to ? 0 : bounded(asked.machines.between(from, to).time_for(bytes));
   }
   /// Over all pairs of cores.
   [[nodiscard]] double mean_transfer(std::int64_t bytes) const {
-    return bytes == 0 ? 0 : mean_latency_ + static_cast<double>(bytes) * mean_time_for_a_byte_;
+    return bytes == 0 ? 0
+                      : bounded(mean_latency_ + static_cast<double>(bytes) * mean_time_for_a_byte_);
   }
   /// When the stock can be on that host, if its line is free; and which copy it comes from.
   [[nodiscard]] std::pair<double, const stock::copy*> arrival_of(int stock_place, int host) const;
@@ -59,10 +60,12 @@ class graph {
   const problem& asked;
   std::vector<int> order;  // parents first
   std::vector<std::vector<int>> gangs;
-  int payloads = 0;  // the stocks' come first
+  std::map<int, double> busy_lines;  // until the stocks that are on their way have arrived
+  int payloads = 0;                  // the stocks' come first
 
  private:
   [[nodiscard]] double remaining(int t) const;
+  void note_busy_lines(const stock& files);
   void index_edges();
   void list_hosts();
   void average_links();

@@ -55,11 +55,11 @@ class ready_list {
 
 }  // namespace
 
-placer::placer(const graph& tasks, bool by_core)
-    : tasks_(tasks), is_contended_(tasks.asked.machines.contended) {
+placer::placer(const graph& tasks, manner of)
+    : tasks_(tasks), is_contended_(tasks.asked.machines.contended), caution_(of.caution) {
   for (const auto& host : tasks.asked.machines.hosts) {
     first_processor_.push_back(static_cast<int>(processors_.size()));
-    const int pieces = by_core ? std::max(host.has.cores, 1) : 1;
+    const int pieces = of.by_core ? std::max(host.has.cores, 1) : 1;
     const capacity each{host.has.cores / pieces, host.has.memory, host.has.gpus};
     processors_.insert(processors_.end(), pieces, timeline(each, memory_for(tasks, each.cores)));
   }
@@ -72,12 +72,18 @@ placer::placer(const graph& tasks, bool by_core)
   deliveries_.resize(static_cast<std::size_t>(tasks.payloads));
 }
 
+// Files on their way keep their line busy until they arrive.
+void placer::book_arriving_stocks() {
+  for (const auto& [line, until] : tasks_.busy_lines) lines_[line].take(0, until, whole_line);
+}
+
 void placer::begin() {
   for (auto& one : processors_) one.clear();
   for (auto& one : lines_) one.clear();
   for (auto& one : deliveries_) one.clear();
   made_.slots.assign(tasks_.asked.tasks.size(), {});
   made_.makespan = 0;
+  if (is_contended_) book_arriving_stocks();
   steps_ += static_cast<double>(4 * tasks_.asked.tasks.size() + lines_.size());
 }
 
@@ -92,11 +98,11 @@ void placer::gather_parcels(int t) {
 double placer::send(const parcel& files, int host, bool commits) {
   if (files.from == host || files.bytes == 0) return files.ready;
   const auto& way = tasks_.asked.machines.between(files.from, host);
-  if (!is_contended_ || way.line == none) return files.ready + way.time_for(files.bytes);
+  if (!is_contended_ || way.line == none) return files.ready + bounded(way.time_for(files.bytes));
   auto& earlier = deliveries_[files.payload];
   if (const auto sent = std::ranges::find(earlier, host, &delivery::host); sent != earlier.end())
     return sent->at;
-  const double length = static_cast<double>(files.bytes) / way.bandwidth;
+  const double length = bounded(static_cast<double>(files.bytes) / way.bandwidth);
   const double start =
       lines_[way.line].earliest(std::max(files.ready, line_ends_[way.line]), length, whole_line);
   line_ends_[way.line] = start + length;
@@ -158,9 +164,10 @@ void placer::place_one(int t, const recipe& how) {
     const double ready = ready_on(t, host, false);
     const double duration = tasks_.time_on(t, host);
     const double after =
-        how.outlook ? how.outlook_weight *
-                          (*how.outlook)[static_cast<std::size_t>(t) * tasks_.hosts() + host]
-                    : 0;
+        caution_ * duration +
+        (how.outlook ? how.outlook_weight *
+                           (*how.outlook)[static_cast<std::size_t>(t) * tasks_.hosts() + host]
+                     : 0);
     for (int p = first_processor_[host]; p < first_processor_[host + 1]; ++p, ++steps_) {
       const bool starts_at_once = tasks_.is_running(t) || needs.cores == 0;
       const double start = starts_at_once ? ready
@@ -234,6 +241,9 @@ plan placer::place(const recipe& how) {
     if (made_.slots[t].host == none) continue;
     for (const int member : is_alone ? std::span<const int>(&t, 1) : tasks_.gangs[tasks_[t].gang])
       ready.note_placed(member);
+  }
+  for (const auto* all : {&processors_, &lines_}) {
+    for (const auto& one : *all) steps_ += 0.08 * static_cast<double>(one.visits());
   }
   return std::move(made_);
 }

@@ -25,8 +25,13 @@ struct recipe {
 /// Carries out recipes.
 class placer {
  public:
-  /// With `by_core`, each core is a processor that keeps its tasks, as in the literature's HEFT.
-  explicit placer(const graph& tasks, bool by_core = false);
+  struct manner {
+    bool by_core = false;  // each is a processor that keeps its tasks, as in the literature's HEFT
+    double caution = 0;    // a task's host is chosen as if it overran by this share
+  };
+
+  placer(const graph& tasks, manner of);
+  explicit placer(const graph& tasks) : placer(tasks, {false, 0}) {}
 
   plan place(const recipe& how);
   /// A measure of the work done so far, which is the same on every machine.
@@ -44,6 +49,7 @@ class placer {
     double ready;
   };
 
+  void book_arriving_stocks();
   void begin();
   void gather_parcels(int t);
   double ready_on(int t, int host, bool commits);
@@ -55,6 +61,7 @@ class placer {
 
   const graph& tasks_;
   bool is_contended_;
+  double caution_;
   std::vector<timeline> processors_;
   std::vector<int> first_processor_;  // of each host, and then the end
   std::vector<timeline> lines_;

@@ -20,9 +20,13 @@ struct plan {
 struct effort {
   double share = 1;  // of the usual budget, which counts steps and not time; 0 searches not at all
   std::uint64_t seed = 1;
+  /// The share by which any one task is feared to overrun. Above 0, a plan gives up some time on
+  /// paper to be safer, unless the last plan still holds.
+  double caution = 0;
 };
 
-/// The best of a portfolio and of the last plan, improved by search. Never longer than heft()'s.
+/// The best of a portfolio and of the last plan, improved by search. With no caution, it is never
+/// longer than heft()'s.
 plan make_plan(const problem& asked, effort budget = {});
 plan heft(const problem& asked);
 

@@ -97,7 +97,19 @@ std::optional<recipe> on_one_host(const graph& tasks) {
                 std::vector(tasks.asked.tasks.size(), static_cast<int>(strongest - hosts.begin()))};
 }
 
-// With `loosened`, tasks whose data is light choose their hosts anew, and go by their paths.
+}  // namespace
+
+std::vector<double> upward_ranks(const graph& tasks, double transfer_weight) {
+  std::vector<double> ranks(tasks.asked.tasks.size());
+  for (const int t : tasks.children_first()) {
+    for (const auto& child : tasks.children(t))
+      ranks[t] = std::max(ranks[t],
+                          ranks[child.task] + transfer_weight * tasks.mean_transfer(child.bytes));
+    ranks[t] += tasks.mean_time(t);
+  }
+  return ranks;
+}
+
 std::optional<recipe> last_plan(const graph& tasks, bool loosened) {
   if (std::ranges::none_of(tasks.asked.tasks, [](const task& t) { return t.planned_host != none; }))
     return std::nullopt;
@@ -113,19 +125,6 @@ std::optional<recipe> last_plan(const graph& tasks, bool loosened) {
     if (!loosened && tasks[t].planned_host != none) how.keys[t] = end - tasks[t].planned_start;
   }
   return how;
-}
-
-}  // namespace
-
-std::vector<double> upward_ranks(const graph& tasks, double transfer_weight) {
-  std::vector<double> ranks(tasks.asked.tasks.size());
-  for (const int t : tasks.children_first()) {
-    for (const auto& child : tasks.children(t))
-      ranks[t] = std::max(ranks[t],
-                          ranks[child.task] + transfer_weight * tasks.mean_transfer(child.bytes));
-    ranks[t] += tasks.mean_time(t);
-  }
-  return ranks;
 }
 
 recipe frozen(const plan& made) {

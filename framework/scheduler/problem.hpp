@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <limits>
 #include <string>
@@ -11,6 +12,12 @@ namespace faust::scheduler {
 
 inline constexpr int none = -1;
 inline constexpr double forever = std::numeric_limits<double>::infinity();
+
+/// Keeps sums of times finite, whatever the estimates, speeds and bandwidths are.
+inline double bounded(double seconds) {
+  constexpr double longest = 1e12;
+  return seconds < longest ? std::max(seconds, 0.0) : longest;
+}
 
 struct capacity {
   int cores = 1;

@@ -38,39 +38,21 @@ struct search::mirror {
   placer places{tasks};
 };
 
-search::search(const graph& tasks, std::uint64_t seed)
+search::search(const graph& tasks, const effort& budget)
     : tasks_(tasks),
-      forwards_(tasks),
-      random_(seed),
-      tails_(tasks.asked.tasks.size()),
-      bound_(lower_bound(tasks)) {
-  best_.made.makespan = forever;
-  for (const int t : tasks.children_first()) {
-    const double own = tails_[t] + tasks.shortest_time(t);
-    for (const auto& parent : tasks.parents(t))
-      tails_[parent.task] = std::max(tails_[parent.task], own);
-  }
-}
-
-// Most changes leave the makespan as it is. A high norm of all the ends tells which bring it
-// nearer.
-double search::energy_of(const plan& made) const {
-  if (made.makespan <= 0) return 0;
-  double sum = 0;
-  for (std::size_t t = 0; t < made.slots.size(); ++t) {
-    double share = std::min((made.slots[t].finish + tails_[t]) / made.makespan, 1.0);
-    if (share < 0.7) continue;
-    for (int squarings = 0; squarings < 6; ++squarings) share *= share;
-    sum += share;
-  }
-  return made.makespan * (1 + std::log(std::max(sum, 1.0)) / 128);
-}
+      appraiser_(tasks, budget.caution),
+      forwards_(tasks, {.caution = budget.caution}),
+      random_(budget.seed),
+      bound_(lower_bound(tasks)) {}
 
 search::candidate search::attempt(recipe how) {
   candidate tried{std::move(how), {}};
   tried.made = forwards_.place(tried.how);
-  tried.energy = energy_of(tried.made);
-  if (tried.made.makespan < best_.made.makespan * (1 - 1e-9)) best_ = tried;
+  tried.worth = appraiser_.of(tried.made);
+  const auto& [cost, energy] = tried.worth;
+  if (cost < best_.worth.cost * (1 - 1e-9) ||
+      (cost <= best_.worth.cost && energy < best_.worth.energy))
+    best_ = tried;
   return tried;
 }
 
@@ -164,21 +146,18 @@ recipe search::changed(const candidate& from, const std::vector<int>& critical) 
   return how;
 }
 
-search::candidate search::improve(candidate from, double steps_allowed, int tries) {
-  const double began = steps();
+search::candidate search::improve(candidate from, double steps_allowed) {
+  const double end = steps() + steps_allowed;
   auto critical = critical_path(tasks_, from.made);
   candidate lowest = from;
-  for (int tried = 0;
-       tried < tries && steps() < began + steps_allowed && !critical.empty() && !is_optimal();
-       ++tried) {
+  while (steps() < end && !critical.empty() && !is_optimal()) {
     auto next = random_.chance(0.04) ? there_and_back(from, random_.chance(0.6))
                                      : attempt(changed(from, critical));
-    const double left =
-        1 - std::max((steps() - began) / steps_allowed, static_cast<double>(tried) / tries);
-    if (next.energy > from.energy * (1 + 0.001 * left * random_.fraction())) continue;
+    const double heat = 0.001 * std::max(end - steps(), 0.0) / steps_allowed;
+    if (next.worth.energy > from.worth.energy * (1 + heat * random_.fraction())) continue;
     from = std::move(next);
     critical = critical_path(tasks_, from.made);
-    if (from.energy < lowest.energy) lowest = from;
+    if (from.worth.energy < lowest.worth.energy) lowest = from;
   }
   return lowest;
 }

@@ -9,6 +9,7 @@ timeline::timeline(capacity whole, std::size_t memory) : whole_(whole), memory_(
 void timeline::clear() {
   steps_.assign(1, {0, whole_});
   first_open_ = 0;
+  visits_ = 0;
 }
 
 std::size_t timeline::step_at(double moment, std::size_t from) const {
@@ -22,7 +23,7 @@ double timeline::earliest(double ready, double duration, const capacity& needs,
                           double limit) const {
   double start = std::max(ready, steps_[first_open_].at);
   if (start >= limit) return forever;
-  for (auto n = step_at(start, first_open_); n + 1 < steps_.size(); ++n) {
+  for (auto n = step_at(start, first_open_); n + 1 < steps_.size(); ++n, ++visits_) {
     if (!needs.fits_in(steps_[n].free)) {
       start = steps_[n + 1].at;
       if (start >= limit) return forever;
@@ -31,6 +32,17 @@ double timeline::earliest(double ready, double duration, const capacity& needs,
     }
   }
   return start;
+}
+
+bool timeline::has_room_between(double from, double to, const capacity& needs) const {
+  constexpr std::size_t most_looked_at = 256;  // those nearest to `to`
+  if (from >= to) return false;
+  const auto last = step_at(to, 0);
+  const auto first = std::max(step_at(from, 0), last - std::min(last, most_looked_at));
+  for (auto n = first; n <= last; ++n) {
+    if (needs.fits_in(steps_[n].free)) return true;
+  }
+  return false;
 }
 
 std::size_t timeline::split_at(double moment) {

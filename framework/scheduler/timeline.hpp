@@ -16,7 +16,10 @@ class timeline {
   /// The first start from `ready` on, or `forever` if there is none before `limit`.
   [[nodiscard]] double earliest(double ready, double duration, const capacity& needs,
                                 double limit = forever) const;
+  [[nodiscard]] bool has_room_between(double from, double to, const capacity& needs) const;
   void take(double start, double finish, const capacity& needs);
+  /// How many changes earliest() has looked at since clear().
+  [[nodiscard]] std::size_t visits() const { return visits_; }
 
  private:
   struct step {
@@ -31,6 +34,7 @@ class timeline {
   std::size_t memory_;
   std::vector<step> steps_;
   std::size_t first_open_ = 0;
+  mutable std::size_t visits_ = 0;
 };
 
 }  // namespace faust::scheduler

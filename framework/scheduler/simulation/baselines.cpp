@@ -30,31 +30,6 @@ problem with_noise(problem asked, double most, std::uint64_t seed, spread how) {
   return asked;
 }
 
-double follow_cores(const problem& truth, const plan& fixed) {
-  struct core {
-    double planned = 0;
-    double actual = 0;
-  };
-  const graph tasks(truth);
-  std::vector<std::vector<core>> cores;
-  for (const auto& host : truth.machines.hosts) cores.emplace_back(host.has.cores);
-  plan actual = fixed;
-  double end = 0;
-  for (const int t : by_start(tasks, fixed)) {
-    const auto& [host, start, finish] = fixed.slots[t];
-    // The cores that the plan freed last before this start are the ones that it waited for.
-    std::ranges::stable_sort(cores[host], {}, [at = start](const core& c) {
-      return c.planned > at + 1e-9 ? forever : at - c.planned;
-    });
-    const auto own = std::span(cores[host]).first(finish > start ? tasks[t].needs.cores : 0);
-    double begins = inputs_arrive(tasks, actual, t, host);
-    for (const auto& one : own) begins = std::max(begins, one.actual);
-    end = std::max(end, actual.slots[t].finish = begins + tasks.time_on(t, host));
-    for (auto& one : own) one = {finish, actual.slots[t].finish};
-  }
-  return end;
-}
-
 double follow_plan(const problem& truth, const plan& fixed) {
   const graph tasks(truth);
   std::vector<std::vector<double>> cores;

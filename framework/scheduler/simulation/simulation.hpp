@@ -15,8 +15,6 @@ problem with_noise(problem asked, double most, std::uint64_t seed,
 
 /// Each host starts its tasks in the plan's order, and transfers start as parents end.
 double follow_plan(const problem& truth, const plan& fixed);
-/// The same, but each core keeps its tasks.
-double follow_cores(const problem& truth, const plan& fixed);
 /// The task ready longest goes to the core free longest, or the faster, and then fetches its data.
 double plain_queue(const problem& truth);
 
