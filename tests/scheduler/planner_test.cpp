@@ -1,11 +1,13 @@
 #include <cmath>
-#include <numeric>
+#include <fstream>
+#include <nlohmann/json.hpp>
 
 #include "framework/scheduler/directions.hpp"
 #include "framework/scheduler/platform.hpp"
 #include "framework/scheduler/random.hpp"
 #include "framework/scheduler/simulation/shapes.hpp"
-#include "framework/scheduler/simulation/simulation.hpp"
+#include "framework/workflow/workflow.hpp"
+#include "hostfiles/host_file.hpp"
 #include "tests/support/expectations.hpp"
 
 namespace faust::scheduler {
@@ -151,29 +153,106 @@ TEST(Planner, ALargePlanIsValidThoughItSeeksGapsOnlyNearItsEnd) {
   EXPECT_THAT(faults_of(asked, make_plan(asked, {0})), IsEmpty());
 }
 
-TEST(Dispatch, KeepsToThePlanWithTrueTimesAndBeatsAFixedOneWithWrongOnes) {
-  double gain = 1;
-  for (std::uint64_t seed = 0; seed < 4; ++seed) {
-    auto asked = simulation::random_problem(120, 3, 40, seed);
-    const auto made = make_plan(asked, {0.02});
-    EXPECT_NEAR(simulation::dispatch(asked, asked, made).makespan / made.makespan, 1, 0.05);
-    EXPECT_NEAR(simulation::follow_plan(asked, heft(asked)), heft(asked).makespan, 1e-6);
-    const auto truth = simulation::with_noise(asked, 2, seed);
-    gain *= simulation::dispatch(truth, asked, made).makespan /
-            simulation::follow_plan(truth, heft(asked));
-    EXPECT_LT(simulation::dispatch(truth, asked, made, {.replans = false}).makespan, forever);
-  }
-  EXPECT_LT(gain, 1);
+TEST(Planner, TheCheckerKnowsGangsStocksMemoryAndRunningTasks) {
+  auto asked = on(two_hosts(1, 2), {{1, {1, 60, 0}, 0, 0, 0}, {4, {}, 0, 1, 0}, {1, {1, 60, 0}}});
+  const auto faults = [&](std::vector<slot> slots) {
+    return testing::PrintToString(faults_of(asked, {std::move(slots), 9, ""}));
+  };
+  EXPECT_EQ(faults({{0, 0, 1}, {1, 0, 1}, {0, 1, 2}}), "{}");
+  EXPECT_THAT(faults({{0, 0, 1}, {1, 1, 2}, {0, 1, 2}}), HasSubstr("apart from its gang"));
+  EXPECT_THAT(faults({{0, 0, 1}, {1, 0, 1}, {0, 0, 1}}), HasSubstr("overfills"));
+  EXPECT_THAT(faults({{0, 0, 1}, {1, 0, 1}, {2, 1, 2}}), HasSubstr("other tasks or hosts"));
+  asked.stocks = {{2, {{1, 0}}, {2}}};
+  EXPECT_THAT(faults({{0, 0, 1}, {1, 0, 1}, {0, 1, 2}}), HasSubstr("before its inputs"));
+  asked.tasks[2].running_on = 0;
+  EXPECT_THAT(faults({{0, 0, 1}, {1, 0, 1}, {0, 1, 2}}), HasSubstr("wrong time"));
 }
 
-TEST(Dispatch, ABagOfTasksWithEstimatesFarOffDoesAboutAsWellAsInOneQueue) {
-  const auto bag = simulation::random_problem(300, 3, 300, 1);
-  for (const double factor : {0.1, 10.0}) {
-    auto truth = simulation::with_noise(bag, 2, 1);
-    for (auto& one : truth.tasks) one.work *= factor;
-    EXPECT_LT(simulation::dispatch(truth, bag, make_plan(bag, {0})).makespan,
-              1.1 * simulation::plain_queue(truth));
+TEST(Planner, AHigherPriorityGoesFirstAndAGangWaitsForAllItsMembersParents) {
+  const auto urgent = make_plan(on(two_hosts(1), {{9, {}, 0, 0}, {1, {}, 1, 0}}));
+  EXPECT_EQ(urgent.slots[1].start, 0);
+  const auto gang =
+      make_plan(on(two_hosts(1), {{3, {}, 0, 0}, {1, {}, 0, 0, 0}, {1, {}, 0, 1, 0}}, {{0, 2, 2}}));
+  EXPECT_EQ(gang.slots[1].start, 5);
+  EXPECT_EQ(gang.slots[2].start, 5);
+}
+
+TEST(Planner, ARunningTaskHasWhatIsLeftAndOneThatHasOverrunSomeMore) {
+  auto asked = on(two_hosts(1), {{10, {}, 0, none, none, 0, 4}});
+  EXPECT_EQ(make_plan(asked).makespan, 6);
+  asked.tasks[0].elapsed = 30;
+  EXPECT_GT(make_plan(asked).makespan, 5);
+}
+
+TEST(Planner, ANewPlanKeepsTheLastOnesHostsUnlessAnotherIsBetter) {
+  auto asked = on(two_hosts(1), {{8, {}, 0, none, none, none, 0, 0, 0, 8}});
+  for (const auto budget : {effort(), effort_to_replan()}) {
+    asked.machines.hosts[1].speed = 1;
+    for (const int host : {1, 0}) {
+      asked.tasks[0].planned_host = host;
+      EXPECT_EQ(make_plan(asked, budget).slots[0].host, host);
+    }
+    asked.machines.hosts[1].speed = 2;
+    EXPECT_EQ(make_plan(asked, budget).slots[0].host, 1);
   }
+}
+
+TEST(Planner, FilesOnTheirWayKeepTheirLineBusy) {
+  auto asked = on(two_hosts(1, 2), {{4, {}, 0, 1}, {4, {}, 0, 1}});
+  asked.machines.contended = true;
+  asked.stocks = {{20, {{0, 0}, {1, 7}}, {0}}, {5, {{0, 0}}, {1}}};
+  EXPECT_EQ(make_plan(asked).slots[1].start, 12);
+}
+
+TEST(Planner, WhatFitsNowhereIsLeftOutWithItsDescendants) {
+  const auto made = make_plan(on(two_hosts(1), {{4, {9, 0, 0}}, {4, {}}, {4, {}}}, {{0, 1, 0}}));
+  EXPECT_EQ(made.slots[0].host, none);
+  EXPECT_EQ(made.slots[1].host, none);
+  EXPECT_EQ(made.makespan, 1);
+}
+
+TEST(Planner, OddProblemsHaveValidPlans) {
+  std::vector<problem> odd(7, simulation::random_problem(12, 3, 4, 1));
+  odd[0] = {};
+  odd[1].machines = {};
+  for (auto& one : odd[2].tasks) one.work = 0;
+  odd[3].machines.hosts[0].speed = 0;
+  for (auto& one : odd[4].machines.links) one.bandwidth = 0;
+  for (auto& one : odd[5].edges) one.bytes = INT64_MAX;
+  odd[6].tasks[0].work = forever;
+  for (std::size_t n = 0; n < 2 * odd.size(); ++n) {
+    auto& asked = odd[n / 2];
+    asked.machines.contended = n % 2 == 1;
+    const auto made = make_plan(asked, n % 2 == 0 ? effort{0.002} : effort_to_replan());
+    EXPECT_THAT(faults_of(asked, made), IsEmpty()) << n;
+    EXPECT_LE(lower_bound(asked), made.makespan) << n;
+    EXPECT_LE(critical_path(asked, made).size(), directions_for(asked, made).size()) << n;
+    EXPECT_FALSE(has_strayed(asked, 1)) << n;
+  }
+}
+
+TEST(Planner, TheReferencesAreReproducedAndBeaten) {
+  const char* shared = std::getenv("FAUST_SHARED");
+  if (shared == nullptr) GTEST_SKIP() << "FAUST_SHARED is not set";
+  const std::string folder = shared + std::string("/scheduling/");
+  const auto figures = nlohmann::json::parse(std::ifstream(folder + "reference.json"));
+  double product = 1;
+  for (const auto& [file, ignored] : figures["lab"].items()) {
+    const auto flow = workflow::read_workflow(shared + ("/conformance/workflows/" + file));
+    for (const std::string hosts : {"lab", "grid"}) {
+      SCOPED_TRACE(testing::Message() << file << " on " << hosts);
+      const auto asked = workflow::problem_of(
+          flow, workflow::platform_of(hostfiles::read_host_file(folder + hosts + ".xml")));
+      const double reference = figures[hosts][file]["heft_s"];
+      EXPECT_NEAR(heft(asked).makespan, reference, 0.005);
+      EXPECT_NEAR(lower_bound(asked), figures[hosts][file]["lower_bound_s"], 0.005);
+      const auto made = make_plan(asked, {0.05});
+      EXPECT_THAT(faults_of(asked, made), IsEmpty());
+      EXPECT_LE(made.makespan, reference + 0.005);
+      product *= made.makespan / reference;
+    }
+  }
+  EXPECT_LE(std::pow(product, 1.0 / 16), 0.975);
 }
 
 }  // namespace
