@@ -4,7 +4,7 @@
 namespace faust::test {
 namespace {
 
-class Directions : public local_hosts {
+class LivePlan : public local_hosts {
  protected:
   std::string planned_host(const std::string& selector) {
     return field_of(ok("faust plan --json " + selector), "tasks/0/host");
@@ -16,7 +16,7 @@ class Directions : public local_hosts {
   }
 };
 
-TEST_F(Directions, TheDataMovesOrTheJobDoesWhicheverEndsSooner) {
+TEST_F(LivePlan, TheDataMovesOrTheJobDoesWhicheverEndsSooner) {
   bring_up(R"(<host name="near" cores="1" speed="1"/><host name="fast" cores="1" speed="4"/>
               <link from="near" to="fast" bandwidth="1MB/s"/>)");
   const auto host_after = [&](const std::string& name, const std::string& size) {
@@ -30,7 +30,7 @@ TEST_F(Directions, TheDataMovesOrTheJobDoesWhicheverEndsSooner) {
   EXPECT_EQ(host_after("heavy", "60MB"), "near");
 }
 
-TEST_F(Directions, ThePlanFollowsHostsThatComeAndGoWithNoApplication) {
+TEST_F(LivePlan, ThePlanFollowsHostsThatComeAndGoWithNoApplication) {
   bring_up(R"(<host name="slow" cores="1" speed="1"/><host name="usual" cores="1" speed="2"/>)");
   close_gate();
   ok("faust submit --on slow --estimate 1m -- flock -s gate true; faust submit --after 1 "
@@ -47,7 +47,7 @@ TEST_F(Directions, ThePlanFollowsHostsThatComeAndGoWithNoApplication) {
   EXPECT_EQ(shown("2", "host"), "usual");
 }
 
-TEST_F(Directions, WhenATaskOverrunsWhatWaitsBehindItRunsElsewhere) {
+TEST_F(LivePlan, WhenATaskOverrunsWhatWaitsBehindItRunsElsewhere) {
   bring_up(R"(<host name="slow" cores="1" speed="1"/><host name="fast" cores="1" speed="10"/>)");
   close_gate();
   await_state(ok("faust submit --estimate 1s -- flock -s gate true"), "running");
@@ -55,7 +55,7 @@ TEST_F(Directions, WhenATaskOverrunsWhatWaitsBehindItRunsElsewhere) {
   EXPECT_EQ(ok("faust run --estimate 2s -- printenv FAUST_HOST"), "slow");
 }
 
-TEST_F(Directions, NoHostIdlesBesideTasksThatWaitForAnothersLicence) {
+TEST_F(LivePlan, NoHostIdlesBesideTasksThatWaitForAnothersLicence) {
   const std::string licence = R"(<resource name="licence" amount="1"/></host>)";
   bring_up(R"(<host name="a" cores="4" speed="4">)" + licence +
            R"(<host name="b" cores="4" speed="1">)" + licence);
@@ -66,7 +66,7 @@ TEST_F(Directions, NoHostIdlesBesideTasksThatWaitForAnothersLicence) {
   EXPECT_EQ(shown("1", "counts"), R"({"pending":2,"running":2})");
 }
 
-TEST_F(Directions, EstimatesThatAreLeftOutOrWrongAreLearnedFromLikeJobs) {
+TEST_F(LivePlan, EstimatesThatAreLeftOutOrWrongAreLearnedFromLikeJobs) {
   bring_up(R"(<host name="only" cores="2" speed="2"/>)");
   const auto seconds_for = [&](const std::string& words) {
     return std::stod(field_of(
@@ -82,7 +82,7 @@ TEST_F(Directions, EstimatesThatAreLeftOutOrWrongAreLearnedFromLikeJobs) {
   EXPECT_NEAR(seconds_for("--estimate 1h -- ./unlike"), 1800, 1);
 }
 
-TEST_F(Directions, AWorkflowIsReplayedAsOneGroupWithItsFilesScaled) {
+TEST_F(LivePlan, AWorkflowIsReplayedAsOneGroupWithItsFilesScaled) {
   bring_up(R"(<host name="a" cores="8" speed="2"/><host name="b" cores="8" speed="1"/>)");
   const auto file = "'" + (source_folder() / "examples/workflow/survey.json").string() + "'";
   const auto tasks = ok("faust plan --effort 0 --hosts hosts.xml --json " + file +
