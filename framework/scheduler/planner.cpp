@@ -10,7 +10,7 @@ namespace faust::scheduler {
 namespace {
 
 constexpr double usual_steps = 1.2e7;
-constexpr std::size_t recipes_always_tried = 4;
+constexpr std::size_t recipes_always_tried = 5;
 constexpr std::size_t starts_searched = 4;
 
 // The literature's HEFT has a processor for each core, which needs tasks that are alike in that.

@@ -87,7 +87,7 @@ std::optional<recipe> clustered(const graph& tasks, double heaviness, double sha
   return how;
 }
 
-// Each task on the host that does it fastest, or with the most cores, which moves nothing.
+// All on the most powerful host, which moves nothing.
 std::optional<recipe> on_one_host(const graph& tasks) {
   const auto& hosts = tasks.asked.machines.hosts;
   if (hosts.size() < 2 || tasks.asked.edges.empty()) return std::nullopt;
@@ -142,6 +142,7 @@ std::vector<std::function<std::optional<recipe>()>> portfolio(const graph& tasks
           [&] {
             return recipe{"HEFT", upward_ranks(tasks)};
           },
+          [&] { return on_one_host(tasks); },
           [&] { return clustered(tasks, 1, 0.25); },
           [&] { return peft(tasks, 1); },
           [&] { return look_ahead(tasks); },
@@ -151,8 +152,7 @@ std::vector<std::function<std::optional<recipe>()>> portfolio(const graph& tasks
           [&] { return peft(tasks, 0.5); },
           [&] { return clustered(tasks, 0.2, 0.05); },
           [&] { return clustered(tasks, 0.2, 0.5); },
-          [&] { return clustered(tasks, 3, 1); },
-          [&] { return on_one_host(tasks); }};
+          [&] { return clustered(tasks, 3, 1); }};
 }
 
 }  // namespace faust::scheduler
