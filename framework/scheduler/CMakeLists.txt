@@ -1,8 +1,7 @@
 faust_part(faust_scheduler
-  analysis.cpp directions.cpp gang.cpp gang_gathering.cpp gang_model.cpp gang_packing.cpp
-  gang_trials.cpp graph.cpp placer.cpp planner.cpp platform.cpp portfolio.cpp
-  ranks.cpp search.cpp timeline.cpp)
-target_sources(faust_scheduler PRIVATE appraisal.cpp faults.cpp renewal.cpp)
+  analysis.cpp appraisal.cpp directions.cpp faults.cpp gang.cpp gang_gathering.cpp gang_model.cpp
+  gang_packing.cpp gang_trials.cpp graph.cpp placer.cpp planner.cpp platform.cpp portfolio.cpp
+  ranks.cpp renewal.cpp search.cpp timeline.cpp)
 
 if(FAUST_DEVELOPER)
   faust_part(faust_simulation

@@ -14,8 +14,8 @@ double inputs_arrive(const graph& tasks, const plan& made, int t, int host) {
   if (tasks.is_running(t)) return ready;
   for (const auto& [parent, payload, bytes] : tasks.parents(t)) {
     const auto& from = made.slots[parent];
-    ready = std::max(
-        ready, from.host == none ? forever : from.finish + tasks.transfer(from.host, host, bytes));
+    if (from.host == none) return forever;
+    ready = std::max(ready, from.finish + tasks.transfer(from.host, host, bytes));
   }
   for (const int place : tasks.stocks(t))
     ready = std::max(ready, tasks.arrival_of(place, host).first);

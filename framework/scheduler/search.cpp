@@ -90,9 +90,10 @@ void search::move_with_neighbours(recipe& how, const plan& made, int t) {
         moved.push_back(other);
     }
   };
-  for (std::size_t n = 0; n < moved.size(); ++n) {
-    if (goes_up) follow(tasks_.parents(moved[n]));
-    if (goes_down) follow(tasks_.children(moved[n]));
+  for (std::size_t followed = 0; followed < moved.size();) {
+    const int next = moved[followed++];
+    if (goes_up) follow(tasks_.parents(next));
+    if (goes_down) follow(tasks_.children(next));
   }
   for (const int one : moved) how.pins[one] = to;
 }

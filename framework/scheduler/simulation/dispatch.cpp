@@ -15,8 +15,9 @@ class run {
         given_(given),
         state_(believed, given.fetches_at_once),
         ends_(truth.tasks.size(), forever) {
-    for (auto change = given.changes.rbegin(); change != given.changes.rend(); ++change)
-      state_.set_host(change->host, !change->comes);
+    // Each host begins as its first change finds it.
+    for (auto n = given.changes.size(); n-- > 0;)
+      state_.set_host(given.changes[n].host, !given.changes[n].comes);
   }
 
   outcome from(const plan& first) {

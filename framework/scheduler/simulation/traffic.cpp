@@ -55,9 +55,10 @@ bool traffic::is_at(int payload, int host) const {
 }
 
 const link& traffic::way_to(int payload, int host) const {
-  const auto& [bytes, copies] = payloads_[payload];
-  const auto nearest = std::ranges::min_element(copies, {}, [&](const copy& one) {
-    return one.is == phase::there ? machines_.between(one.host, host).time_for(bytes) : forever;
+  const auto& sent = payloads_[payload];
+  const auto nearest = std::ranges::min_element(sent.copies, {}, [&](const copy& one) {
+    return std::pair(one.is != phase::there,
+                     machines_.between(one.host, host).time_for(sent.bytes));
   });
   return machines_.between(nearest->host, host);
 }
