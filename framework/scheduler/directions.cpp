@@ -38,7 +38,11 @@ class director {
       const double moving = cost_of_moving(t, other);
       const double there = moving + tasks_.time_on(t, other);
       dearest_move = std::max(dearest_move, moving);
-      if (is_worth_moving(t, there, ready)) others.emplace_back(there, other);
+      if (ends_sooner_in_a_gap(t, other, there)) {
+        others.emplace_back(0, other);
+      } else if (is_worth_moving(t, there, ready)) {
+        others.emplace_back(there, other);
+      }
     }
     // Room that the plan leaves unused is for a task that matters more, or the data is not there.
     const double not_before = passes_up_room(t, host, ready) ? start : 0;
@@ -50,6 +54,13 @@ class director {
   /// Whether the plan leaves room on that host between the task's parents' end and its start.
   [[nodiscard]] bool passes_up_room(int t, int host, double ready) const {
     return hosts_[host].has_room_between(ready, made_.slots[t].start - instant, tasks_[t].needs);
+  }
+
+  // A plan gains nothing from a task that is not critical, so that might wait behind an overrun for
+  // ever.
+  [[nodiscard]] bool ends_sooner_in_a_gap(int t, int host, double there) const {
+    return tasks_.parents(t).empty() && 1.5 * there < made_.slots[t].finish &&
+           hosts_[host].earliest(0, 2 * there, tasks_[t].needs, instant) == 0;
   }
 
   // A long task loses much on a slower host, and can wait for the next plan, which sees more.
@@ -69,7 +80,7 @@ class director {
     std::vector<int> helpers;
     for (const auto& [there, host] : others) {
       if (helpers.size() == most_helpers) break;
-      if (!passes_up_room(t, host, ready)) helpers.push_back(host);
+      if (there == 0 || !passes_up_room(t, host, ready)) helpers.push_back(host);
     }
     return helpers;
   }

@@ -111,7 +111,9 @@ TEST_F(Processes, P4_OutputArgumentsAndNamesAreBytes) {
   EXPECT_EQ(shown("1"), "done");
 }
 
-TEST_F(Processes, P5_FiveGigabytesOfOutputTakeNoMemoryAndAreAllKept) {
+using LongProcesses = Processes;
+
+TEST_F(LongProcesses, P5_FiveGigabytesOfOutputTakeNoMemoryAndAreAllKept) {
   ok("faust wait $(faust submit -- sh -c 'echo $PPID >pids; echo first; head -c 5000000000 "
      "/dev/zero; echo last')");
   for (const pid_t pid : {agent_pid(), await_pids("pids", 1)[0]}) {

@@ -60,6 +60,14 @@ TEST(Directions, ATaskWaitsForItsDataAndIsNotOfferedWhereThatIsNot) {
   EXPECT_GT(told[2].open_at, 1000);
 }
 
+TEST(Directions, ATaskBehindAnOverrunIsOfferedToASlowerHostThatIdles) {
+  auto asked =
+      on_two_hosts(1, {{1, {}, 0, none, none, 1, 100}, {10, {}, 0, none, none, none, 0, 1, 0, 1}});
+  asked.machines.hosts[1].speed = 10;
+  const plan made{{{1, 0, 40}, {1, 40, 41}}, 41, ""};
+  EXPECT_THAT(directions_for(asked, made)[1].helpers, ElementsAre(0));
+}
+
 TEST(Directions, APlanHasStrayedWhenTasksAreLateOrRoomIsUnused) {
   auto asked = on_two_hosts(
       1, {{10, {}, 0, 0, none, 0, 4, 0, -4, 6}, {10, {}, 0, 0, none, none, 0, 0, 6, 16}});

@@ -40,9 +40,13 @@ std::string suite_uri(const std::string& database) {
 
 // Migrating takes longer than most tests, so each starts from a copy of one migrated database.
 std::string migrated_template() {
-  auto name = fmt::format("template_{:x}", static_cast<std::uint64_t>(fs::last_write_time("/proc/self/exe").time_since_epoch().count()));
+  auto name = fmt::format(
+      "template_{:x}",
+      static_cast<std::uint64_t>(fs::last_write_time("/proc/self/exe").time_since_epoch().count()));
   store::connection link(suite_location().uri() + "&user=postgres");
-  const auto run = [&](const std::string& statement) { return link.execute({statement, {}}, store::clock::now() + 60s); };
+  const auto run = [&](const std::string& statement) {
+    return link.execute({statement, {}}, store::clock::now() + 60s);
+  };
   run("select pg_advisory_lock(1)");
   if (run("select from pg_database where datname = '" + name + "'").size() == 0) {
     run("create database " + name + " owner faust");
