@@ -38,7 +38,8 @@ class director {
       const double moving = cost_of_moving(t, other);
       const double there = moving + tasks_.time_on(t, other);
       dearest_move = std::max(dearest_move, moving);
-      if (ends_sooner_in_a_gap(t, other, there)) {
+      // A transfer that the plan does not have may find its line taken, and delay others.
+      if (ends_sooner_in_a_gap(t, other, there + 20 * moving)) {
         others.emplace_back(0, other);
       } else if (is_worth_moving(t, there, ready)) {
         others.emplace_back(there, other);

@@ -125,6 +125,7 @@ create type direction as (
   job bigint, lo bigint, hi bigint, rank float8, lane text, not_before float8, helpers text[],
   open_at float8, host text, start float8, finish float8
 );
+create type experience as (is_of_command boolean, work float8, error float8, walltimes float8[], bytes bigint);
 create type timing as (job bigint, position bigint, wall float8);
 alter type room add attribute matches match[];
 alter type report add attribute timings timing[];

@@ -26,32 +26,35 @@ begin
   from unnest(timings) t join job j on j.id = t.job;
 end $$;
 
--- Medians of the last 15 tasks with this very command, or else of this kind. A stated walltime is
--- corrected by how wrong theirs were; the 50 ms keep the start of a process from counting as that.
+-- Null unless this very command has been run.
+create or replace function known_command(j job) returns bigint language sql stable as $$
+  select command from lesson where command = command_hash(j) limit 1
+$$;
+
+-- Medians of the last 15 tasks with the command, or with none of the kind. `error` is their work over
+-- their walltime; the 50 ms keep the start of a process from counting as that.
+create or replace function experience_of(of_command bigint, of_kind bigint) returns experience
+language sql stable as $$
+  select of_command is not null, percentile_cont(0.5) within group (order by work),
+         percentile_cont(0.5) within group (order by (work + 0.05) / (walltime + 0.05)),
+         array_agg(distinct walltime), percentile_disc(0.5) within group (order by bytes)
+  from ((select * from lesson where command = of_command order by id desc limit 15)
+        union all
+        (select * from lesson where of_command is null and kind = of_kind order by id desc limit 15)) recent
+$$;
+
 -- With other numbers and another walltime, as after a small trial, its user knows more than they tell.
-create or replace function expectation(j job, out work float8, out bytes bigint) language plpgsql stable as $$
-declare
-  recent lesson[] := array(select l from lesson l where command = command_hash(j) order by id desc limit 15);
-  is_same boolean := recent <> '{}';
-begin
-  if not is_same then
-    recent := array(select l from lesson l where kind = kind_hash(j) order by id desc limit 15);
-  end if;
-  if recent <> '{}' then
-    select percentile_cont(0.5) within group (order by case
-             when j.walltime is null then l.work
-             when is_same or j.walltime = l.walltime then corrected
-             else least(greatest(corrected, j.walltime / 4), j.walltime * 4) end)
-           filter (where j.walltime is null or l.walltime is not null),
-           percentile_disc(0.5) within group (order by l.bytes)
-    into work, bytes
-    from unnest(recent) l, lateral (select greatest((j.walltime + 0.05) * (l.work + 0.05) / (l.walltime + 0.05) - 0.05, 0)) c(corrected);
-  end if;
-  work := coalesce(work, j.walltime);
-  bytes := case when hands_on_files(j) then coalesce(j.data_volume, bytes) end;
-end $$;
+create or replace function expected_work(walltime float8, e experience) returns float8 language sql immutable as $$
+  select case
+    when walltime is null or e.error is null then coalesce(walltime, e.work)
+    when e.is_of_command or walltime = any (e.walltimes) then greatest((walltime + 0.05) * e.error - 0.05, 0)
+    else walltime * least(greatest(e.error, 0.25), 4) end
+$$;
 
 -- Null if nothing is known.
-create or replace function expected_seconds(j job, speed float8) returns float8 language sql stable as $$
-  select least((expectation(j)).work / speed, j.time_limit)
-$$;
+create or replace function expected_seconds(j job, speed float8) returns float8 language plpgsql stable as $$
+declare
+  e experience := experience_of(known_command(j), kind_hash(j));
+begin
+  return least(expected_work(j.walltime, e) / speed, j.time_limit);
+end $$;

@@ -29,12 +29,14 @@ end $$;
 
 -- Keeps these jobs' ready tasks for the plan that their submitter is about to make, if they could
 -- otherwise start on the wrong host right now. It is for 3 s at most, in case that program dies.
+-- A plan for more than 5,000 spans would take longer, and is left to an agent.
 create or replace function await_plan(jobs bigint[]) returns void language plpgsql as $$
 begin
   if (select count(*) > 1 and bool_or(hungry) from agent a join host h on h.name = a.host
       where a.ended_at is null and a.owner = session_user and a.lease_until > now() and h.cores > 0)
      and not exists (select from planner where owner = session_user and cost > 0.2 * sqrt(cardinality(jobs))
-                       and planned_at + make_interval(secs => 5 * cost) > now()) then
+                       and planned_at + make_interval(secs => 5 * cost) > now())
+     and not exists (select from span where state <> 'done' and state < 'done' offset 5000) then
     update span s set lane = '?', open_at = clock_timestamp() + interval '3s', helpers = null, not_before = null
     where job = any (jobs) and state = 'ready'
       and exists (select from class where id = s.class and members = 0 and preference = '');

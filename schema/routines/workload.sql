@@ -45,20 +45,24 @@ begin
   end if;
   return (
     with jobs as materialized (
-      select j, waits from (select job, bool_or(agent is null) as waits from unnest(spans) group by job) s
+      select j, waits, coalesce(known_command(j), 0) as command, kind_hash(j) as kind
+      from (select job, bool_or(agent is null) as waits from unnest(spans) group by job) s
       join job j on j.id = s.job
-      where (select owner from application where id = j.application) = session_user)
+      where (select owner from application where id = j.application) = session_user),
+    learned as materialized (
+      select command, kind, experience_of(nullif(command, 0), kind) as e from jobs group by command, kind)
     select json_build_object(
       'gangs', gangs,
       'plan', (select json_build_array(basis, extract(epoch from now() - planned_at)) from planner where owner = session_user),
       'classes', array(select wishes_of(c) from class c where id = any (array(select distinct class from unnest(spans)))),
       'jobs', array(
         select json_build_array(
-          (j).id, (j).leader, (j).first_index, (j).index_step, (j).is_array, e.work, (j).walltime is not null,
-          e.bytes, (j).gang_size, (j).comm_ratio, (j).comm_pattern, (j).throttle,
+          (j).id, (j).leader, (j).first_index, (j).index_step, (j).is_array, expected_work((j).walltime, e),
+          (j).walltime is not null, case when hands_on_files(j) then coalesce((j).data_volume, (e).bytes) end,
+          (j).gang_size, (j).comm_ratio, (j).comm_pattern, (j).throttle,
           coalesce((j).name, left(encode(program_of(j), 'escape'), -4)),
           case when (j).gang_size is not null then (select shunned from gang where id = (j).leader) end)
-        from jobs, expectation(j) e),
+        from jobs join learned using (command, kind)),
       'folder', (select json_build_array((j).folder, (j).folder_mark, (j).machine) from jobs
                  group by (j).folder, (j).folder_mark, (j).machine order by count(*) desc limit 1),
       'spans', array(
@@ -68,7 +72,7 @@ begin
           extract(epoch from planned_start - now()), extract(epoch from planned_finish - now()))
         from unnest(spans) s order by job, hi),
       'edges', array(
-        select json_build_array(parent, lo, hi, child, kind, shift, bytes) from jobs join edge on child = (j).id
+        select json_build_array(parent, lo, hi, child, edge.kind, shift, bytes) from jobs join edge on child = (j).id
         where not for_seating and waits and state = 'waiting'),
       'stocks', array(
         select stock from jobs, stocks_for(j) stock
