@@ -37,8 +37,8 @@ max_logical_replication_workers = 0
 max_worker_processes = 0
 max_parallel_workers_per_gather = 0
 max_pred_locks_per_transaction = 10
-shared_buffers = 64MB
-wal_buffers = 1MB
+shared_buffers = 48MB
+wal_buffers = 512kB
 min_wal_size = 32MB
 max_wal_size = 256MB
 autovacuum_naptime = 10s
@@ -53,7 +53,7 @@ log_min_error_statement = panic
 )";
 
 // An agent has one, and up to four while it moves files. All share one table of locks.
-constexpr const char* most_connections = "max_connections=300";
+constexpr const char* most_connections = "max_connections=250";
 constexpr const char* locks_per_connection = "max_locks_per_transaction=10";
 
 constexpr std::uintmax_t largest_log = 8U << 20U;

@@ -103,7 +103,10 @@ void agent::complete(const active_attempt& attempt, completion done) {
 
 // Short tasks come by the thousand, so only a few of them are told of.
 void agent::note_timing(const store::attempt_key& attempt, double wall, clock::time_point now) {
-  if (now < timed_at_ + 100ms && (wall < 0.2 || news_.timings.size() >= 8)) return;
+  const bool is_due =
+      wall >= 0.2 ? news_.timings.size() < 8 : ++untimed_ >= 4 && now > timed_at_ + 100ms;
+  if (!is_due) return;
+  untimed_ = 0;
   news_.timings.push_back({attempt.job, attempt.at, wall});
   timed_at_ = now;
 }

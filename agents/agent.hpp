@@ -82,6 +82,7 @@ class agent {
   std::vector<store::match> matches_;
   std::map<std::string, std::string> facts_;
   clock::time_point timed_at_;
+  int untimed_ = 0;             // short successes since then
   std::deque<errand> errands_;  // other calls, each safe to repeat
   mode mode_ = mode::up;
   int suspects_ = 0;

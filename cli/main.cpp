@@ -98,7 +98,7 @@ exit_code dispatch(std::vector<std::string> words) {
   }
   const command& chosen = take_command(sections, words);
   words.insert(words.begin(), leading.begin(), leading.end());
-  const auto line = parse(chosen, std::move(words));
+  const auto line = parse(chosen, words);
   return line ? chosen.run(*line) : exit_code::success;
 }
 

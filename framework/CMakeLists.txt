@@ -38,6 +38,9 @@ target_link_libraries(faust_framework PUBLIC faust_planning faust_remote)
 add_library(faust SHARED library.cpp)
 add_library(faust::faust ALIAS faust)
 target_link_libraries(faust PRIVATE -Wl,--whole-archive faust_framework -Wl,--no-whole-archive)
+# Exporting only the API lets the linker drop the rest, which an idle application would have in memory.
+target_link_options(faust PRIVATE
+  LINKER:--gc-sections "LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/exports.map")
 target_compile_features(faust PUBLIC cxx_std_20)
 target_include_directories(faust PUBLIC
   "$<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}/include>"

@@ -139,7 +139,6 @@ begin
     perform nudge_planner();
   end if;
   perform propagate_ranks(2000);
-  delete from lesson where id <= (select max(id) from lesson) - 20000;
   perform advert_expire();
   delete from receipt where at < moment - interval '1 day';
   delete from suspicion where until < moment;

@@ -24,6 +24,8 @@ begin
   select kind_hash(j), command_hash(j), t.wall * speed, j.walltime, case when hands_on_files(j) then (
     select sum(f.size) from output o join file f using (listing) where o.job = j.id and o.position = t.position) end
   from unnest(timings) t join job j on j.id = t.job;
+  delete from lesson where id = any (array(
+    select id from lesson where id <= (select max(id) from lesson) - 20000 for update skip locked));
 end $$;
 
 -- Null unless this very command has been run.

@@ -78,7 +78,7 @@ TEST_F(LivePlan, EstimatesThatAreLeftOutOrWrongAreLearnedFromLikeJobs) {
   const double took = std::stod(sql("select wall[1] from faust.attempt"));
   EXPECT_NEAR(seconds_for("-- sleep 0.25"), took, 0.05);
   EXPECT_NEAR(seconds_for("--estimate 1h -- sleep 0.26"), took, 0.05);
-  EXPECT_NEAR(seconds_for("--estimate 4h -- sleep 7200"), 7200 / 4, 1);
+  EXPECT_NEAR(seconds_for("--estimate 4h -- sleep 7200"), 1800, 1);
   EXPECT_NEAR(seconds_for("--estimate 1h -- ./unlike"), 1800, 1);
 }
 
