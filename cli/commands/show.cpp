@@ -81,6 +81,13 @@ void print_job(store::client& store, const job::selection& tasks) {
   add("output", printable(row.output));
   add("needs", needs_text(row.needs));
   add("only on", formats::joined(row.hosts, ", "));
+  add("requires", printable(row.requirements, 300));
+  add("rank", printable(row.preference, 300));
+  add("gang",
+      fmt::format("of {}{}, {}, with a ratio of {:g}", row.gang_size,
+                  row.is_mpi ? " MPI ranks" : "",
+                  row.comm_pattern.empty() ? "regular" : row.comm_pattern, row.comm_ratio),
+      row.gang_size > 0);
   add("in", printable(formats::joined(row.inputs, ", "), 300));
   add("out", printable(formats::joined(row.outputs, ", "), 300));
   add("estimate", format_duration(row.walltime), row.walltime > 0);

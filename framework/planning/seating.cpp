@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <set>
 
-#include "framework/formats/text.hpp"
+#include "framework/planning/addresses.hpp"
 
 namespace faust::planning {
 namespace {
@@ -46,34 +46,6 @@ std::optional<gang_wishes> wishes_of(store::job_id gang, const store::workload& 
     if (job.comm_pattern == "irregular") request.pattern = scheduler::comm_pattern::irregular;
   }
   return members > 0 && members == request.members.size() ? std::optional(found) : std::nullopt;
-}
-
-std::size_t common_prefix(std::string_view a, std::string_view b) {
-  return static_cast<std::size_t>(std::ranges::mismatch(a, b).in1 - a.begin());
-}
-
-// Of a host's addresses, the one that is most like the others'. One that another host has too
-// is a bridge of its own.
-std::string address_among(const std::string& own, const std::set<std::string>& networks) {
-  const auto mine = formats::split(own, ' ');
-  std::string best = "127.0.0.1";
-  std::ptrdiff_t best_score = -1;
-  for (std::size_t n = 1; n < mine.size(); ++n) {
-    std::ptrdiff_t score = mine[n].empty() ? -1 : 0;
-    bool has_others = false;
-    for (const auto& network : networks) {
-      const auto theirs = formats::split(network, ' ');
-      if (theirs[0] == mine[0]) continue;
-      has_others = true;
-      std::size_t likeness = 0;
-      for (std::size_t k = 1; k < theirs.size(); ++k)
-        likeness = std::max(likeness, common_prefix(mine[n], theirs[k]));
-      if (std::ranges::count(theirs, mine[n]) == 0)
-        score += static_cast<std::ptrdiff_t>(1 + likeness);
-    }
-    if (has_others && score > best_score) std::tie(best, best_score) = std::pair(mine[n], score);
-  }
-  return best;
 }
 
 store::seating in_words(store::job_id gang, const scheduler::seating& seats, const pool& hosts) {

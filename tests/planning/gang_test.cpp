@@ -1,10 +1,17 @@
 #include <csignal>
 #include <faust/faust.hpp>
 
+#include "framework/planning/addresses.hpp"
 #include "tests/support/local_hosts.hpp"
 
 namespace faust::test {
 namespace {
+
+TEST(PeerAddress, IsTheOneThatOthersCanReachOrLoopbackOnOneMachine) {
+  const std::string a = "a 172.17.0.1 192.168.1.4 10.0.0.4";
+  EXPECT_EQ(planning::address_among(a, {a, "b 172.17.0.1 10.0.0.5"}), "10.0.0.4");
+  EXPECT_EQ(planning::address_among(a, {a}), "127.0.0.1");
+}
 
 class Gang : public local_hosts {
  protected:

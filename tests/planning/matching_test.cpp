@@ -82,6 +82,7 @@ TEST_F(Matching, B1_WhySaysWhichClauseRulesOutWhichHostsAndAnEditMendsIt) {
   EXPECT_EQ(ok("faust run -- echo not held up"), "not held up");
   ok("faust edit 1 --requirements HasMatlab; faust wait 1");
   EXPECT_EQ(shown("1", "host"), "small");
+  EXPECT_THAT(ok("faust show 1"), testing::ContainsRegex("requires +HasMatlab"));
 
   const auto refused = sh("faust submit --requirements 'Memory >' -- true");
   EXPECT_EQ(refused.code, 2);
