@@ -78,6 +78,17 @@ TEST_F(Gang, B3_OneThatDelaysNoEarlierOnePassesIt) {
   ok("faust wait");
 }
 
+TEST_F(Gang, B2_SeatingItAgainOnTheSameHostsDoesNotPutOffItsStart) {
+  close_gate();
+  await_state(ok("faust up --cores 2 >/dev/null; faust submit --estimate 1m -- flock -s gate true"),
+              "running");
+  ok("faust submit --gang 2 -- true");
+  await_reason("2", "being kept on");
+  sql("select faust.seat_gangs(jsonb_agg(jsonb_build_object('gang', id, 'hosts', hosts, 'peers', "
+      "peers, 'start', 1e6))) from faust.gang");
+  EXPECT_EQ(sql("select start_at < now() + interval '1h' from faust.gang"), "t");
+}
+
 TEST_F(Gang, FailsAndRetriesAsOne) {
   bring_up_two();
   // Rank 0 is done, and rank 1 still runs, when rank 2 fails.
