@@ -2,7 +2,6 @@
 
 #include <fmt/core.h>
 
-#include <charconv>
 #include <cmath>
 #include <faust/attribute.hpp>
 
@@ -22,9 +21,7 @@ constexpr const char* stand_in =
 for f; do case $f in *=*) head -c "${f#*=}" /dev/urandom >"${f%=*}";; *) : <"$f";; esac || exit; done; wait $!)";
 
 double scale_in(const std::string& text) {
-  double scale = 0;
-  const auto [end, problem] = std::from_chars(text.data(), text.data() + text.size(), scale);
-  if (problem == std::errc() && *end == '\0' && scale > 0 && scale <= 1000) return scale;
+  if (const auto scale = formats::real_within(text, 0, 1000); scale > 0) return *scale;
   throw invalid_input("--replay: " + formats::in_quotes(text) +
                       " is not a scale; write a factor above 0 and up to 1000, like 0.01");
 }

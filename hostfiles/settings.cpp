@@ -3,7 +3,6 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <charconv>
 #include <faust/error.hpp>
 #include <set>
 
@@ -36,10 +35,7 @@ double duration(text value, double least) {
 double interval(text value) { return duration(value, 0.1); }
 
 double speed(text value) {
-  double number = 0;
-  const auto [end, problem] = std::from_chars(value.begin(), value.end(), number);
-  if (problem == std::errc() && end == value.end() && number >= 1e-6 && number <= 1e6)
-    return number;
+  if (const auto factor = formats::real_within(value, 1e-6, 1e6)) return *factor;
   throw invalid_input(in_quotes(value) + " is not a speed; write a factor above 0, like 1.5");
 }
 

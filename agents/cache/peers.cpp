@@ -93,6 +93,15 @@ bool peer_client::connect(const std::string& host, const std::string& endpoint) 
   return false;
 }
 
+bool peer_client::read_rest(const store::file_copy& holder, data::incoming& target,
+                            const std::function<void()>& between) {
+  return read(holder.host, holder.endpoint, {target.file().digest, holder.path}, target.received(),
+              target.missing(), [&](std::string_view bytes) {
+                between();
+                target.add(bytes);
+              });
+}
+
 bool peer_client::read(const std::string& host, const std::string& endpoint,
                        const store::remote_file& file, std::int64_t start, std::int64_t size,
                        const std::function<void(std::string_view)>& sink) {

@@ -4,6 +4,7 @@
 
 #include "agents/cache/depot.hpp"
 #include "agents/cache/peer_channel.hpp"
+#include "framework/data/incoming.hpp"
 
 // Files from host to host.
 namespace faust::agent {
@@ -21,6 +22,9 @@ class peer_client {
   bool read(const std::string& host, const std::string& endpoint, const store::remote_file& file,
             std::int64_t start, std::int64_t size,
             const std::function<void(std::string_view)>& sink);
+  /// What a download lacks, straight from its holder. `between` may throw.
+  bool read_rest(const store::file_copy& holder, data::incoming& target,
+                 const std::function<void()>& between);
 
  private:
   bool connect(const std::string& host, const std::string& endpoint);

@@ -27,8 +27,7 @@ void stage(depot& files, const store::file_entry& file) {
   if (files.cache().open(file.digest)) return;
   peer_client peers(files);
   const auto shortcut = [&](const store::file_copy& holder, data::incoming& target) {
-    return peers.read(holder.host, holder.endpoint, {file.digest, holder.path}, target.received(),
-                      target.missing(), [&](std::string_view bytes) { target.add(bytes); });
+    return peers.read_rest(holder, target, [] {});
   };
   data::downloader source(*store, {shortcut, [] {}, {}});
   const auto path = files.cache().part_of(file.digest);

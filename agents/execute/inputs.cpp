@@ -135,11 +135,7 @@ class delivery {
 
   void fetch(const std::vector<const store::file_entry*>& absent) {
     const auto shortcut = [this](const store::file_copy& holder, data::incoming& target) {
-      return peers_.read(holder.host, holder.endpoint, {target.file().digest, holder.path},
-                         target.received(), target.missing(), [&](std::string_view bytes) {
-                           go_on();
-                           target.add(bytes);
-                         });
+      return peers_.read_rest(holder, target, [this] { go_on(); });
     };
     const auto store = files_.store();
     data::downloader source(

@@ -2,7 +2,6 @@
 #include <sched.h>
 
 #include <algorithm>
-#include <charconv>
 #include <faust/error.hpp>
 #include <filesystem>
 #include <thread>
@@ -24,10 +23,7 @@ using formats::printable;
 constexpr double most_effort = 1000;
 
 double parse_effort(const std::string& text) {
-  double share = -1;
-  const char* end = text.data() + text.size();
-  if (std::from_chars(text.data(), end, share).ptr == end && share >= 0 && share <= most_effort)
-    return share;
+  if (const auto share = formats::real_within(text, 0, most_effort)) return *share;
   throw invalid_input(
       fmt::format("{} is not a number from 0 to {:g}, such as 0.5", in_quotes(text), most_effort));
 }

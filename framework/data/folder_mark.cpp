@@ -45,6 +45,12 @@ bool is_same_folder(const std::string& mark, const std::string& other) {
   return a[1] == b[1] || ((a[2] == "network" || b[2] == "network") && a[3] == b[3]);
 }
 
+bool is_same_file_system(const std::string& mark, const std::string& other) {
+  const auto a = formats::split(mark, ' ');
+  const auto b = formats::split(other, ' ');
+  return a.size() > 2 && b.size() > 2 && (a[1] == b[1] || (a[2] == "network" && b[2] == "network"));
+}
+
 bool can_work_in(const std::string& folder, const std::string& mark) {
   return is_same_folder(mark_of(folder), mark) &&
          ::access(folder.c_str(), mark.ends_with('w') ? W_OK | X_OK : X_OK) == 0;

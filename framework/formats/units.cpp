@@ -128,6 +128,14 @@ std::int64_t parse_integer(std::string_view text, std::int64_t least, std::int64
   return value;
 }
 
+std::optional<double> real_within(std::string_view text, double least, double most) {
+  double number = 0;
+  const auto [end, problem] = std::from_chars(text.begin(), text.end(), number);
+  const bool holds =
+      problem == std::errc() && end == text.end() && number >= least && number <= most;
+  return holds ? std::optional(number) : std::nullopt;
+}
+
 bool parse_flag(std::string_view text) {
   const auto word = lower_case(trimmed(text));
   if (word == "true" || word == "yes" || word == "1") return true;

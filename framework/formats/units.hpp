@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <string>
 #include <string_view>
 
@@ -8,6 +9,8 @@
 namespace faust::formats {
 
 std::int64_t parse_integer(std::string_view text, std::int64_t least, std::int64_t most);
+/// Nothing unless the whole text is a number in that range; the caller knows what to say.
+std::optional<double> real_within(std::string_view text, double least, double most);
 bool parse_flag(std::string_view text);
 
 enum class bare_number { accepted, refused };

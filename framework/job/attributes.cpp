@@ -4,7 +4,6 @@
 
 #include <algorithm>
 #include <array>
-#include <charconv>
 #include <climits>
 #include <faust/attribute.hpp>
 #include <set>
@@ -191,14 +190,13 @@ constexpr attribute_rule gang_size(const char* name) {
 }
 
 void apply_comm_ratio(const values& given, new_job& job) {
-  const auto number = formats::trimmed(given[0]);
-  const auto [end, problem] = std::from_chars(number.begin(), number.end(), job.comm_ratio);
-  if (problem != std::errc() || end != number.end() ||
-      !(job.comm_ratio >= 0 && job.comm_ratio <= 1e6)) {
+  const auto ratio = formats::real_within(formats::trimmed(given[0]), 0, 1e6);
+  if (!ratio) {
     throw invalid_input(
         in_quotes(given[0]) +
         " is not a ratio; write the time communicating over the time computing, like 0.2");
   }
+  job.comm_ratio = *ratio;
 }
 
 void apply_comm_pattern(const values& given, new_job& job) {

@@ -133,10 +133,10 @@ void check_whole(const store::new_job& job) {
         "limit");
   }
   for (const auto& file : {job.output, job.error_output}) {
-    const bool shared = !file.empty() && !file.starts_with("/dev/") &&
-                        !has_placeholder(formats::placeholder_names(file), job.columns) &&
-                        (file.starts_with('/') ||
-                         !has_placeholder(formats::placeholder_names(job.subfolder), job.columns));
+    const bool shared =
+        !file.empty() && !file.starts_with("/dev/") &&
+        !formats::has_placeholder(file, job.columns) &&
+        (file.starts_with('/') || !formats::has_placeholder(job.subfolder, job.columns));
     if (shared && job.size() > 1 && job.gang_size == 0) {
       throw invalid_input(
           fmt::format("all {} tasks would overwrite {}; put {{}} in the name, like out-{{}}.txt",

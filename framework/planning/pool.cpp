@@ -7,7 +7,7 @@
 #include <cmath>
 
 #include "framework/data/file_names.hpp"
-#include "framework/formats/text.hpp"
+#include "framework/data/folder_mark.hpp"
 #include "framework/planning/matching.hpp"
 #include "framework/scheduler/platform.hpp"
 
@@ -20,13 +20,6 @@ constexpr double start_of_a_task = 0.02;
 constexpr double within_a_machine = 5e9;
 
 bool works(const host_record& host) { return host.state == "up" && host.capacity.cores > 0; }
-
-// Marks are an inode, a device, and whether that is a network's.
-bool is_same_file_system(const std::string& mark, const std::string& other) {
-  const auto a = formats::split(mark, ' ');
-  const auto b = formats::split(other, ' ');
-  return a.size() > 2 && b.size() > 2 && (a[1] == b[1] || (a[2] == "network" && b[2] == "network"));
-}
 
 struct view_of_folder {
   bool sees = false;
@@ -43,7 +36,7 @@ view_of_folder view_from(const host_record& host, const store::workload::folder&
     if (const auto shared = host.monitor.find(prefix + ".shared"); shared != host.monitor.end())
       view.shared.push_back(shared->second);
     if (const auto mark = host.monitor.find(prefix + ".mark"); mark != host.monitor.end())
-      view.sees = view.sees || is_same_file_system(mark->second, folder.mark);
+      view.sees = view.sees || data::is_same_file_system(mark->second, folder.mark);
   }
   return view;
 }
