@@ -3,16 +3,6 @@
 #include "advert/json_records.hpp"
 
 namespace faust::store {
-namespace {
-
-template <class T>
-json or_null(const std::optional<T>& maybe) {
-  return maybe ? json(*maybe) : json();
-}
-
-json unless_empty(const std::string& text) { return text.empty() ? json() : json(text); }
-
-}  // namespace
 
 std::int64_t want_hosts(client& store, const std::vector<wanted_host>& hosts,
                         const std::vector<link_record>& links) {

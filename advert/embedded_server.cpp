@@ -52,11 +52,21 @@ log_min_messages = fatal
 log_min_error_statement = panic
 )";
 
-// An agent has one, and up to four while it moves files. All share one table of locks.
-constexpr const char* most_connections = "max_connections=250";
-constexpr const char* locks_per_connection = "max_locks_per_transaction=10";
-
 constexpr std::uintmax_t largest_log = 8U << 20U;
+
+// An agent has one, and up to four while it moves files.
+int most_connections() {
+  const auto chosen = environment_variable("FAUST_STORE_CONNECTIONS").value_or("250");
+  char* end = nullptr;
+  const auto count = std::strtol(chosen.c_str(), &end, 10);
+  if (*end != '\0' || count < 20 || count > 10'000)
+    throw invalid_input("FAUST_STORE_CONNECTIONS is \"" + chosen +
+                        "\"; set it to a number from 20 to 10000");
+  return static_cast<int>(count);
+}
+
+// All connections share one table of them.
+int locks_per_connection() { return std::max(10, 2500 / most_connections()); }
 
 std::optional<account> account_for_root(const fs::path& server) {
   if (::geteuid() != 0) return std::nullopt;
@@ -251,10 +261,11 @@ void embedded_server::launch(clock::time_point deadline) const {
     if (running) std::this_thread::sleep_for(200ms);
     remove_stale_locks();
     const server_files files(server_);
-    running = start_detached(
-        files.running({programs() / "postgres", "-D", inherited_folder + "/data", "-k",
-                       inherited_folder, "-c", most_connections, "-c", locks_per_connection},
-                      account_));
+    running = start_detached(files.running(
+        {programs() / "postgres", "-D", inherited_folder + "/data", "-k", inherited_folder, "-c",
+         fmt::format("max_connections={}", most_connections()), "-c",
+         fmt::format("max_locks_per_transaction={}", locks_per_connection())},
+        account_));
   }
 }
 

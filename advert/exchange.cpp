@@ -74,17 +74,19 @@ json encode_ended(std::vector<ended_attempt>& ended, clock::time_point now) {
   return rows;
 }
 
+json encode(const attempt_key& key, const made_files& files) {
+  json made = store::encode(files.content);
+  made.update({{"job", key.job},
+               {"position", key.at},
+               {"generation", key.generation},
+               {"number", key.number}});
+  if (!files.folder.empty()) made["folder"] = to_hex(files.folder);
+  return made;
+}
+
 void add_files(const ended_attempt& attempt, json& fields, std::set<job_id>& jobs) {
   const auto& key = attempt.key;
-  if (attempt.made) {
-    json made = store::encode(attempt.made->content);
-    made.update({{"job", key.job},
-                 {"position", key.at},
-                 {"generation", key.generation},
-                 {"number", key.number}});
-    if (!attempt.made->folder.empty()) made["folder"] = to_hex(attempt.made->folder);
-    fields["made"].push_back(std::move(made));
-  }
+  if (attempt.made) fields["made"].push_back(encode(key, *attempt.made));
   for (const auto& producer : attempt.producers_to_rerun) {
     jobs.insert(producer.job);
     fields["lost_inputs"].push_back({{"job", key.job},
@@ -102,12 +104,6 @@ json encode(const amounts& amount) {
           {"resources", amount.resources}};
 }
 
-template <class Enum, std::size_t N>
-Enum enumerator_in(const json& name, const std::array<std::string_view, N>& names) {
-  return static_cast<Enum>(std::find(names.begin(), names.end(), name.get<std::string>()) -
-                           names.begin());
-}
-
 orders orders_in(const json& fields) {
   constexpr std::array<std::string_view, 5> standings{"reserved", "running", "suspended",
                                                       "canceled", "racing"};
@@ -118,6 +114,7 @@ orders orders_in(const json& fields) {
   }
   for (const auto& c : fields["commands"]) ordered.commands.push_back({c[0], c[1], c[2]});
   ordered.purged = fields["purged"].get<std::vector<job_id>>();
+  ordered.ends_in = maybe_in<double>(fields["ends_in"]);
   return ordered;
 }
 
@@ -131,7 +128,7 @@ void add_grants(const json& work, std::vector<grant>& grants) {
   if (work.contains("gang")) {
     const json& gang = work["gang"];
     of->gang = std::make_shared<const gang_start>(
-        gang_start{value_in<std::string>(gang[0]), gang[1], gang[2]});
+        gang_start{value_in<std::string>(gang[0]), gang[1], gang[2], maybe_in<double>(gang[3])});
   } else if (of->job.gang_size > 0) {
     of->gang = grants.back().of->gang;
   }
@@ -157,6 +154,10 @@ std::string encode(report news, clock::time_point now) {
   for (const auto& attempt : news.ended) {
     jobs.insert(attempt.key.job);
     add_files(attempt, fields, jobs);
+  }
+  for (const auto& [key, files] : news.checkpoints) {
+    jobs.insert(key.job);
+    fields["checkpoints"].push_back(encode(key, files));
   }
   for (const auto& tasks : news.returned) {
     jobs.insert(tasks.job);
@@ -217,6 +218,7 @@ exchange_reply decode_exchange(const rows& result) {
   for (const auto& asked : fields["judge"]) reply.to_judge.push_back(class_in(asked));
   if (fields.contains("wake_in")) reply.wake_in = fields["wake_in"];
   reply.wants_planner = fields.contains("planner");
+  reply.wants_steward = fields.contains("steward");
   reply.wants_seating = fields.contains("seating");
   reply.wants_courier = fields.contains("courier");
   reply.hungry = fields.contains("hungry");
@@ -231,12 +233,15 @@ call register_call(agent_id agent, const host_offer& offer) {
                  {"machine", machine_name()},
                  {"folder", to_hex(offer.folder)},
                  {"lease", offer.lease.count()},
-                 {"site", offer.site.empty() ? json() : json(offer.site)},
-                 {"endpoint", offer.endpoint.empty() ? json() : json(offer.endpoint)},
+                 {"site", unless_empty(offer.site)},
+                 {"endpoint", unless_empty(offer.endpoint)},
                  {"is_remote", offer.is_remote},
                  {"facts", offer.facts},
                  {"pid", ::getpid()},
                  {"version", FAUST_VERSION}});
+  if (const auto& node = offer.membership)
+    fields.update(
+        {{"allocation", node->allocation}, {"batch_id", node->batch_id}, {"age", node->age}});
   return {"select faust.register($1, $2)", {agent, dump(fields)}};
 }
 

@@ -44,11 +44,17 @@ struct timing {
   double wall = 0;
 };
 
+struct saved_checkpoint {
+  attempt_key key;
+  made_files files;
+};
+
 struct report {
   std::vector<ended_attempt> ended;
   std::vector<started_attempt> started;
   std::vector<unstarted_tasks> returned;
   std::vector<timing> timings;
+  std::vector<saved_checkpoint> checkpoints;
   bool resync = false;  // `started` lists all that the agent runs, and it has nothing reserved
   bool flush = false;   // commit durably even with nothing to report
 };
@@ -81,6 +87,7 @@ struct gang_start {
   std::string key;
   std::vector<std::string> hosts;  // by rank
   std::vector<std::string> peers;
+  std::optional<double> ends_in = {};  // seconds, if a member's allocation ends
 };
 
 struct granted_job {
@@ -119,6 +126,7 @@ struct orders {
   std::vector<holding> holdings;
   std::vector<agent_command> commands;
   std::vector<job_id> purged;
+  std::optional<double> ends_in;  // seconds that its allocation has left for tasks
 };
 
 enum class agent_status { ok, resync, replaced, unknown };
@@ -142,6 +150,7 @@ struct exchange_reply {
   std::vector<task_class> to_judge;
   std::optional<double> wake_in;  // a task here is planned to start in so many seconds
   bool wants_planner = false;
+  bool wants_steward = false;  // its host has pools
   bool wants_seating = false;  // for gangs
   bool wants_courier = false;  // there may be files to send
   bool hungry = false;         // the store had too little to fill the room
@@ -149,6 +158,12 @@ struct exchange_reply {
 };
 
 exchange_reply decode_exchange(const rows& result);
+
+struct node_membership {
+  std::int64_t allocation = 0;
+  std::string batch_id;
+  double age = 0;  // seconds since the batch system started the agent
+};
 
 struct host_offer {
   std::string name;
@@ -160,6 +175,7 @@ struct host_offer {
   bool is_remote = false;
   std::map<std::string, std::string> facts = {};  // more for its description in the advert tree
   std::string endpoint = {};
+  std::optional<node_membership> membership = {};
 };
 
 /// Its result is the host's name.

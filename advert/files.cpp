@@ -27,6 +27,19 @@ std::vector<input_file> read_inputs(client& store, job_id job, position at) {
   });
 }
 
+std::optional<checkpoint> read_checkpoint(client& store, job_id job, position at) {
+  const auto result = store.query({"select * from faust.read_checkpoint($1, $2)", {job, at}});
+  checkpoint saved;
+  for (int n = 0; n < result.size(); ++n) {
+    row r = result[n];
+    auto file = entry_in(r);
+    (r.flag() ? saved.fallback : saved.files).push_back(std::move(file));
+    saved.folder = r.bytes();
+    saved.age = r.real();
+  }
+  return saved.files.empty() ? std::nullopt : std::optional(saved);
+}
+
 std::vector<task_outputs> read_outputs(client& store, const task_range& range, int most) {
   const auto result = store.query(
       {"select * from faust.read_outputs($1, $2, $3, $4)", {range.job, range.lo, range.hi, most}});

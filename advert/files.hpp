@@ -30,6 +30,15 @@ struct input_file : file_entry {
 /// What a task gets beside its job's listing: its own files, then its parents', the newest last.
 std::vector<input_file> read_inputs(client& store, job_id job, position at);
 
+struct checkpoint {
+  std::vector<file_entry> files;
+  std::vector<file_entry> fallback;  // an earlier one, in case these are lost
+  std::string folder;                // where the files lie, unless the task had a sandbox
+  double age = 0;                    // seconds
+};
+
+std::optional<checkpoint> read_checkpoint(client& store, job_id job, position at);
+
 struct task_outputs {
   position at = 0;
   int generation = 0;

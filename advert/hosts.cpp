@@ -7,13 +7,27 @@
 namespace faust::store {
 
 bool host_record::is_among(const std::vector<std::string>& names) const {
-  return names.empty() || std::ranges::count(names, name) + std::ranges::count(names, site) > 0;
+  if (pool.starts_with(batch_prefix)) return names == std::vector{pool};
+  return names.empty() || std::ranges::any_of(names, [this](const std::string& one) {
+           return one == name || one == site || one == pool;
+         });
 }
 
 std::vector<host_record> read_hosts(client& store) {
   return store.query({"select * from faust.read_hosts()", {}}).map([](row r) {
-    return host_record{r.text(), r.text(), amounts_in(r),         r.text(),
-                       r.text(), r.text(), json::parse(r.view()), json::parse(r.view())};
+    return host_record{r.text(),
+                       r.text(),
+                       amounts_in(r),
+                       r.text(),
+                       r.text(),
+                       r.text(),
+                       json::parse(r.view()),
+                       json::parse(r.view()),
+                       r.text(),
+                       r.text(),
+                       r.integer(),
+                       r.maybe(&row::real),
+                       json::parse(r.view())};
   });
 }
 

@@ -20,7 +20,18 @@ struct host_record {
   advert_attributes description;
   advert_attributes monitor;
 
-  /// By name or site. No names at all means any host.
+  // Of a node in an allocation.
+  std::string head = {};
+  std::string pool = {};  // as classes name it
+  job_id only_job = 0;
+  std::optional<double> time_left = {};
+
+  std::vector<std::string> pools = {};  // of a head
+
+  [[nodiscard]] std::string pool_name() const {
+    return pool.substr(pool.starts_with(batch_prefix) ? batch_prefix.size() : 0);
+  }
+  /// By name, site or pool. No names at all means any host that is not one job's own.
   [[nodiscard]] bool is_among(const std::vector<std::string>& names) const;
 };
 

@@ -88,7 +88,9 @@ launch launch_in(const json& array) {
           value_in<bool>(*field++),
           value_in<job_id>(*field++),
           value_in<int>(*field++),
-          value_in<bool>(*field)};
+          value_in<bool>(*field++),
+          unpack(bytes_in(*field++)),
+          value_in<double>(*field)};
 }
 
 std::vector<parameter_chunk> chunks_in(const json& array) {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <nlohmann/json.hpp>
 
 #include "advert/connection.hpp"
@@ -26,5 +27,23 @@ template <class T>
 T value_in(const json& nullable) {
   return nullable.is_null() ? T{} : nullable.get<T>();
 }
+
+template <class T>
+std::optional<T> maybe_in(const json& nullable) {
+  return nullable.is_null() ? std::nullopt : std::optional(nullable.get<T>());
+}
+
+template <class Enum, std::size_t N>
+Enum enumerator_in(const json& name, const std::array<std::string_view, N>& names) {
+  return static_cast<Enum>(std::find(names.begin(), names.end(), name.get<std::string>()) -
+                           names.begin());
+}
+
+template <class T>
+json or_null(const std::optional<T>& maybe) {
+  return maybe ? json(*maybe) : json();
+}
+
+inline json unless_empty(const std::string& text) { return text.empty() ? json() : json(text); }
 
 }  // namespace faust::store

@@ -12,7 +12,7 @@ workload::job job_in(const json& j) {
           j[2],
           j[3],
           j[4],
-          j[5].is_null() ? std::nullopt : std::optional<double>(j[5]),
+          maybe_in<double>(j[5]),
           j[6],
           value_in<std::int64_t>(j[7]),
           value_in<int>(j[8]),
@@ -20,7 +20,9 @@ workload::job job_in(const json& j) {
           value_in<text>(j[10]),
           value_in<std::int64_t>(j[11]),
           j[12],
-          value_in<std::vector<text>>(j[13])};
+          value_in<std::vector<text>>(j[13]),
+          j[14],
+          j[15]};
 }
 
 workload::span span_in(const json& s) {
@@ -33,8 +35,9 @@ workload::span span_in(const json& s) {
           value_in<double>(s[8]),
           s[9],
           value_in<text>(s[10]),
-          s[11].is_null() ? std::nullopt : std::optional<double>(s[11]),
-          value_in<double>(s[12])};
+          maybe_in<double>(s[11]),
+          value_in<double>(s[12]),
+          value_in<double>(s[13])};
 }
 
 edge edge_in(const json& e) {
@@ -44,7 +47,7 @@ edge edge_in(const json& e) {
           : e[4] == "any" ? edge_kind::any
                           : edge_kind::done,
           e[5],
-          e[6].is_null() ? std::nullopt : std::optional<std::int64_t>(e[6])};
+          maybe_in<std::int64_t>(e[6])};
 }
 
 // The store's timestamps end in the year 294276.

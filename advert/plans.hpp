@@ -21,6 +21,8 @@ struct workload {
     std::int64_t throttle = 0;
     std::string name;                        // or its program
     std::vector<std::string> shunned_hosts;  // by its gang
+    bool has_checkpoints = false;
+    double least_time = 0;  // that a host must have left for it
   };
   struct span {
     task_range tasks;
@@ -34,6 +36,7 @@ struct workload {
     std::string planned_host;
     std::optional<double> planned_start;
     double planned_finish = 0;
+    double lasted = 0;
   };
   struct stock {
     task_range readers;

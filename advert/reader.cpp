@@ -155,7 +155,9 @@ std::vector<condition> read_conditions(client& store, const task_range& range) {
                          json::parse(r.view()).get<std::vector<std::string>>(),
                          r.real(),
                          json::parse(r.view()).get<std::vector<std::string>>(),
-                         r.maybe(&row::integer)};
+                         r.maybe(&row::integer),
+                         r.real(),
+                         r.flag()};
       });
 }
 

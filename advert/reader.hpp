@@ -90,6 +90,8 @@ struct condition {
   double planned_in = 0;                  // seconds until the first is to start
   std::vector<std::string> booked_hosts;  // that keep room for them
   std::optional<job_id> kept_for;         // room that would do is kept for this job
+  double least_time = 0;                  // that a host must have left for them
+  bool was_cut_short = false;             // by an allocation's end, with nothing saved
 };
 
 std::vector<condition> read_conditions(client& store, const task_range& range);

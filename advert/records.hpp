@@ -64,6 +64,9 @@ struct amounts {
   bool operator==(const amounts&) const = default;
 };
 
+/// Among a class's hosts, it comes before the name of a pool in which each task is a batch job.
+inline constexpr std::string_view batch_prefix = "batch:";
+
 /// What tasks ask of a host. Matching is done once for each.
 struct task_class {
   int id = 0;
@@ -73,6 +76,10 @@ struct task_class {
   std::string preference;
   std::string attributes;
   std::string owner;
+
+  [[nodiscard]] bool is_for_batch_jobs() const {
+    return !hosts.empty() && hosts[0].starts_with(batch_prefix);
+  }
 };
 
 /// What an agent must know of a job to run its tasks. Strings are bytes; empty means unset.
@@ -107,6 +114,8 @@ struct launch {
   job_id purged_parent = 0;
   int gang_size = 0;
   bool is_mpi = false;
+  std::vector<std::string> checkpoints;
+  double checkpoint_every = 0;
 
   [[nodiscard]] bool hands_on_files() const { return !outputs.empty() || data_volume > 0; }
   /// With its placeholders, if it has any.

@@ -91,6 +91,8 @@ json encode(const new_job& job, const job_links& links) {
   set_bytes("takes", pack(job.takes));
   set("gang_size", job.gang_size);
   set("is_mpi", job.is_mpi);
+  set_bytes("checkpoints", pack(job.checkpoints));
+  set("checkpoint_every", job.checkpoint_every);
   set("comm_ratio", job.comm_ratio);
   set("comm_pattern", job.comm_pattern);
   set("each_width", links.each_width);

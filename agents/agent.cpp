@@ -28,17 +28,31 @@ agent::agent(const enrolment& self, const nursery& shepherds, first_links links)
       files_(std::make_shared<depot>(self.where, self.host, self.folder)),
       courier_(files_, self.read_description().peer_port, std::move(links.for_peers)),
       planner_(files_, self.id),
-      crew_(loop_, shepherds, files_,
-            [this](const active_attempt& attempt, completion done) {
-              complete(attempt, std::move(done));
-            }),
+      steward_(office(),
+               [this, mail = mailbox_](steward::readings latest) {
+                 mail.post([this, latest = std::move(latest)] {
+                   queues_ = latest;
+                   post_sample();
+                 });
+               }),
+      crew_(
+          loop_, shepherds, files_,
+          [this](const active_attempt& attempt, completion done) {
+            complete(attempt, std::move(done));
+          },
+          [this](store::saved_checkpoint saved) {
+            news_.checkpoints.push_back(std::move(saved));
+            exchange_by({});
+          }),
       outbox_(self.folder / "spool", self.id),
-      place_{self.host, self.folder, std::nullopt, 0, self.is_remote},
+      place_{self.host, self.folder, self.log_folder(), std::nullopt, 0, self.is_remote},
       own_environment_(std::make_shared<const std::vector<std::string>>(self.task_environment())),
       sweep_is_due_(!files_->cache().is_empty()) {
   if (links.to_store) link_.adopt(std::move(*links.to_store));
   // Many hosts start at once, and the store is tended already.
   if (self.is_remote) beat_at_ = clock::time_point::max();
+  if (self.node) ends_at_ = self.node->ends_at;
+  files_->is_on_a_node = self.node.has_value();
   apply_settings();
   loop_.on_termination([this] { set_mode(mode::terminating); });
 }
@@ -56,6 +70,7 @@ void agent::start_task(const backlog::entry& tasks, clock::time_point now) {
   try {
     auto [work, files] = prepare(given.of, attempt.key, place_, *tasks.inherited, *tasks.added);
     attempt.files = std::move(files);
+    set_alarms(attempt, now);
     crew_.start(std::move(attempt), std::move(work));
   } catch (const invalid_input& problem) {
     complete(attempt, {failure(store::cause::launch_failed, problem.what()), {}, {}, false});
@@ -79,6 +94,9 @@ void agent::complete(const active_attempt& attempt, completion done) {
     chains_broken_in_ = outbox_.next_sequence();
     if (backlog_.has_chains()) give_back(clock::time_point::max());
     const auto& job = attempt.of->job;
+    if (done.result.why == store::cause::preempted && done.result.message.empty() &&
+        std::min(ends_at_, attempt.ends_at) != clock::time_point::max())
+      done.result.message = "its allocation came to an end";
     log::info(fmt::format("task {}.{}, attempt {}: {} {}", job.leader, job.index_at(attempt.key.at),
                           attempt.key.number, store::name_of(done.result.why),
                           done.result.message));
@@ -163,7 +181,7 @@ void agent::talk(clock::time_point now) {
       if (kind == store_link::failure::refused) errands_.pop_front();
     };
     link_.send(errands_.front().what, on_result, on_failure);
-  } else if (mode_ == mode::terminating && crew_.size() == 0) {
+  } else if (mode_ == mode::terminating && has_nothing_left(now)) {
     link_.send(
         store::retire_call(self_.id), [this](const auto&) { finished_ = true; }, [](auto) {});
   }
@@ -203,12 +221,13 @@ void agent::plan_next_poll(const store::exchange_reply& reply) {
 }
 
 void agent::hear(store::exchange_reply reply, std::int64_t sequence) {
-  remove_outputs(self_.folder, reply.dropped_files);
+  remove_outputs(self_.log_folder(), reply.dropped_files);
   switch (reply.status) {
     case store::agent_status::ok:
       if (reply.ordered) obey(*reply.ordered, sequence);
       if (reply.wants_courier) courier_.call();
       if (reply.wants_planner) planner_.plan();
+      if (reply.wants_steward) steward_.call();
       if (reply.wants_seating) planner_.seat_gangs();
       if (!reply.to_judge.empty()) judge(reply.to_judge);
       for (auto& [id, variables] : reply.environments) environments_.add(id, std::move(variables));
@@ -234,26 +253,32 @@ void agent::hear(store::exchange_reply reply, std::int64_t sequence) {
 }
 
 void agent::tend_cache() {
-  if (outbox_.size() > 0 || !news_.ended.empty()) return;
+  if (outbox_.size() > 0 || !news_.ended.empty() || !news_.checkpoints.empty()) return;
   if (files_->cache().note_reported(crew_.busy_since(clock::now()))) courier_.trim();
   if (std::exchange(sweep_is_due_, false) && !files_->cache().is_empty()) courier_.sweep();
+}
+
+bool agent::has_nothing_left(clock::time_point now) const {
+  return crew_.size() == 0 && (now >= serves_nodes_until_ || !steward_.has_allocations());
 }
 
 void agent::ride_out_outage(clock::time_point now) {
   const auto since = link_.silent_since();
   if (!since || now < *since + spool_after) return;
-  if (!news_.ended.empty() || !news_.returned.empty()) seal();
+  if (!news_.ended.empty() || !news_.returned.empty() || !news_.checkpoints.empty()) seal();
   outbox_.spool();
-  const bool is_orphan = self_.is_remote && now > *since + orphaned_after;
+  const bool is_orphan = self_.is_remote && !steward_.has_allocations() &&
+                         now > *since + (self_.node ? self_.node->patience : orphaned_after);
   if (crew_.size() == 0 &&
       (is_orphan || (mode_ == mode::terminating && now > *since + leave_after)))
     finished_ = true;
 }
 
 agent::clock::time_point agent::next_deadline(clock::time_point now) const {
-  auto deadline = std::min({beat_at_, backlog_.next_stale(), link_.next_tick(now)});
+  auto deadline = std::min({beat_at_, alarm_at_, backlog_.next_stale(), link_.next_tick(now)});
   if (link_.can_send(now)) deadline = std::min(deadline, exchange_at_);
   if (link_.silent_since()) deadline = std::min(deadline, now + spool_after);
+  if (now < serves_nodes_until_) deadline = std::min(deadline, now + 50ms);
   return deadline;
 }
 
@@ -266,6 +291,7 @@ void agent::run() {
       poll_pause_ = {};
       payload.empty() ? exchange_by(now) : accept(store::decode_push(payload));
     }
+    if (now >= alarm_at_) ring_alarms(now);
     if (now >= beat_at_) beat(now);
     ride_out_outage(now);
     link_.tick(now);

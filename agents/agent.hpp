@@ -4,6 +4,7 @@
 #include <map>
 
 #include "agents/backlog.hpp"
+#include "agents/batch/steward.hpp"
 #include "agents/cache/courier.hpp"
 #include "agents/enrolment.hpp"
 #include "agents/environment_cache.hpp"
@@ -49,6 +50,7 @@ class agent {
   void accept(store::pushed_work pushed);
   void plan_next_poll(const store::exchange_reply& reply);
   void tend_cache();
+  [[nodiscard]] bool has_nothing_left(clock::time_point now) const;
   void ride_out_outage(clock::time_point now);
   [[nodiscard]] clock::time_point next_deadline(clock::time_point now) const;
 
@@ -59,8 +61,15 @@ class agent {
   void apply_settings();
   void set_mode(mode next);
   void post_state();
+  void post_sample();
+  [[nodiscard]] head_office office() const;
   void revive_keeper() const;
   void beat(clock::time_point now);
+
+  // alarms.cpp: the end of an allocation, and checkpoints
+  void set_alarms(active_attempt& attempt, clock::time_point now);
+  void end_within(double seconds);
+  void ring_alarms(clock::time_point now);
 
   const enrolment& self_;
   event_loop loop_;
@@ -69,6 +78,7 @@ class agent {
   std::shared_ptr<depot> files_;
   courier courier_;
   planner planner_;
+  steward steward_;
   workshop crew_;
   std::optional<sampler> sampler_;
   ledger ledger_;
@@ -93,6 +103,10 @@ class agent {
   clock::duration poll_pause_{};
   clock::time_point exchange_at_;
   clock::time_point beat_at_;
+  clock::time_point ends_at_ = clock::time_point::max();  // with its allocation
+  clock::time_point alarm_at_;
+  clock::time_point serves_nodes_until_;  // once it is terminating
+  steward::readings queues_;
   std::map<std::string, std::string> posted_;
   bool has_new_sample_ = false;
   bool sweep_is_due_ = false;

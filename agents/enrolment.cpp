@@ -6,6 +6,8 @@
 #include <sys/utsname.h>
 #include <unistd.h>
 
+#include <thread>
+
 #include "advert/client.hpp"
 #include "advert/hosts.hpp"
 #include "advert/process.hpp"
@@ -13,7 +15,6 @@
 #include "agents/log.hpp"
 #include "agents/monitor/inspection.hpp"
 #include "agents/outbox.hpp"
-#include "agents/output_files.hpp"
 #include "framework/data/safe_folder.hpp"
 #include "framework/deploy/local_agent.hpp"
 #include "framework/formats/text.hpp"
@@ -23,20 +24,6 @@ namespace faust::agent {
 namespace {
 
 namespace fs = std::filesystem;
-
-// They go under the earlier agent's id and numbers, so what had arrived after all changes nothing.
-void deliver_spooled(store::client& store, const fs::path& folder) {
-  for (const auto& report : outbox::recover(folder / "spool")) {
-    try {
-      remove_outputs(
-          folder, store::decode_exchange(store.query(report.as_call(std::nullopt))).dropped_files);
-      fs::remove(report.file);
-      log::info("delivered " + report.file.filename().string());
-    } catch (const store::call_failed& refusal) {
-      log::warn(fmt::format("{} stays where it is: {}", report.file.string(), refusal.what()));
-    }
-  }
-}
 
 std::map<std::string, std::string> distribution() {
   std::map<std::string, std::string> facts;
@@ -98,15 +85,31 @@ std::map<std::string, std::string> enrolment::facts() const {
 
 store::call enrolment::registration(const deploy::agent_settings& settings,
                                     const std::string& endpoint) const {
+  std::optional<store::node_membership> membership;
+  if (node)
+    membership = {node->allocation, node->batch_id,
+                  std::chrono::duration<double>(store::clock::now() - node->began).count()};
   return store::register_call(
-      id, {chosen_name.empty() ? store::machine_name() : chosen_name, !chosen_name.empty(), folder,
-           capacity_of(settings).total, std::chrono::duration<double>(settings.lease),
-           read_description().site, is_remote, facts(), endpoint});
+      id, {chosen_name.empty() ? store::machine_name() : chosen_name, !chosen_name.empty() && !node,
+           folder, capacity_of(settings).total, std::chrono::duration<double>(settings.lease),
+           read_description().site, is_remote, facts(), endpoint, membership});
+}
+
+// No one would start a node's agent again, and its place in the queue is worth some waiting.
+void enrolment::await_store(store::client& store) const {
+  for (;; std::this_thread::sleep_for(std::chrono::milliseconds(500))) {
+    try {
+      return store.prepare();
+    } catch (const store_unreachable&) {
+      if (!node || store::clock::now() > std::min(node->began + node->patience, node->ends_at))
+        throw;
+    }
+  }
 }
 
 first_links enrolment::enrol() {
   store::make_private_folder(folder / "spool");
-  store::make_private_folder(folder / "output");
+  store::make_private_folder(log_folder() / "output");
   if (!lock.read_at(0, 1).empty()) {
     const int left = kill_marked(fmt::format("{}={}", store::agent_mark, folder.string()));
     log::warn(fmt::format("the agent before did not end cleanly; killed {} processes of its tasks",
@@ -115,12 +118,15 @@ first_links enrolment::enrol() {
   data::remove_tree(folder / "sandboxes");
   store::make_private_folder(folder / "sandboxes");
   fs::remove(folder / deploy::dismissal_file);
+  fs::remove(folder / deploy::closing_file);
 
   store::client store(where, store::client::passive{});
-  store.prepare();
-  deliver_spooled(store, folder);
+  await_store(store);
+  outbox::deliver_left(store, folder, log_folder());
   const auto description = read_description();
-  if (const auto misfits = check_fit(description, false).problems; !misfits.empty()) {
+  if (const auto misfits =
+          node ? std::vector<std::string>() : check_fit(description, false).problems;
+      !misfits.empty()) {
     const auto problem =
         "its description does not fit the machine: " + formats::joined(misfits, "; ");
     store::report_misfit(store, description.name, problem);
@@ -146,6 +152,10 @@ void enrolment::mark_clean_exit() const {
 
 void enrolment::mark_dismissed() const {
   store::descriptor::open(folder / deploy::dismissal_file, O_WRONLY | O_CREAT);
+}
+
+bool enrolment::is_closing_down() const {
+  return fs::exists(folder / deploy::dismissal_file) || fs::exists(folder / deploy::closing_file);
 }
 
 bool enrolment::folder_was_removed() const {

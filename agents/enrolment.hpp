@@ -5,6 +5,7 @@
 #include <utility>
 #include <vector>
 
+#include "advert/client.hpp"
 #include "advert/descriptor.hpp"
 #include "advert/exchange.hpp"
 #include "advert/location.hpp"
@@ -20,6 +21,17 @@ struct first_links {
   std::optional<listening_socket> for_peers;
 };
 
+/// The place of an agent that a batch system has started.
+struct node_role {
+  std::int64_t allocation = 0;
+  std::string pool;
+  std::string batch_id;
+  std::filesystem::path head_folder;
+  store::clock::time_point began;
+  store::clock::time_point ends_at;   // for its tasks, unless the store knows better
+  store::clock::duration patience{};  // with no task and no store
+};
+
 /// Who an agent is. It lasts as long as the process.
 struct enrolment {
   store::location where;
@@ -29,8 +41,13 @@ struct enrolment {
   std::vector<std::pair<std::string, std::string>> flags;  // they override the settings file
   store::agent_id id = store::random_token();
   std::string host;
-  bool is_remote = false;  // it came over SSH
+  bool is_remote = false;  // it came over SSH, or through a batch system
+  std::optional<node_role> node;
 
+  /// Has the folder `output`. A node's logs outlive it there.
+  [[nodiscard]] const std::filesystem::path& log_folder() const {
+    return node ? node->head_folder : folder;
+  }
   /// What a host file says of this host; nothing, if none does.
   [[nodiscard]] hostfiles::host read_description() const;
   /// For tasks that were submitted elsewhere.
@@ -48,7 +65,12 @@ struct enrolment {
   void mark_clean_exit() const;
   /// It was told to terminate, so it is not to be started again unasked.
   void mark_dismissed() const;
+  /// It is being stopped for good, and not to be restarted.
+  [[nodiscard]] bool is_closing_down() const;
   [[nodiscard]] bool folder_was_removed() const;
+
+ private:
+  void await_store(store::client& store) const;
 };
 
 }  // namespace faust::agent

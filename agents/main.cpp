@@ -8,6 +8,7 @@
 
 #include "advert/process.hpp"
 #include "agents/agent.hpp"
+#include "agents/batch/glide_in.hpp"
 #include "agents/keeper/gate.hpp"
 #include "agents/keeper/keeper.hpp"
 #include "agents/log.hpp"
@@ -26,11 +27,7 @@ void allow_many_sockets() {
   ::setrlimit(RLIMIT_NOFILE, &files);
 }
 
-void serve(agent::enrolment& self, const agent::nursery& shepherds, store::descriptor& starter) {
-  const auto announce = [&](std::string_view news) {
-    static_cast<void>(starter.write(news));
-    starter.close();
-  };
+void find_home(agent::enrolment& self) {
   const auto& name = self.chosen_name;
   if (name.size() > 64 || formats::printable(name) != name ||
       name.find_first_of("/ ") != std::string::npos || name.starts_with('.')) {
@@ -45,7 +42,13 @@ void serve(agent::enrolment& self, const agent::nursery& shepherds, store::descr
     self.is_remote = address.has_value();
     if (address) self.where = {self.where.home, address};
   }
-  if (!starter) self.where.resume();
+}
+
+void serve(agent::enrolment& self, const agent::nursery& shepherds, store::descriptor& starter) {
+  const auto announce = [&](std::string_view news) {
+    static_cast<void>(starter.write(news));
+    starter.close();
+  };
   static_cast<void>(self.read_settings());
   self.lock = store::companion(self.folder).take_lock();
   if (!self.lock && starter) return announce(store::companion_is_running);
@@ -54,7 +57,7 @@ void serve(agent::enrolment& self, const agent::nursery& shepherds, store::descr
         "this machine's agent is already running; stop it with `faust down`, or give this one "
         "another --name");
 
-  agent::log::open(self.folder / "agent.log", !starter);
+  agent::log::open(self.folder / "agent.log", !starter && !self.node);
   agent::log::info(fmt::format("faust-agent {} starts, as process {}", FAUST_VERSION, ::getpid()));
   agent::agent loop(self, shepherds, self.enrol());
   announce(store::companion_is_ready);
@@ -83,9 +86,21 @@ bool play_other_role(std::string_view flag) {
   return true;
 }
 
+int cancel_allocations(const char* folder) {
+  try {
+    agent::cancel_allocations(folder);
+    return 0;
+  } catch (const error& problem) {
+    std::fputs(problem.what(), stderr);
+    return 1;
+  }
+}
+
 int run(int argc, char** argv) {
   if (argc > 2 && std::string_view(argv[1]) == agent::mpi_flag)
     return agent::be_mpi_member({argv + 2, argv + argc});
+  if (argc == 3 && std::string_view(argv[1]) == deploy::cancel_allocations_flag)
+    return cancel_allocations(argv[2]);
   if (argc > 1 && play_other_role(argv[argc - 1])) return 0;
   const agent::nursery shepherds(argv);
   ::signal(SIGPIPE, SIG_IGN);
@@ -112,6 +127,8 @@ int run(int argc, char** argv) {
   }
   std::string folder;
   app.add_option("--folder", folder)->group("");
+  std::string allocation;
+  app.add_option(agent::dossier::glide_in_flag, allocation)->group("");
   app.add_flag("--announce", announces)->group("");
   try {
     app.parse(argc, argv);
@@ -122,6 +139,8 @@ int run(int argc, char** argv) {
   self.folder = folder;
   store::descriptor starter(announces ? store::passed_descriptor : -1);
   try {
+    allocation.empty() ? find_home(self) : agent::glide_in(self, allocation);
+    if (!starter && !self.node) self.where.resume();
     serve(self, shepherds, starter);
     return 0;
   } catch (const std::exception& problem) {
@@ -131,9 +150,10 @@ int run(int argc, char** argv) {
   }
 }
 
-int fail(const std::exception& problem, int code) {
+// Threads may be at work, and must not see what they use destroyed.
+[[noreturn]] void fail(const std::exception& problem, int code) {
   std::fprintf(stderr, "faust-agent: %s\n", problem.what());
-  return code;
+  std::_Exit(code);
 }
 
 }  // namespace
@@ -142,10 +162,10 @@ int main(int argc, char** argv) {
   try {
     return run(argc, argv);
   } catch (const invalid_input& problem) {
-    return fail(problem, 2);
+    fail(problem, 2);
   } catch (const store_unreachable& problem) {
-    return fail(problem, 4);
+    fail(problem, 4);
   } catch (const std::exception& problem) {
-    return fail(problem, 1);
+    fail(problem, 1);
   }
 }

@@ -22,6 +22,8 @@ void agent::obey(const store::orders& ordered, std::int64_t sequence) {
   // again.
   give_back(clock::time_point::max());
 
+  if (ordered.ends_in) end_within(*ordered.ends_in);
+
   std::multimap<store::job_id, store::holding> holdings;
   for (const auto& held : ordered.holdings) holdings.emplace(held.tasks.job, held);
   crew_.for_each([&](active_attempt& attempt) -> std::optional<message_kind> {
@@ -76,6 +78,7 @@ std::string agent::carry_out(const std::string& command) {
 void agent::judge(const std::vector<store::task_class>& classes) {
   store::host_record self{self_.host, "up",   ledger_.total(),   "", store::machine_name(),
                           "",         facts_, sampler_->latest()};
+  if (self_.node) self.pool = self_.node->pool;
   const auto machine = planning::machine_ad(self);
   for (const auto& asked : classes)
     matches_.push_back(planning::match_of(planning::job_ad(asked), machine, asked.id));
@@ -94,12 +97,8 @@ void agent::apply_settings() {
   if (facts_.contains("speed")) place_.speed = facts_["speed"];
   files_->lease = settings.lease;
   files_->cache().set_limit(description.cache);
-  sampler_.emplace(description, self_.folder, [this, mail = mailbox_] {
-    mail.post([this] {
-      has_new_sample_ = true;
-      if (errands_.size() < most_errands) post_state();
-    });
-  });
+  sampler_.emplace(description, self_.folder,
+                   [this, mail = mailbox_] { mail.post([this] { post_sample(); }); });
   const auto& total = ledger_.total();
   log::info(fmt::format("{} offers {}, {} and {}", self_.host,
                         formats::counted(total.cores, "core"), formats::format_size(total.memory),
@@ -110,8 +109,14 @@ void agent::set_mode(mode next) {
   if (mode_ == mode::terminating) return;
   mode_ = next;
   give_back(clock::time_point::max());
-  if (next == mode::terminating)
+  if (next == mode::terminating) {
     crew_.for_each([](const active_attempt&) { return message_kind::preempt; });
+    // An agent that is only being restarted finds its allocations again.
+    if (self_.is_closing_down()) {
+      steward_.close();
+      serves_nodes_until_ = clock::now() + 20s;
+    }
+  }
   post_state();
   exchange_by({});
 }
@@ -129,8 +134,22 @@ void agent::post_state() {
   posted_ = state;
   state["cores"] = std::to_string(ledger_.total().cores);
   state.merge(sampler_->latest());
+  state.insert(queues_.begin(), queues_.end());
   if (state.contains("speed")) place_.speed = state["speed"];
   errands_.push_back({store::post_state_call(self_.id, state, is_sample)});
+}
+
+void agent::post_sample() {
+  has_new_sample_ = true;
+  if (errands_.size() < most_errands) post_state();
+}
+
+head_office agent::office() const {
+  return {files_, self_.where, self_.folder, [&self = self_] {
+            auto description = self.read_description();
+            description.lease = self.read_settings().lease;
+            return description;
+          }};
 }
 
 void agent::revive_keeper() const {
@@ -152,6 +171,8 @@ void agent::beat(clock::time_point now) {
   revive_keeper();
   if (self_.folder_was_removed()) set_mode(mode::terminating);
   if (!errands_.empty()) return;
+  // Its head tends the store, and nodes may be many.
+  if (self_.node) return post_state();
   // A pause in tending counts as the store's, so it must be short beside every lease.
   errands_.push_back({store::tend_call(), [this, now](const store::rows& result) {
                         const std::chrono::duration<double> shortest(result[0].real());

@@ -9,6 +9,7 @@
 #include "advert/descriptor.hpp"
 #include "advert/location.hpp"
 #include "agents/log.hpp"
+#include "agents/output_files.hpp"
 
 namespace faust::agent {
 namespace {
@@ -61,7 +62,8 @@ void outbox::spool() {
 
 std::vector<sealed_report> outbox::recover(const fs::path& spool_folder) {
   std::vector<sealed_report> reports;
-  for (const auto& entry : fs::directory_iterator(spool_folder)) {
+  std::error_code absent;
+  for (const auto& entry : fs::directory_iterator(spool_folder, absent)) {
     if (entry.path().extension() != ".report") continue;
     std::istringstream content(store::read_file(entry).value_or(""));
     sealed_report report;
@@ -73,7 +75,11 @@ std::vector<sealed_report> outbox::recover(const fs::path& spool_folder) {
                 " is not a report that this version can read; it stays where it is");
       continue;
     }
-    if (boot != store::boot_id()) report.sealed_at = 0;
+    if (boot != store::boot_id()) {
+      const std::chrono::duration<double> age =
+          fs::file_time_type::clock::now() - entry.last_write_time(absent);
+      report.sealed_at = uptime() - (absent ? 0 : std::max(age.count(), 0.0));
+    }
     report.file = entry;
     reports.push_back(std::move(report));
   }
@@ -81,6 +87,21 @@ std::vector<sealed_report> outbox::recover(const fs::path& spool_folder) {
     return std::tie(a.agent, a.sequence) < std::tie(b.agent, b.sequence);
   });
   return reports;
+}
+
+void outbox::deliver_left(store::client& store, const fs::path& agent_folder,
+                          const fs::path& log_folder) {
+  for (const auto& report : recover(agent_folder / "spool")) {
+    try {
+      remove_outputs(
+          log_folder,
+          store::decode_exchange(store.query(report.as_call(std::nullopt))).dropped_files);
+      fs::remove(report.file);
+      log::info("delivered " + report.file.filename().string());
+    } catch (const store::call_failed& refusal) {
+      log::warn(fmt::format("{} stays where it is: {}", report.file.string(), refusal.what()));
+    }
+  }
 }
 
 }  // namespace faust::agent

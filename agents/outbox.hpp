@@ -3,6 +3,7 @@
 #include <deque>
 #include <filesystem>
 
+#include "advert/client.hpp"
 #include "advert/exchange.hpp"
 
 namespace faust::agent {
@@ -33,6 +34,10 @@ class outbox {
 
   /// Writes them to disk, for a later agent to deliver if this one cannot.
   void spool();
+  /// Sends what an agent that is gone left in its folder. It goes under that agent's id and
+  /// numbers, so what had arrived after all changes nothing.
+  static void deliver_left(store::client& store, const std::filesystem::path& agent_folder,
+                           const std::filesystem::path& log_folder);
   /// What earlier agents left in the folder, in the order in which to send it.
   static std::vector<sealed_report> recover(const std::filesystem::path& spool_folder);
 

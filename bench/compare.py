@@ -152,7 +152,7 @@ def on_test_hosts(script: str, rounds: int) -> bool:
 
 
 def main() -> None:
-    parts = [*SIZES, "scale", "hosts", "planning", "replay"]
+    parts = [*SIZES, "scale", "hosts", "planning", "replay", "pools"]
     parser = argparse.ArgumentParser(prog="bench/run", description=__doc__)
     parser.add_argument("parts", nargs="*", default=parts, help=f"any of {' '.join(parts)} [all]")
     parser.add_argument("--rounds", type=int, default=3, help="the median of so many runs [3]")
@@ -162,7 +162,7 @@ def main() -> None:
     workloads = [name for name in SIZES if name in options.parts]
     met = compare(workloads, options.rounds) if workloads else True
     met &= scale() if "scale" in options.parts else True
-    for part in (part for part in ("hosts", "replay") if part in options.parts):
+    for part in (part for part in ("hosts", "replay", "pools") if part in options.parts):
         met &= on_test_hosts(f"{part}.py", options.rounds)
     if "planning" in options.parts:
         sys.stdout.flush()

@@ -53,7 +53,7 @@ struct invocation {
 struct command {
   enum class operand_kind { none, words, command_line };
 
-  std::string name;  // two words for one of `advert`'s or `host`'s
+  std::string name;  // two words for one of `advert`'s, `host`'s or `pool`'s
   std::string summary;
   std::string usage;
   operand_kind operands = operand_kind::words;

@@ -89,4 +89,22 @@ exit_code report_deployments(store::client& store, const std::vector<store::depl
   return code;
 }
 
+std::vector<store::pool_record> chosen_pools(store::client& store,
+                                             const std::vector<std::string>& names) {
+  auto pools = store::read_pools(store);
+  std::vector<std::string_view> known;
+  known.reserve(pools.size());
+  for (const auto& pool : pools) known.emplace_back(pool.name);
+  for (const auto& name : names) {
+    if (std::ranges::count(known, name) > 0) continue;
+    const auto hint = formats::spelling_hint(name, known);
+    throw not_found("no pool is named " + formats::in_quotes(name) +
+                    (hint.empty() ? "; `faust pool ls` lists them" : hint));
+  }
+  std::erase_if(pools, [&](const auto& pool) {
+    return !names.empty() && std::ranges::count(names, pool.name) == 0;
+  });
+  return pools;
+}
+
 }  // namespace faust::cli

@@ -1,9 +1,10 @@
 #pragma once
 
+#include "advert/pools.hpp"
 #include "cli/command.hpp"
 #include "framework/deploy/login.hpp"
 
-// What `up` and the `host` commands have in common.
+// What `up` and the `host` and `pool` commands have in common.
 namespace faust::cli {
 
 inline const option accept_key_option{"--accept-key", "FINGERPRINT",
@@ -20,5 +21,9 @@ hostfiles::host_file read_hosts_in(const std::vector<std::string>& words, bool o
 
 /// Prints a line for each host. It is a success if all take work.
 exit_code report_deployments(store::client& store, const std::vector<store::deployment>& outcomes);
+
+/// All of them, if there are no names. Throws not_found.
+std::vector<store::pool_record> chosen_pools(store::client& store,
+                                             const std::vector<std::string>& names);
 
 }  // namespace faust::cli

@@ -30,6 +30,8 @@ std::vector<section> all_sections() {
       {"Hosts",
        {host_add_command(), host_ls_command(), host_probe_command(), host_check_command(),
         host_drain_command(), host_rm_command(), host_bundle_command()}},
+      {"Batch systems",
+       {pool_add_command(), pool_ls_command(), pool_resume_command(), pool_rm_command()}},
       {"The store and the agents", {up_command(), down_command(), doctor_command(), uri_command()}},
       {"The advert tree", advert_commands()}};
 }
@@ -46,6 +48,7 @@ void print_overview(const std::vector<section>& sections) {
 Examples:
   faust run -- echo hello
   faust host add me@node1 me@node2
+  faust pool add slurm --via me@cluster -t 4h --max-nodes 8
   faust submit -J sweep --csv runs.csv -- ./simulate --rate {rate}
   faust wait sweep && faust export sweep > results.csv
 
@@ -54,7 +57,9 @@ Exit codes: 0 all done, 1 some failed or were canceled, 2 bad input, 3 timed out
 `faust COMMAND --help` has each command's options and examples.)");
 }
 
-bool has_subcommands(const std::string& word) { return word == "advert" || word == "host"; }
+bool has_subcommands(const std::string& word) {
+  return word == "advert" || word == "host" || word == "pool";
+}
 
 const command& take_command(const std::vector<section>& sections, std::vector<std::string>& words) {
   const auto name_words = has_subcommands(words[0]) && words.size() > 1 ? 2 : 1;

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "cli/pool_reasons.hpp"
 #include "cli/wording.hpp"
 #include "framework/formats/text.hpp"
 #include "framework/formats/units.hpp"
@@ -58,6 +59,7 @@ struct obstacles {
   std::vector<std::string> open;
   std::vector<std::string> small;
   std::vector<std::string> absent;
+  std::vector<std::string> brief;
   std::map<std::string, std::vector<std::string>> clauses;
 
   bool objects(const std::string& whose, const classad::ad& my, const classad::ad& target,
@@ -70,7 +72,8 @@ struct obstacles {
     return true;
   }
 
-  obstacles(const store::task_class& asks, const std::vector<store::host_record>& hosts) {
+  obstacles(const store::condition& tasks, const std::vector<store::host_record>& hosts) {
+    const auto& asks = tasks.asks;
     const auto job = planning::job_ad(asks);
     for (const auto& host : hosts) {
       const bool runs_nothing = host.state == "up" && host.capacity.cores == 0;
@@ -86,6 +89,11 @@ struct obstacles {
             objects("the host's requirement", machine, job, host.name))
           continue;
       }
+      if (host.time_left && *host.time_left <= tasks.least_time) {
+        brief.push_back(fmt::format("{} has {}", host.name,
+                                    formats::format_duration(std::max(*host.time_left, 0.0))));
+        continue;
+      }
       host.state == "up" ? open.push_back(host.name)
                          : absent.push_back(host.name + " is " + host.state);
     }
@@ -100,11 +108,30 @@ struct obstacles {
   }
 };
 
-void explain_no_host(const store::task_class& asks, const obstacles& found, reason& why) {
+std::string lack_of_time(const store::job_record& row, const store::condition& tasks,
+                         const obstacles& found) {
+  const auto* way_out =
+      !row.checkpoints.empty()
+          ? (tasks.was_cut_short ? "It saved no new --checkpoint in that time; check the path"
+                                 : "Shorten its --signal")
+      : tasks.was_cut_short
+          ? "It was cut off after so long; submit it with --checkpoint"
+          : "Lower its estimate with `faust edit`, or submit it with --checkpoint";
+  return fmt::format("it needs {} at a stretch, and {}. {}, or give a pool a longer -t",
+                     formats::format_duration(tasks.least_time), some_of(found.brief, "; "),
+                     way_out);
+}
+
+void explain_no_host(const store::job_record& row, const store::condition& tasks,
+                     const obstacles& found, reason& why) {
+  const auto& asks = tasks.asks;
   why.needs_user = true;
   why.code = "fits_no_host";
   auto parts = found.ruled_out();
-  if (!found.absent.empty() || (found.small.empty() && parts.empty() && asks.hosts.empty())) {
+  if (!found.brief.empty()) {
+    why.text = "fits no host: " + lack_of_time(row, tasks, found);
+  } else if (!found.absent.empty() ||
+             (found.small.empty() && parts.empty() && asks.hosts.empty())) {
     why.code = "no_agent";
     why.text = fmt::format(
         "no agent takes work{}; `faust up` starts them, and `faust host ls` says why one is not up",
@@ -131,7 +158,7 @@ void explain_gang(store::client& store, const store::job_record& row, const stor
                            row.gang_size, some_of(tasks.booked_hosts, ", "));
     return;
   }
-  const planning::pool hosts(store);
+  const planning::fleet hosts(store);
   const auto work = store::read_workload(store, store::workload_scope::for_seating);
   if (std::ranges::count(work.gangs, row.leader) == 0) {
     why.text = "waiting for the rest of its gang, or for like gangs that are ahead of it";
@@ -150,6 +177,22 @@ void explain_gang(store::client& store, const store::job_record& row, const stor
   }
 }
 
+// For tasks that the hosts which are up will not do for.
+void add_pools(const pool_outlook& pools, bool has_no_host, reason& why) {
+  if (!pools.coming.empty()) {
+    why = {why.state, "allocation", "waiting for an allocation: " + some_of(pools.coming, "; "),
+           why.tasks, false};
+  } else if (!pools.halted.empty()) {
+    why.code = "pool_halted";
+    why.text = some_of(pools.halted, "; ");
+  } else if (!pools.too_few.empty()) {
+    why.code = "fits_no_host";
+    why.text = has_no_host ? "fits no hosts: " + some_of(pools.too_few, "; ") +
+                                 ". Submit a smaller gang, or raise that"
+                           : why.text + "; " + some_of(pools.too_few, "; ");
+  }
+}
+
 }  // namespace
 
 std::string planned_text(const store::condition& tasks) {
@@ -162,9 +205,16 @@ std::string planned_text(const store::condition& tasks) {
 void explain_ready(store::client& store, const store::job_record& row,
                    const store::condition& tasks, const std::vector<store::host_record>& hosts,
                    reason& why) {
-  const obstacles found(tasks.asks, hosts);
-  if (found.open.empty()) return explain_no_host(tasks.asks, found, why);
-  if (row.gang_size > 0) {
+  const auto pools = outlook_for(store, row, tasks, hosts);
+  auto candidates = hosts;
+  // A node of a pool that is on its way out says nothing of what the pool can bring.
+  std::erase_if(candidates,
+                [](const auto& host) { return !host.pool.empty() && host.state != "up"; });
+  candidates.insert(candidates.end(), pools.unfit_nodes.begin(), pools.unfit_nodes.end());
+  const obstacles found(tasks, candidates);
+  if (found.open.empty()) {
+    explain_no_host(row, tasks, found, why);
+  } else if (row.gang_size > 0) {
     explain_gang(store, row, tasks, found, why);
   } else {
     why.code = "queued";
@@ -180,7 +230,10 @@ void explain_ready(store::client& store, const store::job_record& row,
           *tasks.kept_for);
     }
   }
-  for (const auto& part : found.ruled_out()) why.text += "; " + part;
+  if (why.needs_user) return add_pools(pools, found.open.empty(), why);
+  for (const auto& parts : {found.ruled_out(), pools.coming, pools.halted}) {
+    for (const auto& part : parts) why.text += "; " + part;
+  }
 }
 
 }  // namespace faust::cli

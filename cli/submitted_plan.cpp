@@ -33,7 +33,7 @@ plan_report plan_of_jobs(const invocation& line) {
   target chosen(line, target::fallback::unfinished_jobs);
   std::multimap<store::job_id, store::run> selected;
   for (const auto& some : chosen.tasks) selected.emplace(some.row->id, some.tasks);
-  const planning::pool hosts(chosen.store);
+  const planning::fleet hosts(chosen.store, planning::fleet::scope::with_prospects);
   const auto work = store::read_workload(chosen.store, store::workload_scope::all);
   auto now = planning::situation_of(work, hosts, planning::held_tasks::are_released);
 

@@ -64,7 +64,7 @@ std::string cause_text(store::cause why, std::optional<int> exit_code, const std
     case cause::exit_code:
       return exit_code ? fmt::format("exit code {}", *exit_code) : "an exit code other than 0";
     case cause::preempted:
-      return "its agent was stopped";
+      return message.empty() ? "its agent was stopped" : formats::printable(message);
     case cause::lost:
       return "lost with its agent";
     case cause::killed_agent:

@@ -20,6 +20,11 @@ std::string cause_text(store::cause why, std::optional<int> exit_code, const std
 std::string cause_text(const store::task_record& task);
 std::string last_line_of(std::string_view output);
 
+template <class T, class Format>
+std::string or_dash(const std::optional<T>& value, Format format) {
+  return value ? format(*value) : "-";
+}
+
 std::string local_time(double since_1970);
 /// ISO 8601, in UTC.
 std::string universal_time(double since_1970);

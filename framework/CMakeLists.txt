@@ -4,6 +4,7 @@ faust_part(faust_formats
   formats/text_file.cpp formats/units.cpp)
 
 add_subdirectory(scheduler)
+add_subdirectory(batch)
 add_subdirectory(classad)
 add_subdirectory(workflow)
 
@@ -19,8 +20,8 @@ add_subdirectory(planning)
 
 add_subdirectory(deploy/ssh)
 faust_part(faust_remote
-  deploy/gate_link.cpp deploy/hosts.cpp deploy/keeper_key.cpp deploy/login.cpp deploy/shutdown.cpp
-  deploy/store_host.cpp)
+  deploy/gate_link.cpp deploy/hosts.cpp deploy/keeper_key.cpp deploy/login.cpp deploy/pools.cpp
+  deploy/shutdown.cpp deploy/store_host.cpp)
 target_link_libraries(faust_remote PUBLIC faust_bundle faust_deploy faust_ssh faust_tunnel)
 
 add_subdirectory(deploy/bundle)
@@ -29,7 +30,7 @@ add_subdirectory(deploy/tunnel)
 faust_part(faust_framework
   job/attributes.cpp job/batch.cpp job/dependencies.cpp job/description.cpp job/draft.cpp
   job/handle.cpp job/output.cpp job/progress.cpp job/selector.cpp job/service.cpp job/session.cpp
-  job/fetch.cpp job/inputs.cpp job/retry.cpp resource/resmon.cpp resource/resource.cpp
+  job/fetch.cpp job/inputs.cpp job/retry.cpp resource/reservation.cpp resource/resmon.cpp resource/resource.cpp
   resource/service.cpp tree/advert.cpp)
 target_link_libraries(faust_framework PUBLIC faust_planning faust_remote)
 

@@ -37,6 +37,14 @@ struct queue {
   std::optional<double> walltime;
   probes commands;  // nodes_total, nodes_busy, nodes_down and nodes_queued
   std::optional<double> interval;
+
+  // As for `faust pool add`.
+  std::optional<double> idle = {};
+  std::optional<double> budget = {};  // node hours
+  std::optional<int> cores = {};
+  std::optional<std::int64_t> memory = {};
+  std::optional<int> gpus = {};
+  std::string arguments = {};  // as a shell would split them
   bool operator==(const queue&) const = default;
 };
 
@@ -57,7 +65,8 @@ struct host {
 
   std::string folder;  // on the host, for the agent, its cache and its sandboxes
   std::optional<std::int64_t> cache;
-  std::optional<int> peer_port;  // 0 takes no connections from other hosts
+  std::optional<int> peer_port;        // 0 takes no connections from other hosts
+  std::optional<int> relay_port = {};  // for the nodes of its pools
   std::optional<double> lease;
   std::optional<double> interval;  // between measurements
 

@@ -81,6 +81,12 @@ void fill(queue& own, const queue& model) {
   fill(own.partition, model.partition);
   fill(own.nodes, model.nodes);
   fill(own.walltime, model.walltime);
+  fill(own.idle, model.idle);
+  fill(own.budget, model.budget);
+  fill(own.cores, model.cores);
+  fill(own.memory, model.memory);
+  fill(own.gpus, model.gpus);
+  fill(own.arguments, model.arguments);
   fill(own.commands, model.commands);
   fill(own.interval, model.interval);
 }
@@ -144,6 +150,7 @@ void fill_in(host& whom, const host& model) {
   fill(whom.folder, model.folder);
   fill(whom.cache, model.cache);
   fill(whom.peer_port, model.peer_port);
+  fill(whom.relay_port, model.relay_port);
   fill(whom.lease, model.lease);
   fill(whom.interval, model.interval);
   fill(whom.resources, model.resources);

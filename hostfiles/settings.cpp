@@ -7,6 +7,7 @@
 #include <set>
 
 #include "framework/classad/classad.hpp"
+#include "framework/formats/shell_words.hpp"
 #include "framework/formats/text.hpp"
 #include "framework/formats/units.hpp"
 #include "hostfiles/address.hpp"
@@ -54,6 +55,11 @@ std::string line_of_text(text value) {
 std::string name(text value, text of_what) {
   check_name(value, of_what);
   return std::string(value);
+}
+
+std::string words(text value) {
+  formats::split_words(value);
+  return line_of_text(value);
 }
 
 std::string remote_path(text value) {
@@ -168,6 +174,7 @@ void set(host_draft& whom, const std::string& key, text value) {
       {"folder", [](draft& h, text v) { h.settings.folder = remote_path(v); }},
       {"cache", [](draft& h, text v) { h.settings.cache = formats::parse_size(v, with_unit); }},
       {"peer_port", [](draft& h, text v) { h.settings.peer_port = whole(v, 0, 65535); }},
+      {"relay_port", [](draft& h, text v) { h.settings.relay_port = whole(v, 1, 65535); }},
       {"lease", [](draft& h, text v) { h.settings.lease = duration(v, 1); }},
       {"interval", [](draft& h, text v) { h.settings.interval = interval(v); }}};
   apply(table, whom, key, value);
@@ -189,6 +196,12 @@ void set(queue& whom, const std::string& key, text value) {
       {"partition", [](queue& q, text v) { q.partition = line_of_text(v); }},
       {"nodes", [](queue& q, text v) { q.nodes = whole(v, 0, 1'000'000); }},
       {"walltime", [](queue& q, text v) { q.walltime = duration(v, 1); }},
+      {"idle", [](queue& q, text v) { q.idle = duration(v, 0); }},
+      {"budget", [](queue& q, text v) { q.budget = formats::parse_node_hours(v); }},
+      {"cores", [](queue& q, text v) { q.cores = whole(v, 1, 10'000); }},
+      {"memory", [](queue& q, text v) { q.memory = formats::parse_size(v, with_unit); }},
+      {"gpus", [](queue& q, text v) { q.gpus = whole(v, 0, 1024); }},
+      {"arguments", [](queue& q, text v) { q.arguments = words(v); }},
       {"interval", [](queue& q, text v) { q.interval = interval(v); }}};
   apply(table, whom, key, value);
 }

@@ -72,6 +72,12 @@ void write(pugi::xml_node element, const queue& line) {
   put(element, "partition", line.partition);
   put(element, "nodes", line.nodes, number);
   put(element, "walltime", line.walltime, duration);
+  put(element, "idle", line.idle, duration);
+  put(element, "budget", line.budget, number);
+  put(element, "cores", line.cores, number);
+  put(element, "memory", line.memory, size);
+  put(element, "gpus", line.gpus, number);
+  put(element, "arguments", line.arguments);
   put(element, "interval", line.interval, duration);
   put_probes(element, line.commands);
 }
@@ -92,6 +98,7 @@ void write(pugi::xml_node element, const host& whom) {
   put(element, "folder", whom.folder);
   put(element, "cache", whom.cache, size);
   put(element, "peer_port", whom.peer_port, number);
+  put(element, "relay_port", whom.relay_port, number);
   put(element, "lease", whom.lease, duration);
   put(element, "interval", whom.interval, duration);
   for (const auto& folder : whom.directories) write(element.append_child("directory"), folder);

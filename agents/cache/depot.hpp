@@ -33,6 +33,8 @@ class depot {
   bool may_have_route(const std::string& endpoint);
 
   std::atomic<double> lease = 30;
+  std::atomic<bool> is_on_a_node =
+      false;  // so its cache is on a cluster's file system, and outlives it
 
  private:
   store::location where_;

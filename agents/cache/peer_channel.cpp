@@ -55,23 +55,32 @@ void expect(bool succeeded) {
 
 }  // namespace
 
+std::shared_ptr<ssl_st> keyed_tls(int socket, peer_channel::side role, const std::string& secret) {
+  const auto key = std::make_shared<std::string>(store::digest_of(secret));
+  std::shared_ptr<ssl_st> tls(SSL_new(context()), [key](SSL* made) { SSL_free(made); });
+  const int on = 1;
+  ::setsockopt(socket, IPPROTO_TCP, TCP_NODELAY, &on, sizeof on);
+  expect(tls && SSL_set_fd(tls.get(), socket) == 1);
+  SSL_set_app_data(tls.get(), key.get());
+  SSL_set_mode(tls.get(), SSL_MODE_ACCEPT_MOVING_WRITE_BUFFER);
+  if (role == peer_channel::side::client) {
+    SSL_set_connect_state(tls.get());
+    return tls;
+  }
+  // A server that verifies must have one, and a client that has one takes the key for another's.
+  SSL_set_session_id_context(tls.get(), reinterpret_cast<const unsigned char*>(identity.data()),
+                             identity.size());
+  SSL_set_accept_state(tls.get());
+  return tls;
+}
+
 peer_channel::peer_channel(store::descriptor socket, side role, const std::string& key,
                            const std::string& host, std::chrono::milliseconds patience)
-    : socket_(std::move(socket)),
-      secret_(std::make_unique<const std::string>(store::digest_of(key + " " + host))),
-      tls_(SSL_new(context()), SSL_free) {
+    : socket_(std::move(socket)), tls_(keyed_tls(socket_.get(), role, key + " " + host)) {
   const timeval limit{patience.count() / 1000, patience.count() % 1000 * 1000};
-  const int on = 1;
   ::setsockopt(socket_.get(), SOL_SOCKET, SO_RCVTIMEO, &limit, sizeof limit);
   ::setsockopt(socket_.get(), SOL_SOCKET, SO_SNDTIMEO, &limit, sizeof limit);
-  ::setsockopt(socket_.get(), IPPROTO_TCP, TCP_NODELAY, &on, sizeof on);
-  expect(tls_ && SSL_set_fd(tls_.get(), socket_.get()) == 1);
-  SSL_set_app_data(tls_.get(), secret_.get());
-  // A server that verifies must have one, and a client that has one takes the key for another's.
-  if (role == side::server)
-    SSL_set_session_id_context(tls_.get(), reinterpret_cast<const unsigned char*>(identity.data()),
-                               identity.size());
-  expect((role == side::client ? SSL_connect(tls_.get()) : SSL_accept(tls_.get())) == 1);
+  expect(SSL_do_handshake(tls_.get()) == 1);
 
   // Records hold 16 KiB, and a system call for each would halve the rate.
   BIO* buffered = BIO_new(BIO_f_buffer());

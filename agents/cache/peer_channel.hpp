@@ -36,9 +36,11 @@ class peer_channel {
   std::string read(std::size_t size);
 
   store::descriptor socket_;
-  std::unique_ptr<const std::string> secret_;
-  std::unique_ptr<ssl_st, void (*)(ssl_st*)> tls_;
+  std::shared_ptr<ssl_st> tls_;
   std::string buffer_;
 };
+
+/// TLS for a socket, in which each side is yet to prove that it has the secret.
+std::shared_ptr<ssl_st> keyed_tls(int socket, peer_channel::side role, const std::string& secret);
 
 }  // namespace faust::agent

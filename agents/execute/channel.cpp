@@ -63,7 +63,7 @@ struct reader {
 void visit(auto& archive, assignment& a) {
   archive(a.arguments, a.environment, a.folder, a.is_sandbox, a.keeps_sandbox, a.umask, a.has_setup,
           a.program, a.output, a.error_output, a.output_spill, a.error_spill, a.memory_limit,
-          a.time_limit, a.warning_signal, a.warning_lead, a.grace);
+          a.time_limit, a.warning_signal, a.warning_lead, a.grace, a.checkpoints, a.is_on_a_node);
 }
 
 void visit(auto& archive, completion& c) {

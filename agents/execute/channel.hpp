@@ -14,8 +14,9 @@ struct assignment {
   std::vector<std::string> arguments;
   std::string environment;  // NAME=VALUE, each ended by NUL
   std::string folder;
-  bool is_sandbox = false;     // the folder is made if need be, and removed after
-  bool keeps_sandbox = false;  // but not after a success, as it holds outputs
+  bool is_sandbox = false;  // the folder is made if need be, and removed after
+  bool keeps_sandbox =
+      false;  // but not after a success, as it holds outputs; nor if it has checkpoints
   int umask = 0;
   bool has_setup = false;  // the arguments are a shell that runs it first
   std::string program;     // the user's own
@@ -28,6 +29,8 @@ struct assignment {
   int warning_signal = 0;
   double warning_lead = 0;
   double grace = 0;
+  std::vector<std::string> checkpoints;
+  bool is_on_a_node = false;
 };
 
 struct completion {
@@ -37,7 +40,7 @@ struct completion {
   bool shepherd_is_spent = false;
 };
 
-enum class message_kind : char { run, cancel, preempt, suspend, resume, completed };
+enum class message_kind : char { run, cancel, warn, preempt, suspend, resume, completed };
 
 struct message {
   message_kind kind;

@@ -23,6 +23,10 @@ struct active_attempt {
   /// The exchange by which the store knows of it.
   std::int64_t declared_in = undeclared;
   std::shared_ptr<task_files> files = nullptr;  // if it has any to be brought or collected
+
+  store::clock::time_point ends_at = store::clock::time_point::max();  // with its gang
+  store::clock::time_point save_at = store::clock::time_point::max();
+  bool awaits_warning = false;
 };
 
 /// The agent's shepherds, and the attempts that they run.

@@ -1,19 +1,14 @@
-#include <fcntl.h>
 #include <fmt/core.h>
-#include <unistd.h>
 
 #include <algorithm>
 #include <thread>
 
 #include "advert/files.hpp"
-#include "agents/cache/peers.hpp"
+#include "agents/execute/checkpoints.hpp"
+#include "agents/execute/porter.hpp"
 #include "agents/execute/program.hpp"
-#include "agents/execute/task_files.hpp"
-#include "framework/data/download.hpp"
 #include "framework/data/file_names.hpp"
 #include "framework/data/gather.hpp"
-#include "framework/data/safe_folder.hpp"
-#include "framework/data/trailing_copy.hpp"
 #include "framework/formats/text.hpp"
 
 namespace faust::agent {
@@ -23,8 +18,6 @@ namespace fs = std::filesystem;
 using namespace std::chrono_literals;
 using formats::in_quotes;
 using store::input_file;
-
-struct abandonment {};
 
 bool is_sure(const input_file& file) { return file.made_by && !file.is_guess(); }
 
@@ -50,8 +43,7 @@ std::vector<input_file> one_for_each_name(std::vector<input_file> all) {
 
 class delivery {
  public:
-  delivery(depot& files, task_files& task)
-      : files_(files), task_(task), folder_(task.folder), peers_(files) {}
+  delivery(depot& files, task_files& task) : files_(files), task_(task), porter_(files, task) {}
 
   std::optional<store::outcome> run() {
     auto all = list();
@@ -63,11 +55,14 @@ class delivery {
     const auto wanted = one_for_each_name(std::move(all));
     std::vector<const store::file_entry*> absent;
     for (const auto& file : wanted) {
-      go_on();
-      if (!place_at_hand(file)) absent.push_back(&file);
+      const bool is_there = task_.in_place && !file.is_folder() && was_left_here(file);
+      if (!is_there && !porter_.place_at_hand(file)) absent.push_back(&file);
     }
-    if (!absent.empty()) fetch(absent);
+    porter_.fetch(absent, [&](std::size_t n, const data::no_copy& lost) {
+      note_loss(static_cast<const input_file&>(*absent[n]), lost);
+    });
     if (!producers_.empty()) return loss();
+    if (task_.restores) restore_checkpoint(files_, task_, porter_);
     if (task_.in_place) return std::nullopt;
     check_declared(wanted);
     prepare_for_outputs(wanted);
@@ -75,10 +70,6 @@ class delivery {
   }
 
  private:
-  void go_on() const {
-    if (task_.abandoned) throw abandonment{};
-  }
-
   void await(const store::producer& maker, const std::string& problem) {
     producers_[{maker.job, maker.at}] = maker.generation;
     if (first_loss_.empty()) first_loss_ = problem;
@@ -118,72 +109,6 @@ class delivery {
     return file.is_guess() || fs::exists(path, absent);
   }
 
-  bool copy_from_cache(const store::file_entry& file) const {  // NOLINT(modernize-use-nodiscard)
-    const auto cached = files_.cache().open_checked(file.digest);
-    return (cached || file.size == 0) &&
-           folder_.write(file, false, [&](const store::descriptor& target) {
-             if (cached) data::copy_content(cached, target);
-             return true;
-           });
-  }
-
-  bool place_at_hand(const input_file& file) {
-    if (file.is_folder()) folder_.make_folder(file.name);
-    return file.is_folder() || (task_.in_place && (was_left_here(file) || folder_.holds(file))) ||
-           copy_from_cache(file);
-  }
-
-  void fetch(const std::vector<const store::file_entry*>& absent) {
-    const auto shortcut = [this](const store::file_copy& holder, data::incoming& target) {
-      return peers_.read_rest(holder, target, [this] { go_on(); });
-    };
-    const auto store = files_.store();
-    data::downloader source(
-        *store, {shortcut, [this] { go_on(); }, std::chrono::duration<double>(files_.lease)});
-    source.for_each(absent, [&](std::size_t n, const store::whereabouts& places) {
-      const auto& file = static_cast<const input_file&>(*absent[n]);
-      try {
-        fetch_one(source, file, places);
-      } catch (const data::no_copy& lost) {
-        note_loss(file, lost);
-      } catch (const data::cannot_keep& problem) {
-        throw error(fmt::format("cannot keep {} on {}: {}", in_quotes(file.name), files_.host(),
-                                problem.what()));
-      }
-    });
-    source.report(files_.host());
-  }
-
-  void fetch_one(data::downloader& source, const input_file& file,
-                 const store::whereabouts& places) {
-    const auto read_shared = [&](const store::descriptor& part) {
-      data::incoming target(file, part);
-      return source.read_shared(places, target);
-    };
-    if (!places.content && folder_.write(file, false, read_shared)) return;
-    const file_cache::turn mine(files_.cache(), file.digest);
-    if (copy_from_cache(file)) return;
-    const auto path = files_.cache().part_of(file.digest);
-    const auto part = store::descriptor::open(path, O_RDWR | O_CREAT);
-    if (!part) throw data::cannot_keep(store::system_message());
-    const auto receive = [&](const store::descriptor& own) {
-      constexpr std::int64_t worth_a_thread = std::int64_t{8} << 20U;
-      data::incoming target(file, part);
-      std::optional<data::trailing_copy> copy;
-      if (file.size >= worth_a_thread) copy.emplace(part, own);
-      source.download(places, target);
-      copy ? copy->finish(target.was_restarted()) : data::copy_content(part, own);
-      return true;
-    };
-    try {
-      folder_.write(file, false, receive);
-    } catch (const data::cannot_keep&) {
-      ::unlink(path.c_str());
-      throw;
-    }
-    if (!files_.cache().admit(path, file.digest)) throw data::cannot_keep(store::system_message());
-  }
-
   void note_loss(const input_file& file, const data::no_copy& lost) {
     const auto& maker = file.made_by;
     // What was only guessed to be an output may have been another task's scratch file.
@@ -220,9 +145,12 @@ class delivery {
   // The folders that outputs go to are there in the submitter's folder, so the program expects
   // them.
   void prepare_for_outputs(const std::vector<input_file>& placed) {
-    for (const auto& output : task_.outputs) {
+    auto made = task_.outputs;
+    made.insert(made.end(), task_.checkpoints.begin(), task_.checkpoints.end());
+    for (const auto& output : made) {
       const std::string above = fs::path(output).parent_path();
-      if (data::is_safe_name(above) && !data::has_wildcards(above)) folder_.make_folder(above);
+      if (data::is_safe_name(above) && !data::has_wildcards(above))
+        porter_.folder().make_folder(above);
     }
     for (const auto& file : placed) {
       struct stat status {};
@@ -233,8 +161,7 @@ class delivery {
 
   depot& files_;
   task_files& task_;
-  data::safe_folder folder_;
-  peer_client peers_;
+  porter porter_;
   store::clock::time_point lag_ends_ = store::clock::now() + file_system_lag;
   std::map<std::pair<store::job_id, store::position>, int>
       producers_;  // to wait for, with their generations

@@ -20,9 +20,6 @@ using namespace std::chrono_literals;
 using data::found_file;
 using formats::in_quotes;
 
-// These travel with the result itself.
-constexpr std::int64_t largest_enclosed = 16384;
-constexpr std::int64_t most_enclosed = 65536;
 // File systems round times down, and a file server has a clock of its own.
 constexpr std::time_t clock_slack = 2;
 
@@ -58,7 +55,8 @@ class collection {
     // Links first, since what they point to may be about to move.
     for (const bool own : {false, true}) {
       for (auto& [name, file] : found_) {
-        if (!task_.in_place && !file.path.empty() && is_sandboxs_own(file) == own) keep(file, own);
+        if (!task_.in_place && !file.path.empty() && is_own_file(task_, name, file.status) == own)
+          keep(file, own);
       }
     }
     std::vector<store::file_entry> entries;
@@ -105,12 +103,6 @@ class collection {
     }
   }
 
-  [[nodiscard]] bool is_sandboxs_own(const found_file& file) const {
-    std::error_code unreadable;
-    return file.status.st_nlink == 1 &&
-           fs::canonical(file.path, unreadable) == real_folder_ / file.name;
-  }
-
   void keep(found_file& file, bool may_move) {
     const auto path = std::exchange(file.path, "");
     if (file.size == 0) return;
@@ -134,13 +126,18 @@ class collection {
 
   depot& files_;
   task_files& task_;
-  fs::path real_folder_ = fs::weakly_canonical(task_.folder);
   store::clock::time_point lag_ends_ = store::clock::now() + file_system_lag;
   std::map<std::string, found_file> found_;
   std::int64_t enclosed_ = 0;
 };
 
 }  // namespace
+
+bool is_own_file(const task_files& task, const std::string& name, const struct stat& status) {
+  std::error_code unreadable;
+  return status.st_nlink == 1 && fs::canonical(task.folder / name, unreadable) ==
+                                     fs::weakly_canonical(task.folder, unreadable) / name;
+}
 
 bool await_file(const task_files& task, const fs::path& file, store::clock::time_point deadline,
                 const std::function<bool()>& holds) {

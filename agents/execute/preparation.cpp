@@ -110,7 +110,7 @@ std::shared_ptr<task_files> plan_files(const std::shared_ptr<const store::grante
                                        const std::vector<std::string>& outputs, assignment& work) {
   const auto& job = granted->job;
   const bool has_logs = !work.output.empty() || !work.error_output.empty();
-  if (!job.more_inputs && !job.hands_on_files() &&
+  if (!job.more_inputs && !job.hands_on_files() && work.checkpoints.empty() &&
       !(work.is_sandbox && (job.input_listing != 0 || !job.inputs.empty() || has_logs)))
     return nullptr;
   auto files = std::make_shared<task_files>();
@@ -123,7 +123,9 @@ std::shared_ptr<task_files> plan_files(const std::shared_ptr<const store::grante
     files->outputs.push_back(name.empty() ? "." : name + (output.ends_with('/') ? "/" : ""));
   }
   if (work.is_sandbox) redirect_logs(work, folder, *files);
-  files->brings = job.more_inputs || work.is_sandbox;
+  files->checkpoints = work.checkpoints;
+  files->restores = !work.checkpoints.empty() && (attempt.number > 1 || attempt.generation > 0);
+  files->brings = job.more_inputs || work.is_sandbox || files->restores;
   files->collects = !outputs.empty() || !files->logs.empty() ||
                     (job.outputs.empty() && job.hands_on_files() &&
                      (work.is_sandbox || job.travels || attempt.generation > 0));
@@ -182,6 +184,7 @@ prepared_task prepare(const std::shared_ptr<const store::granted_job>& of,
                               values.index, ++made);
     auto declared = inputs;
     std::ranges::transform(job.outputs, std::back_inserter(declared), expanded);
+    std::ranges::transform(job.checkpoints, std::back_inserter(declared), expanded);
     rename_files(work.arguments, folder, job.shell, declared);
   }
   if (job.shell) {
@@ -216,13 +219,20 @@ prepared_task prepare(const std::shared_ptr<const store::granted_job>& of,
   work.umask = job.umask;
   if (!is_anothers(job.output)) work.output = expanded(job.output);
   if (!is_anothers(job.error_output)) work.error_output = expanded(job.error_output);
-  work.output_spill = place.agent_folder.native() + "/" + store::output_file_name(attempt, false);
-  work.error_spill = place.agent_folder.native() + "/" + store::output_file_name(attempt, true);
+  work.output_spill = place.log_folder.native() + "/" + store::output_file_name(attempt, false);
+  work.error_spill = place.log_folder.native() + "/" + store::output_file_name(attempt, true);
   work.memory_limit = granted.needs.memory;
   work.time_limit = job.time_limit;
   work.warning_signal = job.warning_signal;
   work.warning_lead = job.warning_lead;
   work.grace = place.grace;
+  work.is_on_a_node = place.log_folder != place.agent_folder;
+  for (const auto& path : all_expanded(job.checkpoints)) {
+    const auto name = data::name_below(folder, path);
+    if (!name)
+      throw invalid_input("its checkpoint " + formats::in_quotes(path) + " is outside its folder");
+    work.checkpoints.push_back(name->empty() ? "." : *name + (path.ends_with('/') ? "/" : ""));
+  }
   auto files = plan_files(of, attempt, folder, outputs, work);
   if (files) name_inputs(*files, folder, inputs);
   return {std::move(work), std::move(files)};

@@ -12,6 +12,7 @@ namespace faust::agent {
 struct placement {
   std::string host;
   std::filesystem::path agent_folder;
+  std::filesystem::path log_folder;              // a node's is its head's
   std::optional<std::vector<std::string>> gpus;  // none on a host that has no GPUs
   double grace = 0;
   bool is_remote = false;

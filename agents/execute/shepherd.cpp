@@ -17,6 +17,7 @@
 
 #include "agents/execute/capture.hpp"
 #include "agents/execute/channel.hpp"
+#include "agents/execute/checkpoints.hpp"
 #include "agents/execute/preparation.hpp"
 #include "agents/execute/process_tree.hpp"
 #include "agents/execute/program.hpp"
@@ -121,9 +122,25 @@ class running_attempt {
     if (suspended_at_) process_tree::signal(SIGCONT);
   }
 
+  // Its host is about to go, so it is to save itself.
+  void warn() {
+    if (checkpoint_when_warned_ || stopped_for_ || ended_at_) return;
+    checkpoint_when_warned_ = stamp_of_checkpoint(work_.folder, work_.checkpoints);
+    if (suspended_at_) obey(message_kind::resume);
+    ::kill(-main_, work_.warning_signal);
+  }
+
+  void preempt() {
+    if (work_.warning_signal == 0 || checkpoint_when_warned_ || work_.checkpoints.empty())
+      return preempt_at_ == never ? stop(cause::preempted, work_.grace) : void();
+    warn();
+    preempt_at_ = now() + std::min(work_.warning_lead, work_.grace);
+  }
+
   void obey(message_kind order) {
     if (order == message_kind::cancel) stop(cause::canceled, work_.grace);
-    if (order == message_kind::preempt) stop(cause::preempted, work_.grace);
+    if (order == message_kind::warn) warn();
+    if (order == message_kind::preempt) preempt();
     if (order == message_kind::suspend && !suspended_at_ && !stopped_for_) {
       process_tree::freeze();
       suspended_at_ = now();
@@ -151,6 +168,10 @@ class running_attempt {
     const double moment = now();
     if (!has_children_ || moment > kill_at_ + give_up_killing) return false;
     if (moment >= kill_at_) process_tree::signal(SIGKILL);
+    if (moment >= preempt_at_) {
+      preempt_at_ = never;
+      stop(cause::preempted, work_.grace);
+    }
     if (moment >= measure_at_) measure();
     if (moment >= publish_at_) {
       publish_at_ = never;
@@ -170,8 +191,9 @@ class running_attempt {
 
   void wait() {
     const double moment = now();
-    const double due = std::min({std::max(kill_at_, moment + 0.005), measure_at_, publish_at_,
-                                 suspended_at_ ? never : std::min(warn_at_, limit_at_)});
+    const double due =
+        std::min({std::max(kill_at_, moment + 0.005), measure_at_, publish_at_, preempt_at_,
+                  suspended_at_ ? never : std::min(warn_at_, limit_at_)});
     std::array<pollfd, 4> wanted{{{shepherd_.signals.get(), POLLIN, 0},
                                   {agent_is_gone_ ? -1 : shepherd_.agent.fd(), POLLIN, 0},
                                   {out_.read_end(), POLLIN, 0},
@@ -237,6 +259,24 @@ class running_attempt {
                work_.memory_limit;
   }
 
+  // A program that saves itself on the signal may well exit with 0, and is not done.
+  [[nodiscard]] bool has_given_way(int exit_code) const {
+    if (!checkpoint_when_warned_) return false;
+    const auto checkpoint = stamp_of_checkpoint(work_.folder, work_.checkpoints);
+    return exit_code != 0 || (!checkpoint.empty() && checkpoint != *checkpoint_when_warned_);
+  }
+
+  // A batch system signals all of a job's processes, in any order.
+  [[nodiscard]] bool was_evicted(int exit_code) const {
+    pollfd next{shepherd_.signals.get(), POLLIN, 0};
+    signalfd_siginfo received{};
+    while (work_.is_on_a_node && (exit_code == 128 + SIGTERM || exit_code == 128 + SIGKILL) &&
+           ::poll(&next, 1, 250) > 0 && ::read(next.fd, &received, sizeof received) > 0) {
+      if (received.ssi_signo != SIGCHLD) return true;
+    }
+    return false;
+  }
+
   store::outcome judge() {
     const int signal = WIFSIGNALED(status_) ? WTERMSIG(status_) : 0;
     const int exit_code = signal != 0 ? 128 + signal : WEXITSTATUS(status_);
@@ -249,6 +289,8 @@ class running_attempt {
       why = *stopped_for_;
     } else if (went_over_memory() || (exit_code == 128 + SIGKILL && killed_by_kernel())) {
       why = cause::out_of_memory;
+    } else if (has_given_way(exit_code) || was_evicted(exit_code)) {
+      why = cause::preempted;
     } else if (auto refused = signal == 0 ? judge_start(exit_code) : std::nullopt) {
       return *refused;
     }
@@ -272,12 +314,15 @@ class running_attempt {
   std::optional<cause> stopped_for_;
   std::optional<double> ended_at_;
   std::optional<double> suspended_at_;
+  std::optional<std::string> checkpoint_when_warned_;
 
   double kill_at_ = never;
+  double preempt_at_ = never;
   double publish_at_ = publish_after;
   double measure_at_ = work_.memory_limit > 0 ? 0.05 : 0.5;
   double limit_at_ = work_.time_limit > 0 ? work_.time_limit : never;
-  double warn_at_ = work_.warning_signal != 0 ? limit_at_ - work_.warning_lead : never;
+  double warn_at_ =
+      work_.warning_signal != 0 && work_.time_limit > 0 ? limit_at_ - work_.warning_lead : never;
 
   double cpu_ = 0;
   std::int64_t largest_process_ = 0;
@@ -335,7 +380,8 @@ void be_shepherd(store::descriptor socket) {
     if (!next || next->kind != message_kind::run) continue;
     const auto work = decode_assignment(next->body);
     auto done = run(shepherd, work);
-    if (work.is_sandbox && !(work.keeps_sandbox && done.result.why == cause::success))
+    if (work.is_sandbox && work.checkpoints.empty() &&
+        !(work.keeps_sandbox && done.result.why == cause::success))
       data::remove_tree(work.folder);
     const bool spent = done.shepherd_is_spent;
     shepherd.agent.send(message_kind::completed, encode(std::move(done)));

@@ -1,9 +1,13 @@
 #include "agents/execute/workshop.hpp"
 
+#include <fmt/core.h>
+
 #include <thread>
 
+#include "agents/execute/checkpoints.hpp"
 #include "agents/execute/program.hpp"
 #include "agents/execute/task_files.hpp"
+#include "agents/log.hpp"
 #include "framework/data/safe_folder.hpp"
 
 namespace faust::agent {
@@ -11,9 +15,10 @@ namespace faust::agent {
 using store::cause;
 
 workshop::workshop(event_loop& loop, const nursery& source, std::shared_ptr<depot> files,
-                   crew::completion_handler on_completion)
+                   crew::completion_handler on_completion, checkpoint_handler on_checkpoint)
     : files_(std::move(files)),
       on_completion_(std::move(on_completion)),
+      on_checkpoint_(std::move(on_checkpoint)),
       mailbox_(loop),
       crew_(loop, source, [this](const active_attempt& attempt, completion done) {
         hear(attempt, std::move(done));
@@ -23,15 +28,47 @@ void workshop::start(active_attempt attempt, assignment work) {
   if (attempt.files && attempt.files->brings)
     return begin(bring_inputs,
                  {std::move(attempt), store::clock::now(), std::move(work), {}, false});
-  if (attempt.files) attempt.files->started = std::time(nullptr);
-  crew_.start(std::move(attempt), std::move(work));
+  run(std::move(attempt), std::move(work), false);
+}
+
+void workshop::run(active_attempt attempt, assignment work, bool suspended) {
+  if (attempt.files) {
+    attempt.files->started = std::time(nullptr);
+    attempt.files->is_running = true;
+  }
+  crew_.start(std::move(attempt), std::move(work), suspended);
+}
+
+void workshop::save(const std::shared_ptr<task_files>& task) {
+  if (!task->is_running || std::exchange(task->is_being_saved, true)) return;
+  saving_since_[++begun_] = store::clock::now();
+  std::thread([this, task, number = begun_, files = files_, reply = mailbox_] {
+    std::optional<store::made_files> saved;
+    try {
+      saved = save_running(*files, *task);
+    } catch (const std::exception& problem) {
+      log::warn(fmt::format("a checkpoint of job {} was not saved: {}", task->of->job.leader,
+                            problem.what()));
+    }
+    reply.post([this, task, number, saved] {
+      saving_since_.erase(number);
+      task->is_being_saved = false;
+      if (saved && task->is_running) on_checkpoint_({task->key, *saved});
+    });
+  }).detach();
 }
 
 void workshop::hear(const active_attempt& attempt, completion done) {
-  if (attempt.files && attempt.files->collects && done.result.why == cause::success)
-    return begin(collect_outputs,
-                 {attempt, store::clock::now(), std::nullopt, std::move(done), false});
-  on_completion_(attempt, std::move(done));
+  const auto& task = attempt.files;
+  const bool has_succeeded = done.result.why == cause::success;
+  if (task) task->is_running = false;
+  if (!task || (task->checkpoints.empty() && !(task->collects && has_succeeded)))
+    return on_completion_(attempt, std::move(done));
+  const stage only_tidy = [](depot&, task_files&) { return std::optional<store::outcome>(); };
+  begin(!has_succeeded   ? keep_checkpoint
+        : task->collects ? collect_outputs
+                         : only_tidy,
+        {attempt, store::clock::now(), std::nullopt, std::move(done), false});
 }
 
 void workshop::begin(stage work, bench at) {
@@ -52,17 +89,18 @@ void workshop::finish(std::uint64_t number, std::optional<store::outcome> proble
   auto found = benches_.extract(number);
   if (!found) return;
   auto& [attempt, since, work, done, suspended] = found.mapped();
-  if (work && !problem && !attempt.files->abandoned) {
-    attempt.files->started = std::time(nullptr);
-    crew_.start(std::move(attempt), std::move(*work), suspended);
-    return;
-  }
+  if (work && !problem && !attempt.files->abandoned)
+    return run(std::move(attempt), std::move(*work), suspended);
   // The thread that was bringing its inputs may be at work yet.
   if (work && attempt.files->abandoned) attempt.files = nullptr;
   if (problem && done.result.why == cause::success) {
     done.result.why = problem->why;
     done.result.message = std::move(problem->message);
+  } else if (problem && !work) {
+    done.result.message += (done.result.message.empty() ? "" : "; ") + problem->message;
   }
+  if (!work && attempt.files->last_checkpoint)
+    on_checkpoint_({attempt.key, std::move(*attempt.files->last_checkpoint)});
   on_completion_(attempt, std::move(done));
 }
 
@@ -81,7 +119,8 @@ void workshop::for_each(const std::function<std::optional<message_kind>(active_a
 }
 
 store::clock::time_point workshop::busy_since(store::clock::time_point now) const {
-  return benches_.empty() ? now : benches_.begin()->second.since;
+  return std::min(benches_.empty() ? now : benches_.begin()->second.since,
+                  saving_since_.empty() ? now : saving_since_.begin()->second);
 }
 
 }  // namespace faust::agent

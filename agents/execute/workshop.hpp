@@ -10,10 +10,14 @@ namespace faust::agent {
 /// outputs are collected. The stages with files have a thread each. Its calls are the crew's.
 class workshop {
  public:
+  using checkpoint_handler = std::function<void(store::saved_checkpoint)>;
+
   workshop(event_loop& loop, const nursery& source, std::shared_ptr<depot> files,
-           crew::completion_handler on_completion);
+           crew::completion_handler on_completion, checkpoint_handler on_checkpoint);
 
   void start(active_attempt attempt, assignment work);
+  /// Saves its checkpoint while it runs on, unless the last one is still being saved.
+  void save(const std::shared_ptr<task_files>& task);
   void for_each(const std::function<std::optional<message_kind>(active_attempt&)>& visit);
   [[nodiscard]] std::size_t size() const { return crew_.size() + benches_.size(); }
   void trim(store::clock::time_point now) { crew_.trim(now); }
@@ -31,15 +35,18 @@ class workshop {
   };
   using stage = std::optional<store::outcome> (*)(depot&, task_files&);
 
+  void run(active_attempt attempt, assignment work, bool suspended);
   void begin(stage work, bench at);
   void finish(std::uint64_t number, std::optional<store::outcome> problem);
   void hear(const active_attempt& attempt, completion done);
 
   std::shared_ptr<depot> files_;
   crew::completion_handler on_completion_;
+  checkpoint_handler on_checkpoint_;
   mailbox mailbox_;
   crew crew_;
   std::map<std::uint64_t, bench> benches_;
+  std::map<std::uint64_t, store::clock::time_point> saving_since_;
   std::uint64_t begun_ = 0;
 };
 

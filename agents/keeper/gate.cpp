@@ -142,6 +142,7 @@ class gate {
     std::error_code absent;
     fs::remove(agent.folder() / deploy::address_file, absent);
     if (forget) fs::remove(agent.folder() / deploy::description_file, absent);
+    agent.cancel_allocations();
     return {};
   }
 

@@ -21,7 +21,6 @@ namespace faust::agent {
 namespace {
 
 using std::chrono::steady_clock;
-constexpr std::size_t most_output = 256 << 10;
 
 class spawn_settings {
  public:
@@ -72,7 +71,8 @@ bool has_ended(pid_t pid) {
 }
 
 struct transcript {
-  std::array<std::string, 2> streams;
+  std::size_t most_output = 0;
+  std::array<std::string, 2> streams = {};
   bool is_whole = false;
   [[nodiscard]] bool overflows() const {
     return streams[0].size() + streams[1].size() > most_output;
@@ -80,8 +80,9 @@ struct transcript {
 };
 
 // The pipes' end is no sign of the command's: it may close them early, or leave them to a child.
-transcript listen(pid_t pid, int out, int err, steady_clock::time_point deadline) {
-  transcript heard;
+transcript listen(pid_t pid, int out, int err, steady_clock::time_point deadline,
+                  std::size_t most_output) {
+  transcript heard{most_output};
   std::array<pollfd, 2> pipes{{{out, POLLIN, 0}, {err, POLLIN, 0}}};
   for (int pause = 1; !heard.is_whole && !heard.overflows() && steady_clock::now() < deadline;) {
     const bool ended = has_ended(pid);
@@ -110,16 +111,21 @@ std::string last_words(std::string_view errors) {
 }  // namespace
 
 command_runner::command_runner(std::chrono::milliseconds patience)
-    : patience_(patience), environment_(store::current_environment()) {}
+    : command_runner(patience, store::current_environment(), std::size_t{256} << 10U) {}
 
-pid_t command_runner::start(const std::string& command, const std::string& folder, int out,
-                            int err) {
+command_runner::command_runner(std::chrono::milliseconds patience,
+                               std::vector<std::string> environment, std::size_t most_output)
+    : patience_(patience), environment_(std::move(environment)), most_output_(most_output) {}
+
+pid_t command_runner::start(const std::vector<std::string>& command, const std::string& folder,
+                            int out, int err) {
   const std::lock_guard lock(mutex_);
   if (stopped_) throw error("was not started, since the agent is ending");
   // The shell changes folder, where a hung mount stops only a process that can be killed.
-  const pid_t pid = spawn_settings(out, err).spawn(
-      {"/bin/sh", "-c", R"(cd "$1" && exec /bin/sh -c "$2" sh)", "sh", folder, command},
-      environment_);
+  std::vector<std::string> arguments{"/bin/sh", "-c", R"(cd "$1" && shift && exec "$@")", "sh",
+                                     folder};
+  arguments.insert(arguments.end(), command.begin(), command.end());
+  const pid_t pid = spawn_settings(out, err).spawn(arguments, environment_);
   running_.insert(pid);
   return pid;
 }
@@ -136,24 +142,29 @@ int command_runner::finish(pid_t group) {
   return status;
 }
 
-std::string command_runner::output_of(const std::string& command, const std::string& folder) {
+command_runner::outcome command_runner::run(const std::vector<std::string>& command,
+                                            const std::string& folder) {
   auto [out, out_end] = store::descriptor::pipe();
   auto [err, err_end] = store::descriptor::pipe();
   const pid_t pid = start(command, folder, out_end.get(), err_end.get());
   out_end.close();
   err_end.close();
-  auto heard = listen(pid, out.get(), err.get(), steady_clock::now() + patience_);
+  auto heard = listen(pid, out.get(), err.get(), steady_clock::now() + patience_, most_output_);
   const int status = finish(pid);
-  if (heard.overflows()) throw error(fmt::format("printed more than {} KiB", most_output >> 10U));
+  if (heard.overflows()) throw error(fmt::format("printed more than {} KiB", most_output_ >> 10U));
   if (!heard.is_whole) {
     throw error("did not end within " +
                 formats::format_duration(std::chrono::duration<double>(patience_).count()));
   }
   if (WIFSIGNALED(status))
     throw error("was killed by SIG" + formats::signal_name(WTERMSIG(status)));
-  if (WEXITSTATUS(status) != 0)
-    throw error(fmt::format("exited with {}{}", WEXITSTATUS(status), last_words(heard.streams[1])));
-  return std::move(heard.streams[0]);
+  return {WEXITSTATUS(status), std::move(heard.streams[0]), std::move(heard.streams[1])};
+}
+
+std::string command_runner::output_of(const std::string& command, const std::string& folder) {
+  auto [exit_code, out, err] = run({"/bin/sh", "-c", command, "sh"}, folder);
+  if (exit_code != 0) throw error(fmt::format("exited with {}{}", exit_code, last_words(err)));
+  return std::move(out);
 }
 
 void command_runner::stop() {
@@ -163,7 +174,10 @@ void command_runner::stop() {
 }
 
 bool is_on_path(const std::string& program) {
-  const auto path = store::environment_variable("PATH").value_or("/usr/bin:/bin");
+  return is_on_path(program, store::environment_variable("PATH").value_or("/usr/bin:/bin"));
+}
+
+bool is_on_path(const std::string& program, const std::string& path) {
   return std::ranges::any_of(formats::split(path, ':'), [&](std::string_view folder) {
     return ::access(fmt::format("{}/{}", folder, program).c_str(), X_OK) == 0;
   });

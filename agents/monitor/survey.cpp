@@ -13,15 +13,13 @@
 #include "agents/monitor/machine.hpp"
 #include "agents/monitor/patience.hpp"
 #include "agents/monitor/speed.hpp"
-#include "framework/formats/shell_words.hpp"
+#include "framework/batch/system.hpp"
 #include "framework/formats/text.hpp"
-#include "framework/formats/units.hpp"
 
 namespace faust::agent {
 namespace {
 
 constexpr std::chrono::seconds patience{4};
-constexpr double queue_interval = 300;  // to spare Slurm's controller
 
 struct candidate {
   std::string name;
@@ -72,60 +70,33 @@ std::vector<hostfiles::directory> find_directories() {
   return found;
 }
 
-// Slurm writes [[days-]hours:]minutes:seconds, or "infinite".
-std::optional<double> time_limit_in(std::string_view text) {
-  try {
-    const double seconds = formats::parse_duration(
-        fmt::format("{}{}", std::ranges::count(text, ':') == 1 ? "0:" : "", text),
-        formats::bare_number::refused);
-    return seconds > 0 ? std::optional(seconds) : std::nullopt;
-  } catch (const invalid_input&) {
-    return std::nullopt;
-  }
-}
-
-hostfiles::queue slurm_queue(const std::string& partition, std::string_view limit) {
-  const auto word = formats::quote_words({partition});
-  const auto count = [&](int field) {
-    return fmt::format("sinfo -h -p {} -o %F | cut -d/ -f{}", word, field);
-  };
-  const auto queued =
-      "waiting=$(squeue -h -p " + word +
-      R"( -t pending -o %D) && echo "$waiting" | awk '{n += $1} END {print n + 0}')";
-  return {.name = partition,
-          .system = "slurm",
-          .partition = partition,
-          .nodes = 0,
-          .walltime = time_limit_in(limit),
-          .commands = {{"nodes_busy", count(1)},
-                       {"nodes_down", count(3)},
-                       {"nodes_total", count(4)},
-                       {"nodes_queued", queued}},
-          .interval = queue_interval};
-}
-
 bool will_do_as_name(std::string_view word) {
   return !word.empty() && word.size() <= 64 && formats::printable(word) == word &&
          word.find_first_of("/, ") == std::string_view::npos && word.find_first_of(".-") != 0;
 }
 
+// They get no `nodes`, as FAUST would then ask for that many.
 std::vector<hostfiles::queue> find_queues() {
-  std::string listing;
-  try {
-    if (is_on_path("sinfo")) listing = command_runner(patience).output_of("sinfo -h -o '%R %l %D'");
-  } catch (const error&) {
-    // Slurm's programs are often installed where no cluster is.
-  }
+  command_runner commands(patience);
+  const auto run = [&](const batch::words& command) {
+    auto [exit_code, out, err] = commands.run(command, "/");
+    return batch::reply{exit_code, std::move(out), std::move(err)};
+  };
   std::vector<hostfiles::queue> found;
-  for (const auto line : formats::split(listing, '\n')) {
-    const auto fields = formats::split(formats::trimmed(line), ' ');
-    if (fields.size() != 3 || !will_do_as_name(fields[0]) || !formats::is_digits(fields[2]) ||
-        fields[2].size() > 6)
+  for (const auto* system : batch::all_systems()) {
+    if (!std::ranges::all_of(system->programs(),
+                             [](const auto& program) { return is_on_path(program); }))
       continue;
-    const std::string name(fields[0]);
-    auto same = std::ranges::find(found, name, &hostfiles::queue::name);
-    if (same == found.end()) same = found.insert(same, slurm_queue(name, fields[1]));
-    same->nodes = same->nodes.value_or(0) + std::stoi(std::string(fields[2]));
+    try {
+      for (const auto& one : system->survey(run)) {
+        if (will_do_as_name(one.partition) &&
+            std::ranges::count(found, one.partition, &hostfiles::queue::name) == 0)
+          found.push_back(
+              {one.partition, system->name(), one.partition, std::nullopt, one.time_limit, {}, {}});
+      }
+    } catch (const error&) {
+      // A batch system's programs are often installed where no cluster is.
+    }
   }
   return found;
 }

@@ -28,6 +28,10 @@ command host_probe_command();
 command host_drain_command();
 command host_rm_command();
 command host_bundle_command();
+command pool_add_command();
+command pool_ls_command();
+command pool_resume_command();
+command pool_rm_command();
 /// cancel, hold, release, suspend, resume and purge.
 std::vector<command> control_commands();
 command edit_command();

@@ -17,11 +17,6 @@ namespace {
 using formats::format_size;
 using formats::printable;
 
-template <class T, class Format>
-std::string or_dash(const std::optional<T>& value, Format format) {
-  return value ? format(*value) : "-";
-}
-
 std::string two_places(double value) { return fmt::format("{:.2f}", value); }
 double seconds_of(const resource_state& sample) {
   return std::chrono::duration<double>(sample.time.time_since_epoch()).count();
@@ -37,6 +32,16 @@ json host_json(const resource_state& host) {
                            {"quota_total", or_null(d.quota_total)},
                            {"quota_used", or_null(d.quota_used)},
                            {"shared_with", d.shared_with}});
+  }
+  json queues = json::array();
+  for (const auto& q : host.queues) {
+    queues.push_back({{"name", q.name},
+                      {"pool", unless_empty(q.pool)},
+                      {"nodes_total", or_null(q.nodes_total)},
+                      {"nodes_busy", or_null(q.nodes_busy)},
+                      {"nodes_down", or_null(q.nodes_down)},
+                      {"nodes_queued", or_null(q.nodes_queued)},
+                      {"wait_s", or_null(q.wait)}});
   }
   return {{"name", host.name},
           {"state", host.state},
@@ -54,6 +59,9 @@ json host_json(const resource_state& host) {
           {"problem", unless_empty(host.problem)},
           {"time", universal_time(seconds_of(host))},
           {"directories", directories},
+          {"queues", queues},
+          {"pool", unless_empty(host.pool)},
+          {"time_left_s", or_null(host.time_left)},
           {"attributes", host.attributes}};
 }
 

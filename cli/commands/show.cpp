@@ -1,5 +1,6 @@
 #include <fmt/core.h>
 
+#include "advert/files.hpp"
 #include "cli/commands/commands.hpp"
 #include "cli/json_output.hpp"
 #include "cli/reasons.hpp"
@@ -90,6 +91,9 @@ void print_job(store::client& store, const job::selection& tasks) {
       row.gang_size > 0);
   add("in", printable(formats::joined(row.inputs, ", "), 300));
   add("out", printable(formats::joined(row.outputs, ", "), 300));
+  add("checkpoint",
+      printable(formats::joined(row.checkpoints, ", "), 300) +
+          (row.checkpoint_every > 0 ? ", every " + format_duration(row.checkpoint_every) : ""));
   add("estimate", format_duration(row.walltime), row.walltime > 0);
   add("time limit", format_duration(row.time_limit), row.time_limit > 0);
   add("priority", std::to_string(row.priority), row.priority != 0);
@@ -107,6 +111,8 @@ void print_job(store::client& store, const job::selection& tasks) {
                   [&](const auto&, const auto& task, const auto& parameters) {
                     for (std::size_t n = 0; n < parameters.size(); ++n)
                       add("{" + printable(row.columns[n], 30) + "}", printable(parameters[n], 200));
+                    if (const auto saved = store::read_checkpoint(store, row.id, task.at))
+                      add("saved", format_duration(saved->age) + " ago");
                     const auto attempts = store::read_attempts(store, row.id, task.at);
                     for (auto n = attempts.size() - std::min(attempts.size(), most_listed);
                          n < attempts.size(); ++n) {

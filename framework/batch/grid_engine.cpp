@@ -22,14 +22,6 @@ using formats::trimmed;
 constexpr std::string_view memory_names = "m_mem_free,mem_free,mem,h_rss,virtual_free,h_vmem";
 constexpr std::string_view gpu_names = "gpu,gpus,ngpus";
 
-bool is_among(std::string_view word, std::string_view list) {
-  return std::ranges::count(split(list, ','), word) > 0;
-}
-
-int count_in(std::string_view text) {
-  return static_cast<int>(std::min<std::int64_t>(leading_number(text).value_or(0), 1'000'000));
-}
-
 // Capitals are powers of 1024, and small letters of 1000. 0 if it is no amount.
 std::int64_t amount_in(std::string_view text) {
   const auto unit =

@@ -15,14 +15,6 @@ namespace {
 using formats::split;
 using formats::trimmed;
 
-bool is_among(std::string_view word, std::string_view list) {
-  return std::ranges::count(split(list, ','), word) > 0;
-}
-
-int count_in(std::string_view text) {
-  return static_cast<int>(std::min<std::int64_t>(leading_number(text).value_or(0), 1'000'000));
-}
-
 // Units are binary, and a word is eight bytes. 0 if it is no size.
 std::int64_t bytes_in(std::string_view text) {
   const auto unit =

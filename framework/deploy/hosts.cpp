@@ -10,6 +10,7 @@
 #include "framework/deploy/agent_settings.hpp"
 #include "framework/deploy/keeper_key.hpp"
 #include "framework/deploy/local_agent.hpp"
+#include "framework/deploy/pools.hpp"
 #include "framework/deploy/side_by_side.hpp"
 #include "framework/formats/text.hpp"
 
@@ -286,7 +287,7 @@ std::vector<deployment> add_hosts(store::client& store, hostfiles::host_file fil
   campaign hosts(store, user);
   for (auto& host : file.hosts) {
     if (host.url) {
-      hosts.want(std::move(host));
+      hosts.want(host);
     } else {
       user.tell(fmt::format("{}: {} has no url, so it is not deployed", file.places[host.name],
                             host.name));
@@ -296,7 +297,15 @@ std::vector<deployment> add_hosts(store::client& store, hostfiles::host_file fil
   std::vector<store::link_record> links;
   for (const auto& [from, to, bandwidth, latency] : file.links)
     links.push_back({from, to, "declared", "", bandwidth, latency});
-  return hosts.run(links);
+  auto outcomes = hosts.run(links);
+  for (const auto& one : outcomes) {
+    const auto head = std::ranges::find(file.hosts, one.host, &hostfiles::host::name);
+    if (head == file.hosts.end() || one.outcome.state == "failed") continue;
+    for (const auto& pool : adopt_queues(store, *head))
+      user.tell(
+          fmt::format("the queue {} of {} is not used: {}", pool.queue, pool.host, pool.refusal));
+  }
+  return outcomes;
 }
 
 store::host_burden await_drained(store::client& store, const std::string& name, bool and_tasks) {
@@ -314,6 +323,16 @@ void remove_host(store::client& store, const std::string& name, bool by_force,
   if (name == own.host() && !std::filesystem::exists(own.folder() / description_file))
     throw invalid_input(name +
                         " is this machine's own agent; `faust up --cores 0` keeps tasks off it");
+  std::vector<std::string> pools;
+  for (const auto& pool : store::read_pools(store, name)) pools.push_back(pool.name);
+  for (const auto& pool : remove_pools(store, pools)) {
+    if (!by_force) {
+      throw invalid_input(
+          fmt::format("{0} has yet to cancel the allocations of the pool {1}; start its agent with "
+                      "`faust host add {0}`, or leave them with --force",
+                      name, pool.name));
+    }
+  }
   if (const auto files = by_force ? 0 : await_drained(store, name, false).files; files > 0) {
     throw invalid_input(
         fmt::format("{0} has the only copy of {1}, and its agent is not running; start that with "

@@ -15,8 +15,14 @@ inline constexpr const char* description_file = "description.xml";
 inline constexpr const char* address_file = "store";
 /// The agent was told to terminate.
 inline constexpr const char* dismissal_file = "dismissed";
+/// It is being stopped on purpose, so it is to release its allocations.
+inline constexpr const char* closing_file = "closing";
+/// Has a folder for each allocation that it has not seen the end of.
+inline constexpr const char* allocations_folder = "allocations";
 /// Hosts from a host file have this machine's cores, so its own agent offers none unless told to.
 inline constexpr const char* yield_file = "yields";
+
+inline constexpr const char* cancel_allocations_flag = "--cancel-allocations";
 
 /// An agent on this machine. It writes its pid into its lock file once it has registered, and
 /// empties that on a clean exit.
@@ -40,6 +46,9 @@ class local_agent {
   void wait_until_registered() const;
   /// Its tasks are stopped and go back to the queue. Returns whether it was running.
   [[nodiscard]] bool stop() const;
+  /// For an agent that is not running: cancels the batch jobs that it left. Throws error if some
+  /// may still be there.
+  void cancel_allocations() const;
 
  private:
   store::location where_;

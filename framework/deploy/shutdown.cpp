@@ -34,6 +34,11 @@ stopped_parts stop_everything(const store::location& where) {
   if (!fs::exists(where.home)) return stopped;
   const auto alone = where.begin_stopping();
   stopped.agent = local_agent(where).stop();
+  try {
+    local_agent(where).cancel_allocations();
+  } catch (const error& problem) {
+    stopped.leftovers.emplace_back(problem.what());
+  }
   stopped.keeper = stop_keeper(where);
   ssh::log_out(control_folder(where));
   stopped.store = where.store_host.empty() ? !where.external && store::embedded_server(where).stop()

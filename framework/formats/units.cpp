@@ -195,6 +195,12 @@ std::string signal_name(int number) {
   return name == nullptr ? std::to_string(number) : name;
 }
 
+double parse_node_hours(std::string_view text) {
+  if (const auto hours = real_within(trimmed(text), 0, 1e9)) return *hours;
+  throw invalid_input(in_quotes(text) +
+                      " is not a number of node hours; write one like 500 or 2.5");
+}
+
 int parse_signal(std::string_view text) {
   const auto wanted = lower_case(trimmed(text));
   for (int number = 1; number <= SIGRTMAX; ++number) {

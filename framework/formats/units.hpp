@@ -23,6 +23,8 @@ double parse_duration(std::string_view text, bare_number bare);
 /// Bytes a second from `100MB/s`, `1Gbit/s` or `100Mbps`.
 double parse_rate(std::string_view text);
 
+double parse_node_hours(std::string_view text);
+
 /// `USR1`, `SIGUSR1` or `10`.
 int parse_signal(std::string_view text);
 std::string signal_name(int number);

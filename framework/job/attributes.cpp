@@ -152,6 +152,17 @@ void apply_hosts(const values& given, new_job& job) {
   if (!names.contains("*")) job.hosts.assign(names.begin(), names.end());
 }
 
+void apply_batch_queue(const values& given, new_job& job) {
+  check_name("a pool's name", given[0]);
+  if (!job.hosts.empty()) throw invalid_input("--batch says where it runs; leave out --on");
+  job.hosts = {std::string(store::batch_prefix) + given[0]};
+}
+
+values recover_batch_queue(const new_job& job) {
+  if (job.hosts.empty() || !job.hosts[0].starts_with(store::batch_prefix)) return {};
+  return {job.hosts[0].substr(store::batch_prefix.size())};
+}
+
 void apply_own_attributes(const values& given, new_job& job) {
   classad::ad own;
   for (const auto& each : given) {
@@ -275,8 +286,10 @@ constexpr std::array rules{
         },
         [](const new_job& j) { return only_if(j.needs.gpus > 0, std::to_string(j.needs.gpus)); }},
     attribute_rule{attribute::named_resources, shape::list, apply_resources, recover_resources},
-    attribute_rule{attribute::hosts, shape::list, apply_hosts,
-                   [](const new_job& j) { return j.hosts; }},
+    attribute_rule{
+        attribute::hosts, shape::list, apply_hosts,
+        [](const new_job& j) { return recover_batch_queue(j).empty() ? j.hosts : values{}; }},
+    attribute_rule{attribute::batch_queue, shape::text, apply_batch_queue, recover_batch_queue},
     expression<&new_job::requirements>(attribute::requirements),
     expression<&new_job::preference>(attribute::rank),
     attribute_rule{attribute::own_attributes, shape::list, apply_own_attributes,
@@ -318,7 +331,9 @@ constexpr std::array rules{
                    integer<&new_job::max_fails, 0, 0>("").recover},
     attribute_rule{attribute::requeue_exit, shape::list, apply_requeue_exits,
                    recover_requeue_exits},
-    flag<&new_job::no_rerun>(attribute::no_rerun)};
+    flag<&new_job::no_rerun>(attribute::no_rerun),
+    paths<&new_job::checkpoints>(attribute::checkpoint_files),
+    duration<&new_job::checkpoint_every>(attribute::checkpoint_every)};
 
 }  // namespace
 

@@ -32,6 +32,7 @@ std::vector<std::string> names_used(const store::new_job& job, bool in_file_name
     texts.insert(texts.end(), {job.output, job.error_output});
     texts.insert(texts.end(), job.inputs.begin(), job.inputs.end());
     texts.insert(texts.end(), job.outputs.begin(), job.outputs.end());
+    texts.insert(texts.end(), job.checkpoints.begin(), job.checkpoints.end());
   }
   std::vector<std::string> names;
   for (const auto& text : texts) {
@@ -123,11 +124,14 @@ void check_whole(const store::new_job& job) {
   if (job.gang_size > 0 && job.throttle > 0)
     throw invalid_input("a gang's tasks all run at once; leave out --max-running");
   if (job.is_array) try_first_task(job);
-  if (job.warning_signal != 0 && job.time_limit == 0) {
+  if (job.checkpoint_every > 0 && job.checkpoints.empty())
+    throw invalid_input("--checkpoint-every has nothing to save; name the files with --checkpoint");
+  if (job.checkpoint_every > 0 && job.checkpoint_every < 0.1)
+    throw invalid_input("--checkpoint-every: that is too often; write at least 100ms");
+  if (job.no_rerun && !job.checkpoints.empty())
     throw invalid_input(
-        "a warning signal comes ahead of the time limit, and there is none; add one (-t)");
-  }
-  if (job.warning_signal != 0 && job.warning_lead >= job.time_limit) {
+        "a task with --no-rerun never goes on from a --checkpoint; leave out one of them");
+  if (job.warning_signal != 0 && job.time_limit > 0 && job.warning_lead >= job.time_limit) {
     throw invalid_input(
         "the warning signal would come before the task starts; make its lead shorter than the time "
         "limit");

@@ -96,20 +96,20 @@ bool varies(const store::job_record& job, const std::string& text) {
   return job.is_array && formats::has_placeholder(text, job.columns);
 }
 
-void check_outputs(const store::new_job& job) {
-  for (const auto& output : job.outputs) {
-    if (!data::name_below(job.working_folder(), output)) {
+void check_made_files(const store::new_job& job, const std::vector<std::string>& paths,
+                      const char* option, const char* example, bool may_share_a_glob) {
+  for (const auto& path : paths) {
+    if (!data::name_below(job.working_folder(), path)) {
       throw invalid_input(
-          fmt::format("--out: {} is outside the task's folder, and a sandbox has nothing there; "
-                      "name a path below "
-                      "it, or choose the folder with --cwd",
-                      in_quotes(output)));
+          fmt::format("{}: {} is outside the task's folder, and a sandbox has nothing there; "
+                      "name a path below it, or choose the folder with --cwd",
+                      option, in_quotes(path)));
     }
-    if (job.size() > 1 && job.gang_size == 0 && !varies(job, output) &&
-        !varies(job, job.subfolder) && !data::has_wildcards(output)) {
+    if (job.size() > 1 && job.gang_size == 0 && !varies(job, path) && !varies(job, job.subfolder) &&
+        !(may_share_a_glob && data::has_wildcards(path))) {
       throw invalid_input(
-          fmt::format("--out: all {} tasks would make {}; put {{}} in the name, like tile-{{}}.png",
-                      job.size(), in_quotes(output)));
+          fmt::format("{}: all {} tasks would make {}; put {{}} in the name, like {}", option,
+                      job.size(), in_quotes(path), example));
     }
   }
 }
@@ -175,9 +175,7 @@ class output_names {
   std::map<std::string, maker> makers_;
 };
 
-bool sees(const store::host_record& host, const std::string& folder) {
-  const auto remote = host.description.find("remote");
-  if (host.machine == store::machine_name() && remote == host.description.end()) return true;
+bool sees_by_mark(const store::host_record& host, const std::string& folder) {
   return std::ranges::any_of(host.monitor, [&](const auto& attribute) {
     const auto& [name, path] = attribute;
     if (!name.starts_with("directory.") || !name.ends_with(".path") ||
@@ -188,18 +186,32 @@ bool sees(const store::host_record& host, const std::string& folder) {
   });
 }
 
+bool sees(const store::host_record& host, const std::string& folder) {
+  return (host.machine == store::machine_name() && !host.description.contains("remote")) ||
+         sees_by_mark(host, folder);
+}
+
 }  // namespace
 
 bool may_travel(const std::string& folder, const std::vector<std::string>& allowed,
                 const std::vector<store::host_record>& hosts) {
   return std::ranges::any_of(hosts, [&](const auto& host) {
     const bool runs_nothing = host.state == "up" && host.capacity.cores == 0;
-    return host.is_among(allowed) && !runs_nothing && !sees(host, folder);
+    // Nodes are taken to see the folders that their head names.
+    const bool has_nodes = std::ranges::any_of(host.pools, [&](const std::string& pool) {
+      return host.is_among(allowed) ||
+             std::ranges::count(allowed, pool) +
+                     std::ranges::count(allowed, std::string(store::batch_prefix) + pool) >
+                 0;
+    });
+    return has_nodes ? !sees_by_mark(host, folder)
+                     : host.is_among(allowed) && !runs_nothing && !sees(host, folder);
   });
 }
 
 void list_inputs(store::new_job& job) {
-  check_outputs(job);
+  check_made_files(job, job.outputs, "--out", "tile-{}.png", true);
+  check_made_files(job, job.checkpoints, "--checkpoint", "state-{}.bin", false);
   list_inputs(job, [&] { return store::parameter_table(job.parameters, job.columns.size()); });
 }
 

@@ -1,5 +1,7 @@
 #include "framework/job/session.hpp"
 
+#include <fmt/core.h>
+
 #include <algorithm>
 #include <faust/attribute.hpp>
 #include <utility>
@@ -64,15 +66,29 @@ void check_files(const std::vector<store::new_job>& rows,
 
 void check_hosts(const std::vector<std::string>& names,
                  const std::vector<store::host_record>& known) {
-  std::vector<std::string_view> candidates;
+  std::vector<std::string_view> pools;
+  for (const auto& host : known) pools.insert(pools.end(), host.pools.begin(), host.pools.end());
+  auto places = pools;
   for (const auto& host : known)
-    candidates.insert(candidates.end(), {host.name, host.site.empty() ? host.name : host.site});
-  for (const auto& name : names) {
+    places.insert(places.end(), {host.name, host.site.empty() ? host.name : host.site});
+  for (const std::string_view given : names) {
+    const bool is_queue = given.starts_with(store::batch_prefix);
+    const auto name = given.substr(is_queue ? store::batch_prefix.size() : 0);
+    const auto& candidates = is_queue ? pools : places;
     if (std::ranges::count(candidates, name) > 0) continue;
     const auto hint = formats::spelling_hint(name, candidates);
-    throw not_found("no host or site is named " + formats::in_quotes(name) +
-                    (hint.empty() ? "; `faust host ls` lists them" : hint));
+    throw not_found(fmt::format(
+        "no {} is named {}{}", is_queue ? "pool" : "host or site", formats::in_quotes(name),
+        hint.empty() ? fmt::format("; `faust {} ls` lists them", is_queue ? "pool" : "host")
+                     : hint));
   }
+}
+
+void session::include(const std::string& pool) {
+  const std::lock_guard lock(mutex_);
+  if (default_hosts_.empty() || std::ranges::count(default_hosts_, pool) > 0) return;
+  default_hosts_.insert(std::ranges::upper_bound(default_hosts_, pool), pool);
+  hosts_expire_at_ = {};
 }
 
 selection whole_of(const creation& job) {

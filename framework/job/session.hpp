@@ -57,6 +57,8 @@ class session : public std::enable_shared_from_this<session> {
   /// Jobs that name no hosts run on these, if there are any.
   [[nodiscard]] const std::vector<std::string>& default_hosts() const { return default_hosts_; }
   void confine_to(std::vector<std::string> hosts) { default_hosts_ = std::move(hosts); }
+  /// If new jobs are confined to some hosts, they may use that pool too.
+  void include(const std::string& pool);
 
   /// Keeps the job until it is scheduled. Its descriptions may name more parents.
   std::shared_ptr<creation> create(std::vector<store::new_job> rows,

@@ -1,2 +1,3 @@
-faust_part(faust_planning addresses.cpp matching.cpp pool.cpp replan.cpp seating.cpp situation.cpp)
+faust_part(faust_planning
+  addresses.cpp demands.cpp fleet.cpp matching.cpp prospects.cpp replan.cpp seating.cpp situation.cpp)
 target_link_libraries(faust_planning PUBLIC faust_classad faust_data faust_scheduler)

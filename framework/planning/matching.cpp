@@ -5,7 +5,7 @@
 #include <cstdlib>
 
 #include "framework/formats/text.hpp"
-#include "framework/planning/pool.hpp"
+#include "framework/planning/fleet.hpp"
 
 namespace faust::planning {
 namespace {
@@ -102,6 +102,7 @@ classad::ad machine_ad(const store::host_record& host) {
   ad.set("HasFileTransfer", expression::literal(true));
   if (const auto site = fact_of(host, "site"); !site.empty())
     ad.set("Site", expression::literal(site));
+  if (!host.pool.empty()) ad.set("Pool", expression::literal(host.pool_name()));
   add_system(host, ad);
   add_amounts(host, ad);
   constexpr std::string_view prefix = "attribute.";

@@ -26,7 +26,7 @@ class round {
  public:
   explicit round(store::client& store)
       : store_(store),
-        hosts_(store),
+        hosts_(store, fleet::scope::with_prospects),
         work_(store::read_workload(store, store::workload_scope::all)),
         now_(situation_of(work_, hosts_, held_tasks::wait)) {
     for (std::size_t unit = 0; unit < now_.units.size(); ++unit)
@@ -39,9 +39,10 @@ class round {
     for (std::size_t n = 0; n < now_.units.size(); ++n) {
       const auto& unit = now_.units[n];
       const auto& span = work_.spans[unit.span];
-      can_go_on =
-          can_go_on || span.state == "running" ||
-          (span.state == "ready" && !now_.asked.host_sets[now_.asked.tasks[n].host_set].empty());
+      can_go_on = can_go_on || span.state == "running" ||
+                  (span.state == "ready" &&
+                   std::ranges::any_of(now_.asked.host_sets[now_.asked.tasks[n].host_set],
+                                       [&](int host) { return hosts_.opens_at(host) == 0; }));
       gains = gains || (waits(span) && (has_rank(unit) || unit.gains_from_a_host));
     }
     return can_go_on && gains;
@@ -90,7 +91,7 @@ class round {
     const auto& asks = work_.classes.at(span.class_id);
     return working_hosts_ > 1 && now_.units[unit].gains_from_a_host && waits(span) &&
            work_.jobs.at(span.tasks.job).gang_size == 0 && asks.preference.empty() &&
-           asks.needs.resources.empty();
+           asks.needs.resources.empty() && !asks.is_for_batch_jobs();
   }
 
   [[nodiscard]] const std::string& name_of(int host) const { return hosts_.hosts()[host].name; }
@@ -106,13 +107,17 @@ class round {
     told.host = name_of(slot.host);
     told.start = slot.start;
     told.finish = slot.finish;
-    if (!is_directed(unit)) return told;
+    // No task waits for a node that may never come.
+    const auto& machine = now_.asked.machines.hosts[slot.host];
+    if (!is_directed(unit) || machine.opens_at > 0 || slot.start >= machine.closes_at) return told;
     const auto& given = directions_[unit];
     told.lane = told.host;
     told.rank = given.rank;
     if (given.not_before > 0) told.not_before = given.not_before;
     told.open_at = given.open_at;
-    for (const int helper : given.helpers) told.helpers.push_back(name_of(helper));
+    for (const int helper : given.helpers) {
+      if (hosts_.opens_at(helper) == 0) told.helpers.push_back(name_of(helper));
+    }
     return told;
   }
 
@@ -156,7 +161,7 @@ class round {
 
   store::client& store_;
   store::clock::time_point began_ = store::clock::now();
-  pool hosts_;
+  fleet hosts_;
   int working_hosts_ = hosts_.working_hosts();
   workload work_;
   situation now_;

@@ -19,11 +19,12 @@ double remaining_time(const store::workload::span& running, std::optional<double
 
 struct gang_wishes {
   scheduler::gang_request request;
-  std::vector<pool::verdict> verdicts;  // by host set
+  std::vector<fleet::verdict> verdicts;  // by host set
+  double least_time = 0;
 };
 
 std::optional<gang_wishes> wishes_of(store::job_id gang, const store::workload& work,
-                                     const pool& hosts) {
+                                     const fleet& hosts) {
   gang_wishes found;
   auto& request = found.request;
   std::map<int, int> sets;
@@ -36,7 +37,8 @@ std::optional<gang_wishes> wishes_of(store::job_id gang, const store::workload& 
     if (job.leader != gang) continue;
     const auto& asks = work.classes.at(span->class_id);
     const auto [set, is_new] = sets.try_emplace(span->class_id, static_cast<int>(sets.size()));
-    if (is_new) found.verdicts.push_back(hosts.hosts_for(asks));
+    if (is_new) found.verdicts.push_back(hosts.hosts_for(asks, gang));
+    found.least_time = std::max({found.least_time, job.least_time, span->lasted});
     request.members.resize(static_cast<std::size_t>(job.gang_size));
     for (auto at = span->tasks.lo; at < span->tasks.hi; ++at, ++members)
       request.members.at(static_cast<std::size_t>(job.first_index + at)) = {capacity_of(asks.needs),
@@ -48,7 +50,7 @@ std::optional<gang_wishes> wishes_of(store::job_id gang, const store::workload& 
   return members > 0 && members == request.members.size() ? std::optional(found) : std::nullopt;
 }
 
-store::seating in_words(store::job_id gang, const scheduler::seating& seats, const pool& hosts) {
+store::seating in_words(store::job_id gang, const scheduler::seating& seats, const fleet& hosts) {
   std::set<std::string> networks;
   for (const int host : seats.hosts) networks.insert(fact_of(hosts.hosts()[host], "network"));
   std::map<int, std::string> addresses;
@@ -65,7 +67,7 @@ store::seating in_words(store::job_id gang, const scheduler::seating& seats, con
 
 // The scheduler counts cores, memory and GPUs; here each host's other resources limit its members
 // too.
-void limit_by_resources(store::job_id gang, const store::workload& work, const pool& hosts,
+void limit_by_resources(store::job_id gang, const store::workload& work, const fleet& hosts,
                         scheduler::platform& machines, std::vector<scheduler::vacancy>& room) {
   const auto span =
       std::ranges::lower_bound(work.spans, gang, {}, [](const auto& s) { return s.tasks.job; });
@@ -86,7 +88,7 @@ void limit_by_resources(store::job_id gang, const store::workload& work, const p
 
 class usher {
  public:
-  usher(const store::workload& work, const pool& hosts)
+  usher(const store::workload& work, const fleet& hosts)
       : work_(work),
         hosts_(hosts),
         room_(vacancies(work, hosts)),
@@ -169,7 +171,7 @@ class usher {
   }
 
   const store::workload& work_;
-  const pool& hosts_;
+  const fleet& hosts_;
   std::vector<scheduler::vacancy> room_;
   scheduler::platform all_;  // but for the hosts on which a gang is about to start
   scheduler::platform untaken_;
@@ -180,9 +182,14 @@ class usher {
 
 }  // namespace
 
-std::vector<scheduler::vacancy> vacancies(const store::workload& work, const pool& hosts) {
+std::vector<scheduler::vacancy> vacancies(const store::workload& work, const fleet& hosts) {
   std::vector<scheduler::vacancy> room;
-  for (const auto& host : hosts.hosts()) room.push_back({capacity_of(host.capacity), {}});
+  for (const auto& host : hosts.hosts()) {
+    const auto whole = capacity_of(host.capacity);
+    const double opens_at = hosts.opens_at(static_cast<int>(room.size()));
+    room.push_back(opens_at > 0 ? scheduler::vacancy{{0, 0, 0}, {{opens_at, whole}}}
+                                : scheduler::vacancy{whole, {}});
+  }
   for (const auto& span : work.spans) {
     const int host = hosts.place_of(span.holder);
     if (host == scheduler::none || span.state == "reserved") continue;
@@ -200,7 +207,7 @@ std::vector<scheduler::vacancy> vacancies(const store::workload& work, const poo
 }
 
 std::optional<scheduler::seating> seating_for(store::job_id gang, const store::workload& work,
-                                              const pool& hosts,
+                                              const fleet& hosts,
                                               const scheduler::platform& machines,
                                               const std::vector<scheduler::vacancy>& room) {
   auto wishes = wishes_of(gang, work, hosts);
@@ -218,7 +225,9 @@ std::optional<scheduler::seating> seating_for(store::job_id gang, const store::w
     for (std::size_t set = 0; set < sets.size(); ++set) {
       const auto& [allowed, preferences] = wishes->verdicts[set];
       for (std::size_t n = 0; n < allowed.size(); ++n) {
-        if (preferences[n] >= least && limited.hosts[allowed[n]].has.cores > 0)
+        const auto& machine = limited.hosts[allowed[n]];
+        if (preferences[n] >= least && machine.has.cores > 0 &&
+            machine.closes_at - machine.opens_at > wishes->least_time + 1)
           sets[set].push_back(allowed[n]);
       }
     }
@@ -229,7 +238,7 @@ std::optional<scheduler::seating> seating_for(store::job_id gang, const store::w
 }
 
 void seat_gangs(store::client& store) {
-  const pool hosts(store);
+  const fleet hosts(store);
   const auto work = store::read_workload(store, store::workload_scope::for_seating);
   store::seat_gangs(store, usher(work, hosts).seat_all());
 }

@@ -18,7 +18,7 @@ constexpr std::size_t most_edges_between_two = 4096;
 
 class builder {
  public:
-  builder(const workload& work, const pool& hosts, held_tasks held)
+  builder(const workload& work, const fleet& hosts, held_tasks held)
       : work_(work), hosts_(hosts), held_(held) {
     asked().machines = hosts.platform(work.usual_folder);
     asked().host_sets.emplace_back();
@@ -63,10 +63,17 @@ class builder {
     for (const auto& host : asked().machines.hosts) most_units_ += 8 * std::int64_t{host.has.cores};
   }
 
-  int host_set_of(int class_id) {
+  // Where no allocation is long enough for a task, it has only the other hosts.
+  int host_set_of(int class_id, double least_time) {
+    const bool outlasts =
+        hosts_.longest_allocation() > 0 && least_time >= hosts_.longest_allocation();
     const auto [set, is_new] =
-        sets_.try_emplace(class_id, static_cast<int>(asked().host_sets.size()));
-    if (is_new) asked().host_sets.push_back(hosts_.hosts_for(work_.classes.at(class_id)).hosts);
+        sets_.try_emplace({class_id, outlasts}, static_cast<int>(asked().host_sets.size()));
+    if (!is_new) return set->second;
+    auto allowed = hosts_.hosts_for(work_.classes.at(class_id)).hosts;
+    if (outlasts)
+      std::erase_if(allowed, [&](int host) { return hosts_.hosts()[host].time_left.has_value(); });
+    asked().host_sets.push_back(std::move(allowed));
     return set->second;
   }
 
@@ -78,7 +85,8 @@ class builder {
     if (facts.end_unit == 0) facts.first_unit = made_.units.size();
 
     scheduler::task one{job.work.value_or(std::max(usual_work_, facts.longest_running)),
-                        capacity_of(asks.needs), span.priority, host_set_of(span.class_id)};
+                        capacity_of(asks.needs), span.priority,
+                        host_set_of(span.class_id, std::max(job.least_time, span.lasted))};
     const bool is_held = span.state == "held" || span.state == "suspended";
     if (is_held && held_ == held_tasks::wait && span.holder.empty()) one.host_set = no_hosts;
     if (span.state != "reserved") one.running_on = hosts_.place_of(span.holder);
@@ -97,6 +105,7 @@ class builder {
         one.running_on != none || job.gang_size > 0
             ? 1
             : std::max<std::int64_t>((facts.waiting + most_units_ - 1) / most_units_, 1);
+    one.may_be_cut = job.has_checkpoints || !job.work || bundle > 1;
     const bool gains = bundle == 1 && job.work.value_or(0) >= shortest_worth_a_host;
     for (auto lo = span.tasks.lo; lo < span.tasks.hi; lo += bundle) {
       const auto hi = std::min(lo + bundle, span.tasks.hi);
@@ -248,11 +257,11 @@ class builder {
   }
 
   const workload& work_;
-  const pool& hosts_;
+  const fleet& hosts_;
   held_tasks held_;
   situation made_;
   std::map<job_id, job_facts> jobs_;
-  std::map<int, int> sets_;
+  std::map<std::pair<int, bool>, int> sets_;
   std::map<std::pair<std::int64_t, std::int64_t>, std::size_t> stocks_;
   double usual_work_ = 1;          // for a task of which nothing is known
   std::int64_t most_units_ = 256;  // of one job
@@ -260,7 +269,7 @@ class builder {
 
 }  // namespace
 
-situation situation_of(const workload& work, const pool& hosts, held_tasks held) {
+situation situation_of(const workload& work, const fleet& hosts, held_tasks held) {
   return builder(work, hosts, held).build();
 }
 

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "framework/planning/pool.hpp"
+#include "framework/planning/fleet.hpp"
 
 namespace faust::planning {
 
@@ -21,6 +21,6 @@ struct situation {
 
 enum class held_tasks { wait, are_released };
 
-situation situation_of(const store::workload& work, const pool& hosts, held_tasks held);
+situation situation_of(const store::workload& work, const fleet& hosts, held_tasks held);
 
 }  // namespace faust::planning

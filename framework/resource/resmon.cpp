@@ -38,6 +38,24 @@ std::map<std::string, std::string> of_directories(const advert_attributes& poste
   return values;
 }
 
+std::vector<queue_state> queues_in(const advert_attributes& posted) {
+  constexpr std::string_view start = "queue.";
+  std::set<std::string> names;
+  for (const auto& [name, value] : posted) {
+    if (name.starts_with(start))
+      names.insert(name.substr(start.size(), name.rfind('.') - start.size()));
+  }
+  std::vector<queue_state> queues;
+  for (const auto& name : names) {
+    const auto prefix = std::string(start) + name;
+    const auto count = [&](const char* field) { return number_in<int>(posted, prefix + field); };
+    queues.push_back({name, posted.contains(prefix + ".pool") ? posted.at(prefix + ".pool") : "",
+                      count(".nodes_total"), count(".nodes_busy"), count(".nodes_down"),
+                      count(".nodes_queued"), number_in<double>(posted, prefix + ".wait")});
+  }
+  return queues;
+}
+
 resource_state state_of(const store::host_record& host, const advert_attributes& posted) {
   resource_state state{host.name,
                        host.state,
@@ -55,7 +73,10 @@ resource_state state_of(const store::host_record& host, const advert_attributes&
                        number_in<double>(posted, "network_received_rate"),
                        number_in<double>(posted, "network_sent_rate"),
                        {},
-                       posted};
+                       posted,
+                       queues_in(posted),
+                       host.pool_name(),
+                       host.time_left};
   state.attributes.insert(host.description.begin(), host.description.end());
   for (const auto& [name, path] : of_directories(posted, ".path")) {
     const auto size = [&, prefix = "directory." + name](const char* field) {

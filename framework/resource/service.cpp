@@ -3,6 +3,7 @@
 #include <faust/job/service.hpp>
 #include <set>
 
+#include "advert/pools.hpp"
 #include "framework/deploy/hosts.hpp"
 #include "framework/formats/text.hpp"
 #include "framework/job/session.hpp"
@@ -55,7 +56,7 @@ service::service(const std::string& application, const std::vector<resource>& re
   hostfiles::host_file file;
   std::set<std::string> names;
   for (const auto& each : resources) {
-    const auto& [host, links, store] = *each.contents_;
+    const auto& [host, links, store, include_pool] = *each.contents_;
     if (!names.insert(host.name).second)
       throw invalid_input("two resources are named " + formats::in_quotes(host.name) +
                           "; set another \"name\" on one");
@@ -66,6 +67,9 @@ service::service(const std::string& application, const std::vector<resource>& re
   deploy::local_agent(session_->store().where()).wait_until_registered();
   check_outcomes(deploy::add_hosts(session_->store(), std::move(file), false, {}));
   session_->confine_to({names.begin(), names.end()});
+  for (const auto& pool : store::read_pools(session_->store())) {
+    if (names.contains(pool.host)) session_->include(pool.name);
+  }
 }
 
 resmon service::get_resmon() const { return resmon({session_, &session_->store()}); }
@@ -76,7 +80,10 @@ std::vector<resource> service::resources_named(const std::vector<std::string>& n
     described[one.host] = one.description;
   std::vector<resource> all;
   for (const auto& name : names) {
-    resource::contents found{{}, {}, {session_, &session_->store()}};
+    resource::contents found{
+        {}, {}, {session_, &session_->store()}, [owner = session_](const auto& pool) {
+          owner->include(pool);
+        }};
     found.description.name = name;
     if (described.contains(name)) found.description = deploy::host_in(described[name]);
     all.push_back(resource(std::make_shared<const resource::contents>(std::move(found))));

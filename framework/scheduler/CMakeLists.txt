@@ -1,6 +1,6 @@
 faust_part(faust_scheduler
   analysis.cpp appraisal.cpp directions.cpp faults.cpp gang.cpp gang_gathering.cpp gang_model.cpp
-  gang_packing.cpp gang_trials.cpp graph.cpp placer.cpp planner.cpp platform.cpp portfolio.cpp
+  gang_packing.cpp gang_trials.cpp graph.cpp placer.cpp planner.cpp platform.cpp portfolio.cpp provision.cpp
   ranks.cpp renewal.cpp search.cpp timeline.cpp)
 
 if(FAUST_DEVELOPER)

@@ -150,6 +150,17 @@ double placer::cost_to_children(int t, int host, double finish) const {
   return latest + 0.1 * (finish - latest);
 }
 
+double placer::earliest_on(int host, int processor, int t, window within, double duration,
+                           const capacity& needs) const {
+  const auto& machine = tasks_.asked.machines.hosts[host];
+  const auto& free = processors_[processor];
+  const double start =
+      free.earliest(std::max(within.from, machine.opens_at), duration, needs, within.to);
+  const bool ends_in_time = start + (tasks_[t].may_be_cut ? 0 : duration) <= machine.closes_at;
+  if (ends_in_time || start >= machine.reopens_at) return start;
+  return free.earliest(machine.reopens_at, duration, needs, within.to);
+}
+
 void placer::place_one(int t, const recipe& how) {
   const auto& needs = tasks_[t].needs;
   auto hosts = tasks_.hosts_for(t);
@@ -170,9 +181,10 @@ void placer::place_one(int t, const recipe& how) {
                      : 0);
     for (int p = first_processor_[host]; p < first_processor_[host + 1]; ++p, ++steps_) {
       const bool starts_at_once = tasks_.is_running(t) || needs.cores == 0;
-      const double start = starts_at_once ? ready
-                                          : processors_[p].earliest(ready, duration, needs,
-                                                                    least - duration - after);
+      const double start =
+          starts_at_once
+              ? ready
+              : earliest_on(host, p, t, {ready, least - duration - after}, duration, needs);
       if (start == forever) continue;
       const double cost = after + (how.looks_ahead ? cost_to_children(t, host, start + duration)
                                                    : start + duration);
@@ -205,7 +217,8 @@ void placer::place_gang(const std::vector<int>& members) {
   for (double before = -1; start > before;) {
     before = start;
     for (const auto& [host, share] : shares)
-      start = processors_[first_processor_[host]].earliest(start, duration, share);
+      start =
+          earliest_on(host, first_processor_[host], members[0], {start, forever}, duration, share);
   }
   for (const int t : members) {
     const int host = tasks_.hosts_for(t)[0];

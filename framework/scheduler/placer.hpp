@@ -49,12 +49,19 @@ class placer {
     double ready;
   };
 
+  struct window {
+    double from;
+    double to;
+  };
+
   void book_arriving_stocks();
   void begin();
   void gather_parcels(int t);
   double ready_on(int t, int host, bool commits);
   double send(const parcel& files, int host, bool commits);
   [[nodiscard]] double cost_to_children(int t, int host, double finish) const;
+  [[nodiscard]] double earliest_on(int host, int processor, int t, window within, double duration,
+                                   const capacity& needs) const;
   void place_one(int t, const recipe& how);
   void place_gang(const std::vector<int>& members);
   void settle(int t, slot chosen, const recipe& how);

@@ -39,6 +39,12 @@ struct host {
   std::string name;
   capacity has;
   double speed = 1;
+
+  // Of a node in a batch system: when it comes, when its allocation ends, and when the next might
+  // start.
+  double opens_at = 0;
+  double closes_at = forever;
+  double reopens_at = forever;
 };
 
 struct link {
@@ -76,6 +82,8 @@ struct task {
   int planned_host = none;
   double planned_start = 0;
   double planned_finish = 0;
+
+  bool may_be_cut = false;  // by a host's closing, as it goes on from where it was
 };
 
 /// A parent's edges of one size to one host carry the same files, which travel once.

@@ -54,8 +54,14 @@ begin
     values (agent_id, h.name, case when not (offer ->> 'is_remote')::boolean then h.machine end, h.site,
             holder.drained, term, clock_timestamp() + term);
     update host set endpoint = h.endpoint where name = h.name;
+    if offer ? 'allocation' then
+      perform join_allocation(agent_id, h, offer);
+    end if;
+    update gang set try_at = null where id = any (array(
+      select id from gang where phase = 'waiting' and try_at is not null for update skip locked));
+    perform call_steward(h.name) where exists (select from pool where host = h.name);
     -- Agents that had no one to serve files to have now.
-    perform call_courier(name) from host where endpoint is null and reach_of(name) = 'up'
+    perform call_courier(name) from host where endpoint is null and removed is not true and reach_of(name) = 'up'
       and (machine <> h.machine or (offer ->> 'is_remote')::boolean);
     if h.endpoint is null then
       perform call_courier(h.name) from read_company(h.name) where has_company;
@@ -125,6 +131,10 @@ begin
     delete from deployment where given_up_at < moment;
   end if;
 
+  if exists (select from pool) then
+    perform excuse_nodes(moment), regroup_left_gangs();
+  end if;
+
   for silent in
     select * from agent where ended_at is null and lease_until < moment
       and (not lapsed or exists (select from span where span.agent = agent.id))
@@ -140,6 +150,9 @@ begin
   end if;
   perform propagate_ranks(2000);
   perform advert_expire();
+  if exists (select from checkpoint) or exists (select from spent_listing) then
+    perform forget_checkpoints();
+  end if;
   delete from receipt where at < moment - interval '1 day';
   delete from suspicion where until < moment;
   delete from parcel where asked_at < moment - interval '10 minutes';

@@ -41,6 +41,7 @@ begin
     r.cause := case when s.losses < guilty_losses() then r.cause else 'killed_agent' end;
   elsif r.cause in ('preempted', 'canceled') then
     s.preemptions := s.preemptions + 1;
+    s.lasted := greatest(s.lasted, time_in_vain(j, r));
     again := j.no_rerun is not true;
   elsif r.cause = 'input_lost' then
     s.preemptions := s.preemptions + 1;
@@ -60,11 +61,13 @@ begin
                  when r.cause = 'success' then 'done' else 'failed' end,
     cause = case when not again then r.cause end,
     agent = null, last_attempt = r.id, attempts = greatest(attempts, r.number),
-    failures = s.failures, losses = s.losses, preemptions = s.preemptions,
+    failures = s.failures, losses = s.losses, preemptions = s.preemptions, lasted = s.lasted,
     cautious = cautious or r.cause = 'lost'
   where job = r.job and hi = r.hi;
   if again and j.gang_size is not null then
-    perform regroup(j.leader);
+    if r.cause <> 'preempted' or not lets_mates_leave(j) then
+      perform regroup(j.leader);
+    end if;
     update gang set shunned = shunned || (select host from agent where id = r.agent)
     where id = j.leader and is_quick_failure(r) and s.failures > 0;
   elsif again and j.throttle is not null then

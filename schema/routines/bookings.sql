@@ -66,6 +66,7 @@ begin
   for w in
     select c, s from unnest(wide) c, head_of(c, me.host) s
     where s.priority >= narrow.priority and fits_when_idle(c, me.host)
+      and (me.ends_at is null or (select ends_in_time(me, j, s.lasted) from job j where id = s.job))
       and (c.id = (me.booking).class or (s.priority, s.rank, -s.job) > (narrow.priority, narrow.rank, -narrow.job)
            or coalesce(me.books_after < now(), true)
               and (select count(distinct submitted_at) from job where id in (s.job, narrow.job)) = 2)

@@ -57,15 +57,20 @@ language sql stable security definer set search_path = faust, pg_temp set jit = 
   union all
   select format('job %s: a listing of its files is missing', job) from (
     select job, listing from input union all select job, listing from output
+    union all select job, listing from checkpoint union all select job, fallback from checkpoint where fallback is not null
     union all select id, input_listing from job where input_listing is not null) used
   where not exists (select from listing where id = used.listing)
   union all
   select format('job %s: its gang has started in part', leader) from job j join span s on s.job = j.id
-  where gang_size is not null group by leader
+  where gang_size is not null and leader not in (select id from gang where is_leaving) group by leader
   having bool_or(state = 'running') and (bool_or(state in ('ready', 'failed', 'canceled')) or count(distinct generation) > 1)
   union all
   select format('agent %s has seats for two gangs', agent) from seat join gang g on g.id = seat.gang
   where phase = 'seated' group by agent having count(distinct gang) > 1
+  union all
+  select format('agent %s outlives its allocation', n.id) from agent n
+  where n.allocation is not null and n.ended_at is null
+    and not exists (select from allocation a where a.id = n.allocation and a.state in ('running', 'releasing'))
   union all
   select format('the pieces of the file %s do not add up', digest) from content c
   where received <> (select coalesce(sum(length(data)), 0) from piece where digest = c.digest)

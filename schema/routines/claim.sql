@@ -12,7 +12,8 @@ begin
 end $$;
 
 create or replace function may_run_on(c class, a agent) returns boolean language sql immutable as $$
-  select c.hosts = '{}' or c.hosts && array[a.host, a.site]
+  select case when a.only_job is null then c.hosts = '{}' or c.hosts && array[a.host, a.site, a.pool]
+              else c.hosts = array[a.pool] end
 $$;
 
 -- Hands the first n tasks of a locked, ready span to an agent. Returns them as the agent reads them.
@@ -41,7 +42,7 @@ begin
 end $$;
 
 create or replace function may_prefetch(j job, s span) returns boolean language sql immutable as $$
-  select not s.cautious and j.no_rerun is not true and coalesce(j.walltime, 0) < 1
+  select not s.cautious and s.lasted is null and j.no_rerun is not true and coalesce(j.walltime, 0) < 1
 $$;
 
 -- `after` is a job that must succeed on this agent first, or 0. A gang comes with its first member.
@@ -179,6 +180,7 @@ language plpgsql as $$
 declare
   classes record := ready_classes(me, aside, r);
   result record;
+  lanes text[];
   offers offer[];
   o offer;
   c class;
@@ -206,8 +208,10 @@ begin
       made := me.booking;
     end if;
   else
-    offers := own_offers(me, r, classes.fitting, case when classes.has_lanes then array['', me.host] else '{""}' end,
-                         r.cores + r.reserve + case when classes.wide is null and made.class is null then 0 else 32 end);
+    lanes := case when classes.has_lanes then array['', me.host] else '{""}' end;
+    n := r.cores + r.reserve + case when classes.wide is null and made.class is null then 0 else 32 end;
+    offers := case when me.ends_at is null then own_offers(me, r, classes.fitting, lanes, n::integer)
+                   else timely_offers(me, r, classes.fitting, lanes, n::integer) end;
     if classes.wide is not null and made.class is null then
       result := book(me, r, classes.wide, (offers[1]).s);
       made := result.made;
@@ -231,6 +235,9 @@ begin
                  case when s.losses >= suspect_losses() then r.suspects end);
       continue when n <= 0 and (r.reserve = 0 or c.id <> r.reserve_class);
       select * into j from job where id = s.job;
+      if pass = 2 and me.ends_at is not null then
+        continue when not ends_in_time(me, j, s.lasted);
+      end if;
       if s.priority <= allows.priority then
         if coalesce(expected_seconds(j, speed_of(me.host)), allows.unknown) > allows.wait then
           n := greatest(least(n, how_many_fit(c, allows.spare)), 0);
@@ -299,7 +306,7 @@ begin
   where a.ended_at is null and a.hungry and a.pushed is null and a.owner = c.owner and c.id = j.class
     and a.lease_until - a.lease > clock_timestamp() - interval '100ms'
     and j.environment = any ((a.room).environments) and how_many_fit(c, a.room) > 0 and may_run_on(c, a)
-    and a.booking is null and c.members = 0 and not needs_match(c, a)
+    and a.booking is null and a.ends_at is null and c.members = 0 and not needs_match(c, a)
   limit 1 for update of a skip locked;
   if not found then
     return false;
@@ -321,7 +328,7 @@ create or replace function launch_of(j job) returns json language sql stable as 
     j.subfolder, j.shell, j.setup, j.output, j.error_output, j.machine, j.environment,
     j.added_environment, j.umask, j.time_limit, j.warning_signal, j.warning_lead, j.data_volume,
     j.folder_mark, j.inputs, j.outputs, j.input_listing, j.more_inputs, j.travels, j.purged_parent,
-    j.gang_size, j.is_mpi)
+    j.gang_size, j.is_mpi, j.checkpoints, j.checkpoint_every)
 $$;
 
 create or replace function parameters_of(job_id bigint, a bigint, b bigint) returns text

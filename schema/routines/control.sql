@@ -118,6 +118,7 @@ begin
   perform unseat(id) from gang where id = j.leader and phase <= 'seated';
   for class_id in select distinct class from span where job = j.id and lo <@ wanted loop
     update span set class = (select edited_class(class_id, changes)), rank = edited.rank, lane = '', not_before = null,
+                    lasted = case when not changes ?| '{walltime,cores,gpus}' then lasted end,
                     priority = coalesce((changes ->> 'priority')::integer, priority)
     where job = j.id and lo <@ wanted and class = class_id;
   end loop;
@@ -206,7 +207,8 @@ begin
   orphans := array(select child from edge where parent = any (ids) and state = 'broken'
                    except select unnest(ids) order by 1);
   perform nudge_host(host, job) from (
-    select distinct a.job, agent.host from attempt a join agent on agent.id = a.agent
+    select distinct a.job, coalesce(h.head, h.name) as host
+    from attempt a join agent on agent.id = a.agent join host h on h.name = agent.host
     where a.job = any (ids)
       and (a.cause = 'lost' or (a.stdout).file is not null or (a.stderr).file is not null)) litter;
 
@@ -214,8 +216,10 @@ begin
   where link.parent = any (ids) and link.kind <> 'any' and c.id = link.child
     and exists (select from output where job = link.parent);
   with inputs as (delete from input where job = any (ids) returning listing),
-       outputs as (delete from output where job = any (ids) returning listing)
+       outputs as (delete from output where job = any (ids) returning listing),
+       saved as (delete from checkpoint where job = any (ids) returning listing, fallback)
   select array(select listing from inputs union select listing from outputs
+               union select unnest(array[listing, fallback]) from saved
                union select input_listing from job where id = any (ids)) into listings;
   delete from edge where parent = any (ids);
   delete from edge where child = any (ids);
@@ -233,7 +237,7 @@ begin
     delete from environment where id in (
       select id from environment
       except select unnest(array[environment, added_environment]) from job);
-    perform forget_files(listings);
+    perform forget_files(listings || array(select id from listing where used_at < now() - interval '1 day'));
   end if;
   return total;
 end $$;

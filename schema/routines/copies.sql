@@ -56,21 +56,33 @@ language sql stable security definer set search_path = faust, pg_temp as $$
   where digest = of_digest and start <= at order by start desc limit 1
 $$;
 
+create or replace function server_of(h host) returns text language sql stable as $$
+  select case when h.head is null or reach_of(h.name) = 'up' then h.name else h.head end
+$$;
+
+create or replace function path_on(h host, c copy) returns bytea language sql immutable as $$
+  select coalesce(nullif(c.path, ''), h.folder || '/cache/' || c.digest::bytea)
+$$;
+
 -- For each digest: whether the store holds it, its content if that is small, and some of its copies
--- as [host, path, its agent's folder, endpoint, reach].
+-- as [host, path, its agent's folder, endpoint, reach]. A head serves those of a node that is gone.
 create or replace function locate(digests json) returns table (stored boolean, data bytea, copies json)
 language sql stable security definer set search_path = faust, pg_temp set jit = off as $$
   select is_stored(d), (select read_piece(d, 0) from content where digest = d and received = size and size <= 65536),
          (select coalesce(json_agg(json_build_array(name, path, folder, endpoint, reach)), '[]') from (
-            select h.name, c.path, h.folder, h.endpoint, reach_of(h.name) as reach
-            from (select * from copy where digest = d limit 256) c join host h on h.name = c.host
+            select h.name, case when h.name <> own.name then path_on(own, c) else c.path end as path,
+                   h.folder, h.endpoint, reach_of(h.name) as reach
+            from (select * from copy where digest = d limit 256) c join host own on own.name = c.host
+            join host h on h.name = server_of(own)
             order by reach_of(h.name) desc, random() limit 8) found)
   from json_array_elements_text(digests) with ordinality t(d, n) order by n
 $$;
 
 create or replace function forget_copy(of_digest text, holder text, at_path bytea) returns void
 language sql security definer set search_path = faust, pg_temp as $$
-  delete from copy where digest = of_digest and host = holder and md5(path) = md5(at_path)
+  delete from copy where digest = of_digest and host = holder and md5(path) = md5(at_path);
+  delete from copy c using host h
+  where c.digest = of_digest and h.name = c.host and h.head = holder and path_on(h, c) = at_path
 $$;
 
 create or replace function forget_spare_copies(holder text, digests json) returns void

@@ -16,7 +16,7 @@ begin
       select json_build_array(path, version, attributes ->> 'command') from advert
       where path >= mailbox and path < mailbox || '0' and is_under(path, mailbox)
         and attributes ? 'command' and not attributes ? 'reply' order by version),
-    'purged', coalesce(purged, '{}'));
+    'purged', coalesce(purged, '{}'), 'ends_in', -seconds_since(me.ends_at));
 end $$;
 
 -- `delay` is how long ago the agent wrote the report. A repeated sequence number gets the saved
@@ -50,6 +50,7 @@ declare
   work text[];
   environment_ids bigint[];
   needs_planner boolean;
+  needs_steward boolean;
   needs_courier boolean := news.resync;
   needs_orders boolean := news.resync;
   more_work boolean := news.returned is not null;
@@ -74,6 +75,11 @@ begin
       news.jobs := news.jobs || gang_mates(news.jobs);
     end if;
     perform from job where id = any (news.jobs) order by id for update;
+    if news.checkpoints is not null then
+      foreach files in array news.checkpoints loop
+        needs_courier := record_checkpoint(me, files) or needs_courier;
+      end loop;
+    end if;
     if cardinality(news.jobs) > 4 then
       succeeded := exists (select from unnest(news.ended) where cause = 'success');
       news.ended := record_plain(agent_id, news.ended, reported_at);
@@ -151,7 +157,8 @@ begin
     for nudged in delete from nudge where host = me.host returning * loop
       needs_courier := needs_courier or nudged.for_courier;
       needs_planner := needs_planner or nudged.for_planner;
-      needs_orders := needs_orders or coalesce(nudged.for_courier, nudged.for_planner) is null;
+      needs_steward := needs_steward or nudged.for_steward;
+      needs_orders := needs_orders or coalesce(nudged.for_courier, nudged.for_planner, nudged.for_steward) is null;
       if nudged.purged_job is not null then
         purged := purged || nudged.purged_job;
       end if;
@@ -161,6 +168,9 @@ begin
     end if;
     if needs_planner then
       answer := answer || ',"planner":true';
+    end if;
+    if needs_steward then
+      answer := answer || ',"steward":true';
     end if;
     if needs_orders then
       answer := answer || ',"orders":' || orders_for(me, racing, purged);
@@ -204,6 +214,10 @@ begin
       work := work || result.work;
       environment_ids := environment_ids || result.environments;
       answer := concat(answer, result.more, case when me.hungry then ',"hungry":true' end);
+    end if;
+    -- A batch job of a job's own is for one start.
+    if me.only_job is not null and work is not null then
+      update agent set drained = true where id = agent_id;
     end if;
     answer := concat(answer, ',"work":[', array_to_string(work, ','), ']');
     if environment_ids is not null then

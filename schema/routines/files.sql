@@ -141,16 +141,18 @@ set enable_seqscan = off set jit = off as $$
   left join file f on f.listing = o.listing order by o.position, f.place
 $$;
 
--- After a purge, which holds environment_lock(): removes what no job refers to any longer.
+-- Removes what no job refers to any longer. The caller holds environment_lock() alone.
 create or replace function forget_files(listings bigint[]) returns void language plpgsql as $$
 declare
   digests text[];
 begin
   with gone as (
-    delete from listing l where (id = any (listings) or used_at < now() - interval '1 day')
+    delete from listing l where id = any (listings)
       and not exists (select from job where input_listing = l.id)
       and not exists (select from input where listing = l.id)
       and not exists (select from output where listing = l.id)
+      and not exists (select from checkpoint where listing = l.id)
+      and not exists (select from checkpoint where fallback = l.id)
     returning id),
   files as (delete from file where listing = any (array(select id from gone)) returning digest)
   select array_agg(distinct digest) into digests from files;

@@ -29,7 +29,8 @@ $$;
 
 create or replace function unseat(gang_id bigint, next_phase gang_phase default 'waiting') returns void
 language sql as $$
-  update gang set phase = next_phase, try_at = null, awaited_until = null, hosts = null, peers = null, key = null
+  update gang set phase = next_phase, try_at = null, awaited_until = null, hosts = null, peers = null, key = null,
+                  ends_at = null, is_leaving = null
   where id = gang_id;
   delete from seat where gang = gang_id
 $$;
@@ -94,7 +95,9 @@ begin
     select * into s from span where job = place.job and hi > place.position order by hi limit 1;
     perform grant_tasks(place.agent, s, 1, 'running');
   end loop;
-  update gang set phase = 'started', key = replace(gen_random_uuid()::text || gen_random_uuid(), '-', '') where id = g.id;
+  update gang set phase = 'started', key = replace(gen_random_uuid()::text || gen_random_uuid(), '-', ''),
+                  ends_at = (select min(a.ends_at) from seat join agent a on a.id = seat.agent where gang = g.id)
+  where id = g.id;
   perform pg_notify('faust_' || agent, '') from seat where gang = g.id group by agent;
   update gang set try_at = null where id = any (array(
     select id from gang where phase = 'waiting' and try_at is not null for update skip locked));
@@ -130,7 +133,7 @@ begin
   loop
     work := work || work_item(
       m.j, m.c, format('[%s,%s,%s,%s,"running",false]', (m.s).lo, (m.s).hi, (m.s).generation, (m.s).attempts),
-      (m.s).lo, (m.s).hi, 0, case when work is null then json_build_array(g.key, g.hosts, g.peers) end);
+      (m.s).lo, (m.s).hi, 0, case when work is null then json_build_array(g.key, g.hosts, g.peers, -seconds_since(g.ends_at)) end);
     environments := environments || environments_to_send(m.j, me, coalesce(r.environments, '{}'));
     r := room_after(r, m.c, 1);
     if (m.s).state <> 'running' then
@@ -145,6 +148,7 @@ language sql stable as $$
   select not exists (
     select from ready_classes(me, false, r) ready, unnest(ready.fitting || ready.wide) c, head_of(c, me.host) s
     where fits_when_idle(c, me.host)
+      and (me.ends_at is null or (select ends_in_time(me, j, s.lasted) from job j where id = s.job))
       and (s.priority > of_priority or s.priority = of_priority and s.job < gang_id and me.books_after > now()))
 $$;
 

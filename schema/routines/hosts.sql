@@ -21,7 +21,8 @@ $$;
 create or replace function read_hosts()
 returns table (
   name text, state text, cores integer, memory bigint, gpus integer, resources jsonb, site text,
-  machine text, problem text, description jsonb, monitor jsonb)
+  machine text, problem text, description jsonb, monitor jsonb, head text, pool text, only_job bigint,
+  time_left float8, pools json)
 language sql stable security definer set search_path = faust, pg_temp set jit = off as $$
   select h.name, host_state(h, a, d), h.cores, h.memory, h.gpus, h.resources, h.site, h.machine,
          coalesce(d.problem, h.problem, (
@@ -31,10 +32,12 @@ language sql stable security definer set search_path = faust, pg_temp set jit = 
                          to_char(until at time zone 'UTC', 'HH24:MI:SS'))
            from suspicion where agent = a.id and verdict <> 'cleared')),
          coalesce((select attributes from advert where path = '/resources/' || h.name || '/description'), '{}'),
-         coalesce((select attributes from advert where path = '/resources/' || h.name || '/monitor'), '{}')
+         coalesce((select attributes from advert where path = '/resources/' || h.name || '/monitor'), '{}'),
+         h.head, a.pool, a.only_job, -seconds_since(a.ends_at),
+         to_json(array(select name from pool where host = h.name and removed is null))
   from host h left join agent a on a.host = h.name and a.ended_at is null
   left join deployment d on d.host = h.name
-  where h.owner = session_user and h.removed is not true order by h.name
+  where h.owner = session_user and h.removed is not true and (h.head is null or a.id is not null) order by h.name
 $$;
 
 create or replace function read_samples(host_name text, most integer) returns table (at float8, state jsonb)
@@ -69,17 +72,17 @@ $$;
 
 -- The key by which agents know each other, whether this one has any to serve, and a few hosts from
 -- which it has not measured lately, as [name, endpoint]. It measures from 32 at most, or the
--- probes of a large store would never end.
+-- probes of a large store would never end. A node's links are taken to be its head's.
 create or replace function read_company(host_name text) returns table (key text, has_company boolean, unprobed json)
 language sql stable security definer set search_path = faust, pg_temp as $$
   with others as (
-    select h.name, h.endpoint from host me, host h
-    where me.name = host_name and h.name <> me.name and reach_of(h.name) = 'up'
+    select h.name, h.endpoint, coalesce(h.head, me.head) is null as is_measured from host me, host h
+    where me.name = host_name and h.name <> me.name and h.removed is not true and reach_of(h.name) = 'up'
       and (h.machine <> me.machine or exists (
         select from agent where host in (h.name, me.name) and ended_at is null and machine is null)))
   select peer_key, exists (select from others), (
     select coalesce(json_agg(json_build_array(name, endpoint)), '[]') from (
-      select * from others o where not exists (
+      select * from others o where is_measured and not exists (
         select from host_link where target = host_name and source = o.name and origin <> 'declared'
           and latency is not null and at > now() - interval '6 hours')
       order by random() limit least(8, greatest(0, 32 - (
@@ -125,18 +128,24 @@ end $$;
 create or replace function remove_host(host_name text) returns bigint
 language plpgsql security definer set search_path = faust, pg_temp as $$
 begin
+  perform end_allocation(a.id, null, false) from pool p join allocation a on a.pool = p.name
+  where p.host = host_name and a.state <> 'ended';
   perform pg_notify('faust_' || id, ''), retire(id) from agent where host = host_name and ended_at is null;
   update host set removed = true, drained = null, problem = null, endpoint = null where name = host_name;
   delete from deployment where host = host_name
     and (route is null or answered = request and state = 'running');
   update deployment set wanted = false, given_up_at = now() + interval '1 day' where host = host_name;
+  delete from pool where host = host_name;
   delete from copy where host = host_name;
   delete from staging where host = host_name;
   delete from host_sample where host = host_name;
   delete from host_link where host_name in (source, target);
   perform advert_remove(jsonb_build_object('path', '/resources/' || host_name, 'recursive', true));
   perform pg_notify('faust_' || token, '') from keeper;
-  return (select count(*) from attempt t join agent a on a.id = t.agent
-          where a.host = host_name and a.machine is null
+  if exists (select from host where name = host_name and head is not null) then
+    return 0;
+  end if;
+  return (select count(*) from attempt t join agent a on a.id = t.agent join host h on h.name = a.host
+          where host_name in (h.name, h.head) and a.machine is null
             and ((t.stdout).size > length((t.stdout).tail) or (t.stderr).size > length((t.stderr).tail)));
 end $$;

@@ -6,7 +6,8 @@ declare
 begin
   select a.* into chosen from planner p join agent a using (owner)
   where p.owner = session_user and p.wanted and a.ended_at is null and a.lease_until > now()
-  order by a.id is not distinct from p.agent desc, a.machine is null, a.started_at limit 1;
+  order by a.id is not distinct from p.agent desc, a.machine is null, a.allocation is not null,
+           a.started_at limit 1;
   if found and not exists (select from nudge where host = chosen.host and for_planner) then
     insert into nudge (host, for_planner) values (chosen.host, true);
     perform pg_notify('faust_' || chosen.id, '');

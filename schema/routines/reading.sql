@@ -210,7 +210,8 @@ returns table (
   size bigint, tail bytea, file bytea, file_size bigint)
 language sql stable security definer set search_path = faust, pg_temp
 set enable_seqscan = off set enable_bitmapscan = off set jit = off as $$
-  select o.p, o.generation, o.number, h.name, h.machine, h.folder, (o.stream).*
+  select o.p, o.generation, o.number, h.name, h.machine,
+         coalesce((select folder from host where name = h.head), h.folder), (o.stream).*
   from (select s as whole, * from spans_in(job_id, a, b) s order by hi) s
   cross join lateral (
     select s.agent is not null and s.state <> 'reserved'
@@ -225,7 +226,8 @@ set enable_seqscan = off set enable_bitmapscan = off set jit = off as $$
       and case when of_attempt is null then t.id = s.last_attempt else t.number = of_attempt end
       and (case when errors then t.stderr else t.stdout end).size > 0) o
   cross join lateral (
-    select * from host where name = (select host from agent where id = o.agent) offset 0) h
+    select * from host where name = (
+      select server_of(own) from agent a join host own on own.name = a.host where a.id = o.agent) offset 0) h
   limit most
 $$;
 
@@ -233,7 +235,8 @@ $$;
 create or replace function read_conditions(job_id bigint, a bigint, b bigint)
 returns table (
   state task_state, cause cause, failed_parent bigint, host text, tasks bigint, ahead bigint,
-  class json, planned_hosts json, planned_in float8, booked_hosts json, kept_for bigint)
+  class json, planned_hosts json, planned_in float8, booked_hosts json, kept_for bigint,
+  least_time float8, was_cut_short boolean)
 language sql stable security definer set search_path = faust, pg_temp set jit = off as $$
   select g.state, g.cause, (select leader from job where id = g.failed_parent),
          (select host from agent where id = g.agent), g.tasks,
@@ -249,12 +252,13 @@ language sql stable security definer set search_path = faust, pg_temp set jit = 
          (select (select leader from job where id = (head_of(k, a.host)).job)
           from agent a join class k on k.id = (a.booking).class
           where g.state = 'ready' and a.ended_at is null and k.id <> c.id and a.hungry and may_run_on(c, a)
-            and how_many_fit(c, a.room) > 0 limit 1)
+            and how_many_fit(c, a.room) > 0 limit 1),
+         (select least_time(j, g.lasted) from job j where id = job_id), g.lasted is not null
   from (
     select state, cause, failed_parent, agent, class, max(priority) as priority, max(rank) as rank,
            sum(least(hi, b) - greatest(lo, a))::bigint as tasks, min(planned_start) as planned_start,
-           array_agg(distinct lane) filter (where lane not in ('', '?')) as lanes
-    from spans_in(job_id, a, b) group by 1, 2, 3, 4, 5) g
+           array_agg(distinct lane) filter (where lane not in ('', '?')) as lanes, min(lasted) as lasted
+    from spans_in(job_id, a, b) group by 1, 2, 3, 4, 5, lasted is null) g
   join class c on c.id = g.class order by g.state, g.tasks desc
 $$;
 

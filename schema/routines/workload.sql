@@ -61,7 +61,8 @@ begin
           (j).walltime is not null, case when hands_on_files(j) then coalesce((j).data_volume, (e).bytes) end,
           (j).gang_size, (j).comm_ratio, (j).comm_pattern, (j).throttle,
           coalesce((j).name, left(encode(program_of(j), 'escape'), -4)),
-          case when (j).gang_size is not null then (select shunned from gang where id = (j).leader) end)
+          case when (j).gang_size is not null then (select shunned from gang where id = (j).leader) end,
+          (j).checkpoints is not null, least_time(j, null))
         from jobs join learned using (command, kind)),
       'folder', (select json_build_array((j).folder, (j).folder_mark, (j).machine) from jobs
                  group by (j).folder, (j).folder_mark, (j).machine order by count(*) desc limit 1),
@@ -69,7 +70,7 @@ begin
         select json_build_array(
           job, lo, hi, state, class, priority, rank, (select host from agent where id = s.agent),
           extract(epoch from now() - started_at), lane, planned_host,
-          extract(epoch from planned_start - now()), extract(epoch from planned_finish - now()))
+          extract(epoch from planned_start - now()), extract(epoch from planned_finish - now()), lasted)
         from unnest(spans) s order by job, hi),
       'edges', array(
         select json_build_array(parent, lo, hi, child, edge.kind, shift, bytes) from jobs join edge on child = (j).id

@@ -278,10 +278,12 @@ TEST_F(Monitor, OvercommitmentAndFailingProbesAreNotes) {
 }
 
 TEST_F(Monitor, AMachinesDescriptionFitsItAndCanBeSaved) {
+  for (const auto* program : {"sinfo", "qconf"}) fake(program, "exit 1");
   EXPECT_THAT(describe_machine().queues, IsEmpty());
-  fake("sinfo", R"(case "$*" in *%F*) echo 1/2/3/6;;
-      *) printf 'debug 30:00 2\nlong 2-00:00:00 8\nlong 2-00:00:00 1\nall infinite 11\n';; esac)");
-  fake("squeue", "echo 4");
+  fake("sinfo",
+       R"(printf '%s\n' 'PARTITION|' 'debug|0/2/0/2|4|9|30:00|' 'long|0/8/0/8|4|9|2-00:00:00|' \
+      'long|0/1/0/1|8|9|2-00:00:00|' 'all*|0/11/0/11|4|9|infinite|')");
+  for (const auto* program : {"squeue", "sbatch", "scancel"}) fake(program, "echo 'PARTITION|'");
   set_variable("SCRATCH", folder() / "bin");
   set_variable("WORK", folder() / "gone");
   set_variable("USER", std::nullopt);
@@ -292,7 +294,7 @@ TEST_F(Monitor, AMachinesDescriptionFitsItAndCanBeSaved) {
   EXPECT_EQ(found.directories[1].name, "scratch");
   ASSERT_EQ(found.queues.size(), 3);
   EXPECT_EQ(found.queues[0].walltime, 1800);
-  EXPECT_EQ(found.queues[1].nodes, 9);
+  EXPECT_EQ(found.queues[1].nodes, std::nullopt) << "it would let FAUST ask for the whole cluster";
   EXPECT_EQ(found.queues[2].walltime, std::nullopt);
 
   const auto verdict = check_fit(found, true);

@@ -22,7 +22,11 @@ TEST_F(Command, BadInputGetsItsCauseAndSubmitsNothing) {
       {"submit --array 5-1 -- true", "runs backwards"},
       {"submit --array 1-3 -- echo ::: a", "only one of"},
       {"submit --array 1-3 -o log -- true", "put {} in the name"},
-      {"submit --signal USR1@5m -- true", "time limit"},
+      {"submit -t 1m --signal USR1@5m -- true", "time limit"},
+      {"submit --checkpoint-every 5m -- true", "name the files with --checkpoint"},
+      {"submit --checkpoint ../state -- true", "outside the task's folder"},
+      {"submit --array 1-2 --checkpoint state -- true", "like state-{}.bin"},
+      {"submit --no-rerun --checkpoint state -- true", "leave out one"},
       {"submit --env NAME -- true", "NAME=VALUE"},
       {"submit --after 99 -- true", "there is no job 99"},
       {"submit --csv none.csv -- true", "cannot read none.csv"},
@@ -129,7 +133,7 @@ TEST_F(Command, EveryCommandHasHelpWithExamples) {
   EXPECT_EQ(
       ok(R"(faust --help | sed -n '/^Run:/,/^Examples/s/^  \(advert [a-z]*\|host [a-z]*\|[a-z]*\) .*/\1/p' |
                   while read -r name; do faust $name --help | grep -A9 ^Examples | grep -c "faust $name" >/dev/null && echo; done | wc -l)"),
-      "37");
+      "41");
 }
 
 TEST_F(Command, ProgressIsABarOnATerminalAndLinesElsewhere) {

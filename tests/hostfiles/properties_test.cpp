@@ -58,8 +58,19 @@ host any_host(int number) {
                                 line(),
                                 {{"space_used", "x" + lines() + "x"}},
                                 maybe(positive())});
-    made.queues.push_back(
-        {std::to_string(n), "slurm", line(), maybe(below(99)), maybe(positive()), {}, {}});
+    made.queues.push_back({std::to_string(n),
+                           "slurm",
+                           line(),
+                           maybe(below(99)),
+                           maybe(positive()),
+                           {},
+                           {},
+                           maybe(positive()),
+                           maybe(1.0 * below(999)),
+                           maybe(1 + below(99)),
+                           maybe(std::int64_t{1} + below(9999)),
+                           maybe(below(9)),
+                           "-A x"});
   }
   return made;
 }

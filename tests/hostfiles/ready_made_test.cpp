@@ -60,7 +60,7 @@ TEST_F(ReadyMade, OwnSettingsWinAndChildrenMergeByName) {
   ASSERT_EQ(heir.queues.size(), 1);
   EXPECT_EQ(heir.queues[0].system, "slurm");
   EXPECT_EQ(heir.queues[0].partition, "normal");
-  EXPECT_EQ(heir.queues[0].commands.size(), 4);
+  EXPECT_EQ(heir.queues[0].walltime, 3600);
   EXPECT_EQ(heir.queues[0].commands.at("nodes_down"), "echo 0");
 }
 

@@ -153,7 +153,10 @@ std::string workbench::ok(const std::string& code) {
 }
 
 std::string field_of(const std::string& json, const std::string& path) {
-  const auto value = nlohmann::json::parse(json).at(nlohmann::json::json_pointer("/" + path));
+  const auto whole = nlohmann::json::parse(json);
+  const nlohmann::json::json_pointer place("/" + path);
+  if (!whole.contains(place)) return "(none)";
+  const auto& value = whole.at(place);
   return value.is_string() ? value.get<std::string>() : value.dump();
 }
 

@@ -18,7 +18,7 @@ store::location suite_location();
 /// For what gives no event to wait on. Throws, naming `what`, if it takes more than a minute.
 void eventually(const std::string& what, const std::function<bool()>& holds);
 
-/// The value at a path such as "0/name", as JSON but for the quotes round a string.
+/// The value at a path such as "0/name", as JSON but for the quotes round a string; or "(none)".
 std::string field_of(const std::string& json, const std::string& path);
 
 struct result {

@@ -25,7 +25,8 @@ inline constexpr auto cores = "cores";                      ///< -c
 inline constexpr auto memory = "memory";                    ///< --mem
 inline constexpr auto gpus = "gpus";                        ///< --gpus
 inline constexpr auto named_resources = "named_resources";  ///< --resource: a list of NAME=N
-inline constexpr auto hosts = "hosts";                      ///< --on: a list of hosts or sites
+inline constexpr auto hosts = "hosts";              ///< --on: a list of hosts, sites or pools
+inline constexpr auto batch_queue = "batch_queue";  ///< --batch
 
 inline constexpr auto requirements = "requirements";      ///< --requirements
 inline constexpr auto rank = "rank";                      ///< --rank
@@ -54,5 +55,8 @@ inline constexpr auto retries = "retries";            ///< --retries
 inline constexpr auto max_fails = "max_fails";        ///< --max-fails
 inline constexpr auto requeue_exit = "requeue_exit";  ///< --requeue-exit: a list
 inline constexpr auto no_rerun = "no_rerun";          ///< --no-rerun
+
+inline constexpr auto checkpoint_files = "checkpoint_files";  ///< --checkpoint: a list
+inline constexpr auto checkpoint_every = "checkpoint_every";  ///< --checkpoint-every
 
 }  // namespace faust::attribute

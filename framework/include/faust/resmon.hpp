@@ -26,6 +26,17 @@ struct directory_state {
   std::vector<std::string> shared_with;  ///< hosts that were found to have this very folder
 };
 
+/// A batch system's queue, as its head node sees it. The counts are of all users' nodes.
+struct queue_state {
+  std::string name;
+  std::string pool;  ///< empty if only a host file's probes measure it
+  std::optional<int> nodes_total;
+  std::optional<int> nodes_busy;
+  std::optional<int> nodes_down;
+  std::optional<int> nodes_queued;
+  std::optional<double> wait;  ///< seconds that FAUST's own allocations have had to wait
+};
+
 /// What a host's agent has posted. What it has not measured yet is unset.
 struct resource_state {
   std::string name;
@@ -50,6 +61,10 @@ struct resource_state {
   /// All that the agent posted, these included; such as "gpu.0.utilisation" or
   /// "queue.short.nodes_busy".
   std::map<std::string, std::string> attributes;
+
+  std::vector<queue_state> queues = {};
+  std::string pool = {};                 ///< of a node in an allocation
+  std::optional<double> time_left = {};  ///< seconds that such a node has for tasks
 };
 
 /// What a host file declared between two hosts or sites, or what `to` measured from `from`.

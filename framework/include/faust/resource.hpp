@@ -1,5 +1,6 @@
 #pragma once
 
+#include <faust/reservation.hpp>
 #include <faust/resmon.hpp>
 #include <memory>
 #include <string>
@@ -30,6 +31,17 @@ class resource {
   [[nodiscard]] resource_state get_state() const;
   /// Whether its agent answers in time.
   [[nodiscard]] bool ping(std::chrono::seconds patience = std::chrono::seconds(5)) const;
+  /// Asks its batch system for nodes, in one allocation, and returns once that has taken the job.
+  /// `queue` is one of its queues or pools, or else a partition; it may be left out unless there
+  /// are several. Throws error, in the batch system's words.
+  reservation reserve(int nodes,
+                      std::chrono::duration<double> walltime,  // NOLINT(modernize-use-nodiscard)
+                      const std::string& queue = "") const;
+  /// The same, with the walltime in seconds.
+  reservation reserve(int nodes, double walltime,
+                      const std::string& queue = "") const {  // NOLINT(modernize-use-nodiscard)
+    return reserve(nodes, std::chrono::duration<double>(walltime), queue);
+  }
   /// It finishes its tasks, and takes no more until resume().
   void drain() const;
   void resume() const;

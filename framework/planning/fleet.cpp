@@ -1,4 +1,4 @@
-#include "framework/planning/pool.hpp"
+#include "framework/planning/fleet.hpp"
 
 #include <fmt/core.h>
 
@@ -20,6 +20,27 @@ constexpr double start_of_a_task = 0.02;
 constexpr double within_a_machine = 5e9;
 
 bool works(const host_record& host) { return host.state == "up" && host.capacity.cores > 0; }
+
+bool is_at_work(const scheduler::host& machine) {
+  return machine.has.cores > 0 && machine.opens_at == 0;
+}
+
+// A node that will not be asked for again by itself is taken to be, a day later.
+scheduler::host machine_of(const host_record& host, double opens_in,
+                           const std::vector<store::pool_record>& pools) {
+  constexpr double a_day = 86'400;
+  scheduler::host machine{host.name,
+                          works(host) ? capacity_of(host.capacity) : scheduler::capacity{0, 0, 0},
+                          speed_of(host), opens_in};
+  if (!host.time_left) return machine;
+  const auto pool =
+      std::ranges::find_if(pools, [&](const auto& one) { return one.name == host.pool; });
+  machine.closes_at = opens_in + std::max(*host.time_left, 0.0);
+  machine.reopens_at =
+      machine.closes_at +
+      (pool != pools.end() && is_open(*pool) ? pool->margin() + pool->wait.value_or(0) : a_day);
+  return machine;
+}
 
 struct view_of_folder {
   bool sees = false;
@@ -78,35 +99,66 @@ scheduler::capacity capacity_of(const store::amounts& amounts) {
   return {amounts.cores, amounts.memory, amounts.gpus};
 }
 
-pool::pool(std::vector<host_record> hosts, std::vector<store::link_record> links)
+fleet::fleet(std::vector<host_record> hosts, std::vector<store::link_record> links,
+             const std::vector<store::pool_record>& pools)
     : hosts_(std::move(hosts)), links_(std::move(links)) {
   std::stable_partition(links_.begin(), links_.end(),
                         [](const auto& link) { return link.origin == "declared"; });
+  for (const auto& host : hosts_) machines_.push_back(machine_of(host, 0, pools));
+  for (auto& [node, opens_in] : prospects_of(pools, hosts_)) {
+    machines_.push_back(machine_of(node, opens_in, pools));
+    hosts_.push_back(std::move(node));
+  }
   for (const auto& host : hosts_) {
     places_.emplace(host.name, static_cast<int>(ads_.size()));
     ads_.push_back(machine_ad(host));
+    longest_allocation_ = std::max(longest_allocation_, host.time_left.value_or(0));
+  }
+  for (const auto& pool : pools) {
+    if (is_open(pool))
+      longest_allocation_ = std::max(longest_allocation_, *node_of(pool, {}).time_left);
   }
 }
 
-pool::pool(store::client& store) : pool(store::read_hosts(store), store::read_links(store)) {}
+fleet::fleet(store::client& store, scope wanted)
+    : fleet(store::read_hosts(store), store::read_links(store),
+            wanted == scope::present ? std::vector<store::pool_record>()
+                                     : store::read_pools(store)) {}
 
-int pool::place_of(const std::string& name) const {
+int fleet::place_of(const std::string& name) const {
   const auto found = places_.find(name);
   return found == places_.end() ? scheduler::none : found->second;
 }
 
-int pool::working_hosts() const { return static_cast<int>(std::ranges::count_if(hosts_, works)); }
+int fleet::working_hosts() const {
+  return static_cast<int>(std::ranges::count_if(machines_, is_at_work));
+}
 
-std::string pool::basis() const {
+std::string fleet::basis() const {
   std::string text = "hosts";
-  for (const auto& host : hosts_) {
-    if (works(host))
-      text += fmt::format(" {}:{}:{:.1f}", host.name, host.capacity.cores, speed_of(host));
+  for (const auto& machine : machines_) {
+    if (is_at_work(machine))
+      text += fmt::format(" {}:{}:{:.1f}", machine.name, machine.has.cores, machine.speed);
   }
   return text;
 }
 
-bool pool::is_declared(const host_record& a, const host_record& b) const {
+// Links are measured from a head, and not from its nodes.
+void fleet::route_through_heads(scheduler::platform& machines) const {
+  std::vector<int> ends;
+  for (const auto& host : hosts_) {
+    const int head = place_of(host.head);
+    ends.push_back(head == scheduler::none ? static_cast<int>(ends.size()) : head);
+  }
+  for (std::size_t from = 0; from < ends.size(); ++from) {
+    for (std::size_t to = 0; to < ends.size(); ++to) {
+      if (ends[from] != ends[to])
+        machines.links[from * ends.size() + to] = machines.between(ends[from], ends[to]);
+    }
+  }
+}
+
+bool fleet::is_declared(const host_record& a, const host_record& b) const {
   for (const auto& link : links_) {
     if (link.origin != "declared") break;
     const auto joins = [&](const host_record& from, const host_record& to) {
@@ -118,7 +170,7 @@ bool pool::is_declared(const host_record& a, const host_record& b) const {
   return false;
 }
 
-scheduler::platform pool::platform(const store::workload::folder& folder) const {
+scheduler::platform fleet::platform(const store::workload::folder& folder) const {
   std::vector<scheduler::host_facts> facts;
   std::vector<bool> sees;
   std::vector<std::string> networks;
@@ -126,11 +178,7 @@ scheduler::platform pool::platform(const store::workload::folder& folder) const 
     auto view = view_from(host, folder);
     sees.push_back(view.sees);
     networks.push_back(network_of(host));
-    facts.push_back(
-        {{host.name, works(host) ? capacity_of(host.capacity) : scheduler::capacity{0, 0, 0},
-          speed_of(host)},
-         host.site,
-         std::move(view.shared)});
+    facts.push_back({machines_[facts.size()], host.site, std::move(view.shared)});
   }
   std::vector<scheduler::known_link> known;
   for (const auto& link : links_) {
@@ -142,6 +190,7 @@ scheduler::platform pool::platform(const store::workload::folder& folder) const 
           {link.source, link.target, link.bandwidth.value_or(0), link.latency.value_or(-1)});
   }
   auto made = scheduler::platform_of(facts, known);
+  route_through_heads(made);
   for (std::size_t from = 0; from < hosts_.size(); ++from) {
     for (std::size_t to = 0; to < hosts_.size(); ++to) {
       const bool share = sees[from] && sees[to];
@@ -156,12 +205,14 @@ scheduler::platform pool::platform(const store::workload::folder& folder) const 
   return made;
 }
 
-pool::verdict pool::hosts_for(const store::task_class& tasks) const {
+fleet::verdict fleet::hosts_for(const store::task_class& tasks, store::job_id job_id) const {
   const auto job = job_ad(tasks);
   verdict found;
   for (std::size_t n = 0; n < hosts_.size(); ++n) {
     const auto& host = hosts_[n];
-    if (!works(host) || !host.is_among(tasks.hosts) || !has_resources(host, tasks.needs)) continue;
+    if (!works(host) || !host.is_among(tasks.hosts) || !has_resources(host, tasks.needs) ||
+        (job_id != 0 && host.only_job != 0 && host.only_job != job_id))
+      continue;
     const auto matched = match_of(job, ads_[n]);
     if (!matched.allowed) continue;
     found.hosts.push_back(static_cast<int>(n));

@@ -3,6 +3,7 @@
 #include "advert/hosts.hpp"
 #include "advert/plans.hpp"
 #include "framework/classad/classad.hpp"
+#include "framework/planning/prospects.hpp"
 #include "framework/scheduler/problem.hpp"
 
 namespace faust::planning {
@@ -16,15 +17,23 @@ scheduler::capacity capacity_of(const store::amounts& amounts);
 
 /// The store's hosts as the scheduler knows them. One that is not up has no cores, but may hold
 /// files.
-class pool {
+class fleet {
  public:
-  pool(std::vector<store::host_record> hosts, std::vector<store::link_record> links);
-  explicit pool(store::client& store);
+  enum class scope { present, with_prospects };
+
+  /// The pools' prospects come after the hosts.
+  fleet(std::vector<store::host_record> hosts, std::vector<store::link_record> links,
+        const std::vector<store::pool_record>& pools = {});
+  explicit fleet(store::client& store, scope wanted = scope::present);
 
   [[nodiscard]] const std::vector<store::host_record>& hosts() const { return hosts_; }
   /// scheduler::none if there is no such host.
   [[nodiscard]] int place_of(const std::string& name) const;
   [[nodiscard]] int working_hosts() const;
+  /// The most time that a node has now, or would have in a new allocation.
+  [[nodiscard]] double longest_allocation() const { return longest_allocation_; }
+  /// Above 0 for a node that is yet to come.
+  [[nodiscard]] double opens_at(int place) const { return machines_[place].opens_at; }
   /// Changes when a plan for the hosts no longer holds.
   [[nodiscard]] std::string basis() const;
 
@@ -35,15 +44,19 @@ class pool {
     std::vector<int> hosts;           // that are up, and that it may run on
     std::vector<double> preferences;  // for each of them
   };
-  [[nodiscard]] verdict hosts_for(const store::task_class& tasks) const;
+  /// With a job, not the nodes that are another job's own.
+  [[nodiscard]] verdict hosts_for(const store::task_class& tasks, store::job_id job_id = 0) const;
 
  private:
+  void route_through_heads(scheduler::platform& machines) const;
   [[nodiscard]] bool is_declared(const store::host_record& a, const store::host_record& b) const;
 
   std::vector<store::host_record> hosts_;
   std::vector<store::link_record> links_;
+  std::vector<scheduler::host> machines_;
   std::vector<classad::ad> ads_;
   std::map<std::string, int> places_;
+  double longest_allocation_ = 0;
 };
 
 }  // namespace faust::planning
