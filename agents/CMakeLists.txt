@@ -17,11 +17,12 @@ faust_part(faust_agent_parts
   agent.cpp alarms.cpp backlog.cpp enrolment.cpp event_loop.cpp mailbox.cpp orders.cpp outbox.cpp
   output_files.cpp planner.cpp store_link.cpp
   batch/broker.cpp batch/clerk.cpp batch/dossier.cpp batch/glide_in.cpp batch/purchaser.cpp
-  batch/steward.cpp relay/relay.cpp execute/checkpoints.cpp execute/porter.cpp
+  batch/node_program.cpp batch/steward.cpp relay/relay.cpp execute/checkpoints.cpp execute/porter.cpp
   execute/capture.cpp execute/channel.cpp execute/crew.cpp execute/inputs.cpp execute/ledger.cpp
   execute/nursery.cpp execute/outputs.cpp execute/preparation.cpp execute/process_tree.cpp
   execute/program.cpp execute/shepherd.cpp execute/spawn.cpp execute/workshop.cpp)
 target_link_libraries(faust_agent_parts PUBLIC faust_cache faust_deploy faust_monitor faust_mpi faust_planning faust_tunnel
+  faust_bundle
   PRIVATE Boost::filesystem OpenSSL::SSL)
 
 faust_part(faust_keeper keeper/custodian.cpp keeper/gate.cpp keeper/keeper.cpp keeper/store_tunnel.cpp)

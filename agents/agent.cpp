@@ -267,8 +267,8 @@ void agent::ride_out_outage(clock::time_point now) {
   if (!since || now < *since + spool_after) return;
   if (!news_.ended.empty() || !news_.returned.empty() || !news_.checkpoints.empty()) seal();
   outbox_.spool();
-  const bool is_orphan = self_.is_remote && !steward_.has_allocations() &&
-                         now > *since + (self_.node ? self_.node->patience : orphaned_after);
+  const bool is_orphan =
+      self_.is_remote && now > *since + (self_.node ? self_.node->patience : orphaned_after);
   if (crew_.size() == 0 &&
       (is_orphan || (mode_ == mode::terminating && now > *since + leave_after)))
     finished_ = true;

@@ -5,6 +5,7 @@
 
 #include <utility>
 
+#include "advert/pools.hpp"
 #include "cli/progress_line.hpp"
 #include "cli/reasons.hpp"
 #include "cli/terminal.hpp"
@@ -41,6 +42,7 @@ std::optional<job::state> attend(store::client& store, const job::selection& tas
       selectors_of(tasks)));
   job::waiter waiting(store, job::ranges_of(tasks));
   auto check_at = clock::now() + 1s;
+  std::set<std::string> told;
   for (bool away = false;;) {
     try {
       const auto result = waiting.until(std::min(deadline, clock::now() + slice));
@@ -48,8 +50,9 @@ std::optional<job::state> attend(store::client& store, const job::selection& tas
       between();
       if (result || clock::now() >= deadline) return result;
       if (clock::now() >= check_at) {
-        check_at = clock::time_point::max();
-        warn_if_stuck(store, tasks);
+        // A pool may pause, or spend its budget, at any time.
+        check_at = store::read_pools(store).empty() ? clock::time_point::max() : clock::now() + 10s;
+        warn_if_stuck(store, tasks, told);
       }
     } catch (const store::store_closed&) {
       throw;

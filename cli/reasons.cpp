@@ -99,13 +99,13 @@ std::vector<reason> reasons_for(store::client& store, const job::selection& task
   return reasons;
 }
 
-void warn_if_stuck(store::client& store, const job::selection& tasks) {
+void warn_if_stuck(store::client& store, const job::selection& tasks, std::set<std::string>& told) {
   constexpr std::size_t most_rows = 20;
   for (const auto& one : job::by_job(
            {tasks.begin(),
             tasks.begin() + static_cast<std::ptrdiff_t>(std::min(tasks.size(), most_rows))})) {
     for (const auto& why : reasons_for(store, one)) {
-      if (why.needs_user)
+      if (why.needs_user && told.insert(selector_of(one) + why.code).second)
         tell(fmt::format("job {} is {}: {}", selector_of(one), why.state, why.text));
     }
   }

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <set>
+
 #include <string>
 #include <vector>
 
@@ -24,7 +26,7 @@ std::vector<reason> reasons_for(store::client& store, const job::selection& task
 /// lease runs out.
 std::optional<std::string> dead_local_host(store::client& store);
 
-/// Tells the user of tasks that would be waited for in vain.
-void warn_if_stuck(store::client& store, const job::selection& tasks);
+/// Tells the user of tasks that would be waited for in vain, but nothing twice.
+void warn_if_stuck(store::client& store, const job::selection& tasks, std::set<std::string>& told);
 
 }  // namespace faust::cli

@@ -4,9 +4,9 @@
 
 #include <algorithm>
 
-#include "advert/companion.hpp"
 #include "advert/deployments.hpp"
 #include "advert/digest.hpp"
+#include "agents/batch/node_program.hpp"
 #include "agents/log.hpp"
 #include "agents/outbox.hpp"
 #include "framework/data/safe_folder.hpp"
@@ -69,11 +69,11 @@ bool broker::submit(const store::pool_record& pool, const allocation_record& wan
                          pool.census ? pool.census->largest.memory : 0};
   const bool has_others =
       pool.nodes_in(allocation_state::queued) + pool.nodes_in(allocation_state::running) > 0;
+  if (program_.empty()) program_ = program_for_nodes(office_.where.home);
   std::string batch_id;
   try {
     papers.write(terms,
-                 clerk_.system().launch_code(
-                     {store::find_agent_program(), dossier::glide_in_flag, papers.folder()}),
+                 clerk_.system().launch_code({program_, dossier::glide_in_flag, papers.folder()}),
                  description_for_nodes(office_.description()));
     batch_id =
         clerk_.submit({terms.tag, each.partition, wanted.nodes, wanted.walltime, each.cores,

@@ -62,6 +62,7 @@ class broker {
   head_office office_;
   clerk clerk_;
   std::string prefix_;  // of the tags of this head's jobs for this store
+  std::filesystem::path program_;
   std::map<std::int64_t, notes> notes_;
   clock::time_point seeks_strays_until_ = clock::now() + std::chrono::seconds(1);
 };

@@ -1,6 +1,7 @@
 #include <fmt/core.h>
 
 #include "advert/hosts.hpp"
+#include "advert/pools.hpp"
 #include "advert/reader.hpp"
 #include "cli/commands/commands.hpp"
 #include "cli/json_output.hpp"
@@ -74,6 +75,11 @@ void check_store(const store::location& where, std::vector<finding>& findings) {
                         : !host.problem.empty()
                             ? host.state + ": " + formats::printable(host.problem)
                             : "its agent does not answer; `faust up` starts it again"});
+  }
+  for (const auto& pool : store::read_pools(store)) {
+    findings.push_back(
+        {"pool " + pool.name, pool.trouble().empty(),
+         pool.state + (pool.trouble().empty() ? "" : ": " + formats::printable(pool.trouble()))});
   }
 }
 

@@ -69,15 +69,30 @@ store::pool_settings settings_in(const invocation& line) {
   return pool;
 }
 
+// After `faust down`, a head's agent is on its way up again.
+void await_head(store::client& store, const std::string& name) {
+  store.wait_until(
+      store::clock::now() + std::chrono::seconds(20), [&](auto /*answer_by*/, auto /*since*/) {
+        return std::ranges::none_of(store::read_hosts(store), [&](const auto& host) {
+          return host.name == name &&
+                 (host.state == "down" || host.state == "deploying" || host.state == "lost");
+        });
+      });
+}
+
+void start_agents(const store::client& store) {
+  const deploy::local_agent own(store.where());
+  if (!own.ensure_running()) own.wait_until_registered();
+}
+
 // A head that is new to the store is deployed, and runs no tasks itself.
 std::optional<std::string> find_head(store::client& store, const invocation& line,
                                      const deploy::user_wishes& user) {
-  const deploy::local_agent own(store.where());
-  if (!own.ensure_running()) own.wait_until_registered();
+  start_agents(store);
   const auto via = line.value("--via").value_or("localhost");
   if (via == "localhost" || via == store::machine_name()) {
     if (std::ranges::count(store::read_hosts(store), via, &store::host_record::name) == 0)
-      return own.host();
+      return deploy::local_agent(store.where()).host();
   }
   hostfiles::host head;
   invocation::blame("--via", [&] { head = hostfiles::host_at(via); });
@@ -129,7 +144,7 @@ exit_code add(const invocation& line) {
   store::client store(where);
   const auto head = find_head(store, line, user);
   if (!head) return exit_code::unsuccessful;
-  settings.host = *head;
+  await_head(store, settings.host = *head);
   const auto pool = deploy::add_pool(store, settings, settings.system);
   if (pool.max_nodes) {
     print_line(fmt::format("{}: up to {} via {}, for {} at a time, as the backlog needs them",
@@ -153,6 +168,11 @@ std::vector<std::string> names_in(store::client& store, const invocation& line) 
 exit_code remove(const invocation& line) {
   store::client store(store::location::from_environment());
   const auto names = names_in(store, line);
+  for (const auto& pool : chosen_pools(store, line.operands)) {
+    if (pool.allocations.empty() || pool.state != "unreachable") continue;
+    start_agents(store);
+    await_head(store, pool.host);
+  }
   const auto left = deploy::remove_pools(store, names);
   for (const auto& name : names) {
     if (std::ranges::count(left, name, &store::pool_record::name) == 0)

@@ -293,7 +293,8 @@ listed_job job_from(pugi::xml_node entry) {
   if (!formats::is_digits(job.id) || state.empty())
     throw error("qstat listed a job with no number or state");
   const bool is_pending = mentions(state, {"q"});
-  if (mentions(state, {"d", "z"})) {
+  // One that is being deleted may keep its nodes for a while yet.
+  if (mentions(state, {"z"}) || (is_pending && mentions(state, {"d"}))) {
     job.state = ended;
   } else if (mentions(state, {"E"}) ||
              (is_pending && mentions(state, {"h"}) && entry.child("predecessor_jobs").empty())) {

@@ -245,11 +245,12 @@ listed_job job_from(const record& found) {
   listed_job job{found.name, found["Job_Name"], queued, formats::printable(found["comment"]), {}};
   if (job.tag.empty() || state.size() != 1)
     throw error("qstat gave no name or state for " + found.name);
-  if (is_among(state, "R,B,S,U")) {
+  // One that is exiting has its nodes yet, and its output is still to come.
+  if (is_among(state, "R,B,S,U,E")) {
     job.state = running;
     if (const auto limit = seconds_in(found["Resource_List.walltime"]))
       job.left = std::max(0.0, *limit - seconds_in(found["resources_used.walltime"]).value_or(0));
-  } else if (is_among(state, "E,F,X")) {
+  } else if (is_among(state, "F,X")) {
     job.state = ended;
   } else if ((state == "H" && found["depend"].empty()) || job.reason.starts_with("Can Never Run")) {
     job.state = stuck;

@@ -42,11 +42,12 @@ begin
              (head.s).rank desc, (head.s).job, (head.s).hi);
 end $$;
 
--- For a preempted attempt: how long it had, if that was an allocation's doing and was in vain. A job
+-- For a preempted attempt: how long it had, if its allocation ran out and it saved nothing. A job
 -- that takes a signal in the submitter's folder may keep its own checkpoints there.
 create or replace function time_in_vain(j job, r attempt) returns float8 language sql stable as $$
-  select r.wall[1] + coalesce(j.warning_lead, 0) from agent
-  where id = r.agent and ends_at is not null
+  select r.wall[1] + coalesce(j.warning_lead, 0) from agent n join allocation a on a.id = n.allocation
+  where n.id = r.agent and a.state = 'running'
+    and a.ends_at < r.reported_at + make_interval(secs => coalesce(j.warning_lead, 0) + 2)
     and (j.checkpoints is not null or j.warning_signal is null or j.travels)
     and not exists (select from checkpoint where number = r.number and (
       job = r.job and position = r.lo or job = any (gang_mates(array[j.id]))))

@@ -56,8 +56,8 @@ TEST_F(PbsPools, AProgramReservesNodesRunsOnThemAndReadsTheQueue) {
   EXPECT_LT(jobs.get_resmon().get("node1.1").time_left.value(), 114);
 
   nodes.release();
-  eventually("its end", [&] { return nodes.get_state() == reservation::state::ended; });
-  EXPECT_EQ(ok("qselect"), "");
+  EXPECT_EQ(nodes.get_state(), reservation::state::ended);
+  eventually("its job to end", [&] { return ok("qselect").empty(); });
 }
 
 TEST_F(LongPbsPools, TheBudgetIsNeverExceeded) {

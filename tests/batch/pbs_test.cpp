@@ -206,7 +206,7 @@ TEST(Pbs, ListsJobsInTwoQueries) {
   EXPECT_EQ(site.calls.size(), 2);
   const auto in = [](phase state) { return testing::Field(&listed_job::state, state); };
   ASSERT_THAT(jobs, ElementsAre(in(phase::running), in(phase::stuck), in(phase::stuck),
-                                in(phase::queued), in(phase::ended)));
+                                in(phase::queued), in(phase::running)));
   EXPECT_EQ(jobs[0].id, "11.head");
   EXPECT_EQ(jobs[0].tag, "faust-0123456789abcdef-1");
   EXPECT_EQ(jobs[0].left, 359'400);

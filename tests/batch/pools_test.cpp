@@ -110,6 +110,22 @@ TEST_F(LongPools, AnMpiJobGetsAllItsNodesInOneAllocation) {
   EXPECT_EQ(queue(), "");
 }
 
+// First day 5 and 6
+TEST_F(LongPools, WithTheStoreOnTheHeadAllocationsComeAndGoWhileTheLaptopIsClosed) {
+  start_slurm("n1");
+  ok_on("head", fmt::format("echo export FAUST_HOME={}/faust >>.bashrc", shared().string()));
+  ok("faust up --cores 0 --on head; faust pool add slurm --via head --idle 1s");
+  close_gate_on("head");
+  ok("faust host add head --cores 1; faust submit -J first --on head --shell -- 'flock -s ~/gate "
+     "true'");
+  ok("faust submit -J second --on slurm --after first --shell -- 'echo $FAUST_HOST'");
+  cut(here);
+  open_gate_on("head");
+  eventually("an allocation to come and go", [&] { return queue("%T", "-t all") == "COMPLETED"; });
+  restore(here);
+  EXPECT_EQ(ok("faust logs second"), "n1.1");
+}
+
 TEST_F(LongPools, EachTaskOrGangCanBeABatchJobOfItsOwn) {
   start_slurm("n1 n2");
   add_head(R"(><queue name="q" system="slurm" partition="main"/></host>)");
