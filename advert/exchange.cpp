@@ -21,7 +21,8 @@ double seconds_between(clock::time_point earlier, clock::time_point later) {
 }
 
 bool is_silent_success(const ended_attempt& attempt) {
-  return attempt.result.why == cause::success && attempt.out.size == 0 && attempt.err.size == 0;
+  return attempt.result.why == cause::success && attempt.out.size == 0 && attempt.err.size == 0 &&
+         attempt.result.message.empty();
 }
 
 json encode(const stream& content) {

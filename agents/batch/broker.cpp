@@ -80,7 +80,8 @@ bool broker::submit(const store::pool_record& pool, const allocation_record& wan
                        each.memory, each.gpus, each.arguments, papers.script(), papers.output()});
   } catch (const batch::refusal& problem) {
     // Beside others that it took, it is most likely a limit on jobs at once.
-    settle(wanted.id, store::allocation_failure{problem.what(), !has_others});
+    settle(wanted.id,
+           store::allocation_failure{problem.what(), !has_others && wanted.only_job == 0});
     return false;
   } catch (const error& problem) {
     log::warn(fmt::format("allocation {} may or may not have been submitted: {}", wanted.id,
@@ -146,7 +147,7 @@ std::optional<store::allocation_failure> broker::verdict_on(const allocation_rec
   const bool was_given_up = one.state == allocation_state::releasing && !known.problem.empty();
   if (was_given_up || one.state == allocation_state::submitting)
     return store::allocation_failure{known.problem.empty() ? "it was not submitted" : known.problem,
-                                     !known.is_excused};
+                                     !known.is_excused && (one.only_job == 0 || one.joined > 0)};
   const bool has_served = one.worked_ago || one.running_for.value_or(0) > 60;
   if (is_leaving(one) || has_served) return std::nullopt;
   auto words = papers.last_words();

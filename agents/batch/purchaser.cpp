@@ -83,15 +83,37 @@ std::vector<scheduler::holding> purchaser::holdings_of(const store::pool_record&
   return holdings;
 }
 
-void purchaser::back_off(clock::time_point now) {
-  asks_from_ = now + std::min<clock::duration>(1s * (1 << std::min(setbacks_++, 9)), 5min);
+void purchaser::setback::add(clock::time_point now) {
+  until = now + std::min<clock::duration>(1s * (1 << std::min(count++, 9)), 5min);
+}
+
+void purchaser::put_off_refused(const store::pool_record& pool, planning::pool_demands& backlog,
+                                clock::time_point now) {
+  std::erase_if(unjoined_, [&](const auto& asked) {
+    const auto one = std::ranges::find(pool.allocations, asked.first, &allocation_record::id);
+    if (one == pool.allocations.end()) {
+      own_setbacks_[asked.second].add(now);
+      return true;
+    }
+    if (one->joined > 0) own_setbacks_.erase(asked.second);
+    return one->joined > 0;
+  });
+  std::erase_if(own_setbacks_, [&](const auto& one) { return one.second.until + 1h < now; });
+  for (auto& tasks : backlog.demands) {
+    const auto known = own_setbacks_.find(tasks.only_job);
+    tasks.is_put_off = known != own_setbacks_.end() && now < known->second.until;
+  }
 }
 
 // After a failure it tries one allocation at a time.
 int purchaser::most_asked(const store::pool_record& pool, clock::time_point now) {
-  if (std::exchange(request_, pool.request) != pool.request) setbacks_ = 0, asks_from_ = now;
-  if (std::exchange(failures_, pool.failures) < pool.failures && now >= asks_from_) back_off(now);
-  if (now < asks_from_ || (pool.state != "idle" && pool.state != "active")) return 0;
+  if (std::exchange(request_, pool.request) != pool.request) {
+    setbacks_ = {};
+    own_setbacks_.clear();
+  }
+  if (std::exchange(failures_, pool.failures) < pool.failures && now >= setbacks_.until)
+    setbacks_.add(now);
+  if (now < setbacks_.until || (pool.state != "idle" && pool.state != "active")) return 0;
   if (pool.failures == 0)
     return pool.nodes_in(allocation_state::submitting) > 0 ? 0 : most_at_one_look;
   return pool.nodes_queued() > 0 ? 0 : 1;
@@ -116,8 +138,10 @@ void purchaser::ask(store::client& store, broker& system, const store::pool_reco
     const auto id = store::open_allocation(store, wanted);
     if (!id) continue;
     wanted.id = *id;
-    if (!system.submit(so_far, wanted, each)) return back_off(clock::now());
-    if (pool.failures == 0) setbacks_ = 0;
+    if (wanted.only_job != 0) unjoined_[*id] = wanted.only_job;
+    if (!system.submit(so_far, wanted, each))
+      return wanted.only_job == 0 ? setbacks_.add(clock::now()) : void();
+    if (pool.failures == 0) setbacks_.count = 0;
     so_far.allocations.push_back(wanted);
     so_far.allocations.back().state = allocation_state::queued;
   }
@@ -129,6 +153,7 @@ void purchaser::provide(store::client& store, broker& system, const store::pool_
   if (pool.failures > 0 || !pool.problem.empty()) store::clear_failures(store, pool.name);
   time_demands(backlog, now);
   backlog.terms.most_asked = most_asked(pool, now);
+  put_off_refused(pool, backlog, now);
   const auto decided = scheduler::provide(backlog.terms, holdings_of(pool, backlog.terms.lost, now),
                                           backlog.demands);
   for (const auto id : decided.needed) needed_at_[id] = now;

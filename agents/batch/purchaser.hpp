@@ -20,6 +20,13 @@ class purchaser {
     clock::time_point front_since;
   };
 
+  struct setback {
+    int count = 0;
+    clock::time_point until;
+
+    void add(clock::time_point now);
+  };
+
   void time_demands(planning::pool_demands& backlog, clock::time_point now);
   std::vector<scheduler::holding> holdings_of(const store::pool_record& pool, double lost,
                                               clock::time_point now);
@@ -27,15 +34,18 @@ class purchaser {
   void ask(store::client& store, broker& system, const store::pool_record& pool,
            const planning::pool_demands& backlog,
            const std::vector<scheduler::allocation_wish>& wishes);
-  void back_off(clock::time_point now);
+  void put_off_refused(const store::pool_record& pool, planning::pool_demands& backlog,
+                       clock::time_point now);
 
   std::map<std::pair<int, store::job_id>, backlog_clock> waiting_;  // by class and job
   std::map<std::int64_t, clock::time_point> needed_at_;             // by allocation
   std::set<std::int64_t> seen_busy_;
   std::int64_t request_ = 0;
   int failures_ = 0;
-  int setbacks_ = 0;
-  clock::time_point asks_from_;
+  setback setbacks_;
+  // One job's own batch jobs may be at fault, which must not hold up the others.
+  std::map<std::int64_t, store::job_id> unjoined_;  // by allocation
+  std::map<store::job_id, setback> own_setbacks_;
 };
 
 }  // namespace faust::agent

@@ -78,24 +78,45 @@ class steward::rounds {
 
     bool has_changed = false;
     std::map<std::string, std::vector<const pool_record*>> by_system;
+    note_removals(pools);
+    refused_.clear();
     for (const auto& pool : pools) {
       if (const auto* system = take_on(*store, pool)) by_system[system->name()].push_back(&pool);
     }
     for (const auto& [name, its_pools] : by_system)
       has_changed |= attend(*store, *brokers_.at(name), its_pools, is_excused);
     if (has_changed) return 0ms;
-    if (is_closing || std::ranges::count(pools, "removing", &pool_record::state) > 0) return 100ms;
-    const auto cost = provide(*store, by_system);
-    return std::chrono::ceil<std::chrono::milliseconds>(std::max<clock::duration>(1s, 10 * cost));
+    if (is_closing) return 100ms;
+    const bool in_a_hurry =
+        std::ranges::any_of(pools, [this](const auto& pool) { return is_hurried(pool); });
+    if (in_a_hurry && clock::now() < provide_at_) return 100ms;
+    const auto pause = std::max<clock::duration>(1s, 10 * provide(*store, by_system));
+    provide_at_ = clock::now() + pause;
+    return in_a_hurry ? 100ms : std::chrono::ceil<std::chrono::milliseconds>(pause);
   }
 
   std::atomic<bool> is_closing = false;
   std::atomic<bool> has_allocations = false;
 
  private:
-  // Nothing if the pool cannot be used, which the store is told.
+  void note_removals(const std::vector<pool_record>& pools) {
+    const auto before = std::exchange(removed_at_, {});
+    for (const auto& pool : pools) {
+      if (pool.state == "removing")
+        removed_at_[pool.name] = before.contains(pool.name) ? before.at(pool.name) : clock::now();
+    }
+  }
+
+  // For as long as `pool rm` may be waiting.
+  [[nodiscard]] bool is_hurried(const pool_record& pool) const {
+    return removed_at_.contains(pool.name) && clock::now() < removed_at_.at(pool.name) + 20s;
+  }
+
+  // The store is told if the pool cannot be used. Its allocations are still followed, if the batch
+  // system can be asked at all.
   const batch::system* take_on(store::client& store, const pool_record& pool) {
     if (!pool.refusal.empty() && pool.allocations.empty()) return nullptr;
+    const batch::system* system = nullptr;
     try {
       auto name = pool.system;
       if (!brokers_.contains(name)) {
@@ -103,15 +124,15 @@ class steward::rounds {
         name = made->system_clerk().system().name();
         brokers_.try_emplace(name, std::move(made));
       }
-      const auto& system = brokers_[name]->system_clerk().system();
-      static_cast<void>(system.check(pool.arguments));
+      system = &brokers_[name]->system_clerk().system();
+      static_cast<void>(system->check(pool.arguments));
       if (!has_relay_ && (pool.max_nodes || !pool.allocations.empty())) start_relay();
-      return &system;
     } catch (const invalid_input& problem) {
+      refused_.insert(pool.name);
       if (pool.refusal.empty())
         store::answer_pool(store, pool, pool.system, formats::printable(problem.what()));
-      return nullptr;
     }
+    return system;
   }
 
   void start_relay() {
@@ -120,7 +141,8 @@ class steward::rounds {
   }
 
   // Returns whether the pools are to be read again before anything is decided.
-  bool survey(store::client& store, broker& system, const std::vector<const pool_record*>& pools) {
+  bool survey(store::client& store, broker& system, std::vector<const pool_record*> pools) {
+    std::erase_if(pools, [this](const auto* pool) { return refused_.contains(pool->name); });
     auto& last = surveyed_at_[&system];
     const auto is_due = [&](const pool_record* pool) {
       const double usual = pool->allocations.empty() ? 300 : 60;
@@ -154,7 +176,7 @@ class steward::rounds {
     bool has_released = false;
     bool in_a_hurry = is_closing;
     for (const auto* pool : pools) {
-      in_a_hurry = in_a_hurry || pool->state == "removing";
+      in_a_hurry = in_a_hurry || is_hurried(*pool);
       for (const auto& one : pool->allocations) {
         if (is_closing && one.state < allocation_state::releasing)
           has_released |= store::release_allocation(store, one.id, false);
@@ -183,7 +205,9 @@ class steward::rounds {
     for (const auto& [name, own] : by_system) {
       for (const auto* known : own) {
         const auto pool = std::ranges::find(pools, known->name, &pool_record::name);
-        if (pool == pools.end() || pool->answered != pool->request || is_closing) continue;
+        if (pool == pools.end() || pool->answered != pool->request || is_closing ||
+            refused_.contains(pool->name))
+          continue;
         auto demands = planning::demands_on(*pool, pools, hosts, backlog);
         if (!has_relay_ && !demands.demands.empty()) start_relay();
         has_allocations = has_allocations || !demands.demands.empty();
@@ -199,6 +223,9 @@ class steward::rounds {
   std::map<std::string, std::unique_ptr<broker>> brokers_;  // by system
   std::map<const broker*, clock::time_point> surveyed_at_;
   std::map<std::string, purchaser> purchasers_;  // by pool
+  std::map<std::string, clock::time_point> removed_at_;
+  std::set<std::string> refused_;  // at this look
+  clock::time_point provide_at_;
   bool has_relay_ = false;
   bool had_store_ = false;
 };

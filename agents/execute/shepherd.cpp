@@ -180,6 +180,7 @@ class running_attempt {
     }
     if (!suspended_at_ && moment >= warn_at_) {
       warn_at_ = never;
+      checkpoint_before_limit_ = stamp_of_checkpoint(work_.folder, work_.checkpoints);
       ::kill(-main_, work_.warning_signal);
     }
     if (!suspended_at_ && moment >= limit_at_) {
@@ -237,7 +238,17 @@ class running_attempt {
 
   [[nodiscard]] std::string explain(cause why, int signal) const {
     switch (why) {
+      case cause::success:
+        return checkpoint_when_warned_ && !work_.checkpoints.empty()
+                   ? "success, though it ended after its signal with no new --checkpoint"
+               : checkpoint_when_warned_ ? "success, though it ended after its signal"
+                                         : "";
       case cause::time_limit:
+        if (!stopped_for_) {
+          return fmt::format(
+              "saved itself ahead of its time limit of {}; `faust retry` goes on from there",
+              formats::format_duration(work_.time_limit));
+        }
         return fmt::format("ran past its time limit of {}",
                            formats::format_duration(work_.time_limit));
       case cause::out_of_memory:
@@ -260,10 +271,14 @@ class running_attempt {
   }
 
   // A program that saves itself on the signal may well exit with 0, and is not done.
-  [[nodiscard]] bool has_given_way(int exit_code) const {
-    if (!checkpoint_when_warned_) return false;
+  [[nodiscard]] bool has_saved_since(const std::optional<std::string>& stamp) const {
+    if (!stamp) return false;
     const auto checkpoint = stamp_of_checkpoint(work_.folder, work_.checkpoints);
-    return exit_code != 0 || (!checkpoint.empty() && checkpoint != *checkpoint_when_warned_);
+    return !checkpoint.empty() && checkpoint != *stamp;
+  }
+
+  [[nodiscard]] bool has_given_way(int exit_code) const {
+    return checkpoint_when_warned_ && (exit_code != 0 || has_saved_since(checkpoint_when_warned_));
   }
 
   // A batch system signals all of a job's processes, in any order.
@@ -291,6 +306,8 @@ class running_attempt {
       why = cause::out_of_memory;
     } else if (has_given_way(exit_code) || was_evicted(exit_code)) {
       why = cause::preempted;
+    } else if (exit_code == 0 && has_saved_since(checkpoint_before_limit_)) {
+      why = cause::time_limit;
     } else if (auto refused = signal == 0 ? judge_start(exit_code) : std::nullopt) {
       return *refused;
     }
@@ -315,6 +332,7 @@ class running_attempt {
   std::optional<double> ended_at_;
   std::optional<double> suspended_at_;
   std::optional<std::string> checkpoint_when_warned_;
+  std::optional<std::string> checkpoint_before_limit_;
 
   double kill_at_ = never;
   double preempt_at_ = never;

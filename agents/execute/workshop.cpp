@@ -65,8 +65,13 @@ void workshop::hear(const active_attempt& attempt, completion done) {
   if (!task || (task->checkpoints.empty() && !(task->collects && has_succeeded)))
     return on_completion_(attempt, std::move(done));
   const stage only_tidy = [](depot&, task_files&) { return std::optional<store::outcome>(); };
+  const stage collect = [](depot& files, task_files& ended) {
+    auto problem = collect_outputs(files, ended);
+    if (problem && !ended.checkpoints.empty()) keep_checkpoint(files, ended);
+    return problem;
+  };
   begin(!has_succeeded   ? keep_checkpoint
-        : task->collects ? collect_outputs
+        : task->collects ? collect
                          : only_tidy,
         {attempt, store::clock::now(), std::nullopt, std::move(done), false});
 }
@@ -110,7 +115,8 @@ void workshop::for_each(const std::function<std::optional<message_kind>(active_a
     const auto order = visit(at.attempt);
     if (order == message_kind::suspend || order == message_kind::resume)
       at.suspended = order == message_kind::suspend;
-    if (order != message_kind::cancel && order != message_kind::preempt) continue;
+    const bool is_too_late = order == message_kind::warn && at.work;
+    if (order != message_kind::cancel && order != message_kind::preempt && !is_too_late) continue;
     // A transfer may take long to notice, so it is not waited for.
     if (at.attempt.files->abandoned.exchange(true) || !at.work) continue;
     at.done.result.why = order == message_kind::cancel ? cause::canceled : cause::preempted;

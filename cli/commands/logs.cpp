@@ -36,6 +36,13 @@ std::vector<std::string> print_as_json(target& chosen, const job::output_request
   return gaps;
 }
 
+void tell_of_earlier_parts(target& chosen) {
+  if (job::size_of(chosen.tasks) != 1 || chosen.tasks[0].row->checkpoints.empty()) return;
+  const auto& [row, range] = chosen.tasks[0];
+  if (store::read_attempts(chosen.store, row->id, range.lo).size() > 1)
+    tell("it went on from a checkpoint; --attempt N has what came before");
+}
+
 exit_code logs(const invocation& line) {
   const auto attempt = line.integer("--attempt", 1, INT_MAX);
   const job::output_request request{
@@ -55,6 +62,7 @@ exit_code logs(const invocation& line) {
                         ? print_as_json(chosen, request)
                         : job::copy_output(chosen.store, chosen.tasks, request, print);
   for (const auto& gap : gaps) tell(gap);
+  if (!attempt && !line.has("--json")) tell_of_earlier_parts(chosen);
   return gaps.empty() ? exit_code::success : exit_code::unsuccessful;
 }
 

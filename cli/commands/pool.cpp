@@ -13,6 +13,7 @@
 #include "framework/deploy/store_host.hpp"
 #include "framework/formats/text.hpp"
 #include "framework/formats/units.hpp"
+#include "hostfiles/address.hpp"
 #include "hostfiles/host_file.hpp"
 
 namespace faust::cli {
@@ -44,7 +45,7 @@ store::pool_settings settings_in(const invocation& line) {
   store::pool_settings pool;
   pool.name = line.value("--name").value_or("");
   if (line.has("--name"))
-    invocation::blame("--name", [&] { hostfiles::check_host_name(pool.name); });
+    invocation::blame("--name", [&] { hostfiles::check_name(pool.name, "pool"); });
   pool.system = system.name();
   pool.partition = line.value("--partition").value_or("");
   pool.arguments = line.after_dashes;
@@ -61,6 +62,8 @@ store::pool_settings settings_in(const invocation& line) {
   pool.idle = line.duration("--idle").value_or(pool.idle);
   if (const auto hours = line.parsed("--budget", formats::parse_node_hours))
     pool.budget = *hours * 3600;
+  if (pool.budget == 0)
+    throw invalid_input("--budget: 0 buys no node; leave it out to have no limit");
   pool.cores = count_in(line, "--cores", 1, 10'000);
   pool.memory = line.parsed("--mem", [](const auto& text) {
     return formats::parse_size(text, formats::bare_number::refused);
@@ -116,6 +119,10 @@ void tell_doubts(store::client& store, const store::pool_record& pool) {
   if (pool.census && pool.census->time_limit && pool.walltime > *pool.census->time_limit)
     tell("its partition allows only " + format_duration(*pool.census->time_limit) +
          "; allocations may never start unless you lower -t");
+  const auto largest = pool.census ? pool.census->largest : store::amounts{0, 0, 0, {}};
+  if ((largest.cores > 0 && pool.cores > largest.cores) ||
+      (largest.memory > 0 && pool.memory > largest.memory))
+    tell("no node of its partition is that large; allocations may be refused");
   for (const auto& host : store::read_hosts(store)) {
     if (host.name != pool.host || host.capacity.cores == 0) continue;
     tell(fmt::format("{} runs tasks itself too; if it is a login node, keep them off it with `{}`",
@@ -127,6 +134,9 @@ void tell_doubts(store::client& store, const store::pool_record& pool) {
 
 exit_code reserve(store::client& store, const invocation& line, const store::pool_record& pool,
                   int nodes) {
+  if (pool.census && pool.system != "sge" && nodes > pool.census->total)
+    throw invalid_input(fmt::format("--nodes: the partition has only {}; reserve fewer",
+                                    counted(pool.census->total, "node")));
   const auto asked = deploy::await_submission(
       store, store::reserve(store, pool.name, nodes, pool.walltime, line.duration("--idle")));
   if (!asked.problem.empty()) throw error(asked.problem);

@@ -40,6 +40,9 @@ constexpr std::array own_flags{
     flag{"wait", 'W'},
     flag{"wrap"},
     flag{"requeue"},
+    flag{"help", 'h'},
+    flag{"usage"},
+    flag{"version", 'V'},
     flag{"test-only"}};
 
 constexpr std::array sizing_flags{flag{"cpus-per-task", 'c'},
@@ -165,6 +168,9 @@ class slurm_system : public system {
       const bool is_unclear =
           mentions(formats::lower_case(complaint),
                    {"timed out", "timeout", "zero bytes", "unexpected message", "reset by peer"});
+      if (mentions(complaint, {"unrecognized option", "invalid option", "is ambiguous",
+                               "requires an argument", "allow an argument", "Invalid --"}))
+        throw refusal(complaint);
       if (is_unclear || answer.exit_code > 1 || answer.err.empty()) throw error(complaint);
       throw refusal(complaint);
     }

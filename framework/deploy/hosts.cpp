@@ -333,6 +333,7 @@ void remove_host(store::client& store, const std::string& name, bool by_force,
                       name, pool.name));
     }
   }
+  for (const auto& pool : pools) user.tell("its pool " + pool + " goes with it");
   if (const auto files = by_force ? 0 : await_drained(store, name, false).files; files > 0) {
     throw invalid_input(
         fmt::format("{0} has the only copy of {1}, and its agent is not running; start that with "

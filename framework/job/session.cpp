@@ -78,7 +78,11 @@ void check_hosts(const std::vector<std::string>& names,
     if (std::ranges::count(candidates, name) > 0) continue;
     const auto hint = formats::spelling_hint(name, candidates);
     throw not_found(fmt::format(
-        "no {} is named {}{}", is_queue ? "pool" : "host or site", formats::in_quotes(name),
+        "no {} is named {}{}",
+        is_queue        ? "pool"
+        : pools.empty() ? "host or site"
+                        : "host, site or pool",
+        formats::in_quotes(name),
         hint.empty() ? fmt::format("; `faust {} ls` lists them", is_queue ? "pool" : "host")
                      : hint));
   }

@@ -1,6 +1,7 @@
 #include "framework/planning/demands.hpp"
 
 #include <algorithm>
+#include <cmath>
 
 #include "framework/planning/matching.hpp"
 #include "framework/planning/prospects.hpp"
@@ -17,7 +18,9 @@ bool has_cheaper_pool(const waiting_tasks& waiting, const std::vector<pool_recor
                       const std::vector<host_record>& hosts) {
   return waiting.asks.needs.gpus == 0 && std::ranges::any_of(pools, [&](const pool_record& other) {
            const auto node = node_of(other, hosts);
+           const double affords = other.budget.value_or(scheduler::forever) - other.spent;
            return is_open(other) && node.capacity.gpus == 0 &&
+                  std::floor(affords / 60) * 60 - other.margin() > waiting.least_time + 1 &&
                   would_do(node, waiting.asks, waiting.least_time);
          });
 }
@@ -80,6 +83,7 @@ pool_demands demands_on(const pool_record& pool, const std::vector<pool_record>&
                           is_own ? waiting.job : 0,
                           batch_walltime(pool, waiting.time_limit, waiting.least_time),
                           is_own ? 0 : slots_outside(pool, up, waiting)};
+    one.lost = found.terms.lost - pool.margin() + store::margin_of(one.walltime);
     add(found, one, waiting);
   }
   return found;

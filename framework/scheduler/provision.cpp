@@ -90,7 +90,8 @@ class provider {
   bool ask(int nodes, double walltime, const demand& tasks, std::size_t place) {
     if (nodes * walltime > budget_ + 1e-6)
       walltime = std::floor(budget_ / nodes / whole_minute) * whole_minute;
-    if (walltime <= 0 || walltime - terms_.lost <= tasks.least_time) return false;
+    const double lost = tasks.only_job != 0 ? tasks.lost : terms_.lost;
+    if (walltime <= 0 || walltime - lost <= tasks.least_time || tasks.is_put_off) return false;
     is_blocked_ = is_blocked_ || nodes > room();
     if (nodes > room() || waits_for_reservation_ || std::ssize(made_.asks) >= terms_.most_asked)
       return false;
@@ -103,7 +104,9 @@ class provider {
   void approve_reservations() {
     for (const auto& one : holdings_) {
       if (one.state != phase::wanted || waits_for_reservation_) continue;
-      if (terms_.max_nodes && one.nodes > room()) {
+      if (terms_.max_nodes && one.nodes > *terms_.max_nodes) {
+        made_.releases.push_back(one.id);
+      } else if (terms_.max_nodes && one.nodes > room()) {
         is_blocked_ = waits_for_reservation_ = true;
       } else {
         made_.asks.push_back({one.nodes, one.walltime, 0, one.id});

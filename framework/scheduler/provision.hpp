@@ -17,8 +17,10 @@ struct demand {
   std::int64_t only_job = 0;  // each task, or the gang, is to be a batch job of its own
   double walltime = 0;        // of such a job
   std::int64_t slots_elsewhere = 0;
-  double waited = 0;   // since there was none
-  double stalled = 0;  // since the first of them started
+  double waited = 0;        // since there was none
+  double stalled = 0;       // since the first of them started
+  double lost = 0;          // of a batch job's walltime, to its task
+  bool is_put_off = false;  // its last batch job came to nothing
 };
 
 struct holding {

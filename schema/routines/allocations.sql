@@ -39,7 +39,11 @@ language sql as $$
   with told as (
     update agent set ends_at = moment where allocation = allocation_id and ended_at is null and ends_at > moment
     returning host)
-  select nudge_host(host) from told
+  select nudge_host(host) from told;
+  -- Only if all its members are told, as the others would run on with no end.
+  update gang g set ends_at = moment where phase = 'started' and ends_at > moment and not exists (
+    select from rows_of(g.id) m join span s on s.job = m.id join agent a on a.id = s.agent
+    where a.ends_at is null or a.ends_at > moment + interval '2s')
 $$;
 
 -- What the batch system says of an allocation that it still has.
@@ -49,6 +53,7 @@ declare
   a allocation;
   moment timestamptz;
 begin
+  perform from pool where name = (select pool from allocation where id = allocation_id) for update;
   update allocation set state = greatest(state, 'queued'), batch_id = coalesce(batch_id, job_id), reason = words
   where id = allocation_id and state <> 'ended' returning * into a;
   moment := now() + make_interval(secs => least(seconds_left, 1e9) - a.margin);
@@ -56,7 +61,7 @@ begin
   if moment < a.ends_at - interval '2s' then
     perform shorten_allocation(a.id, moment);
     update pool set node = node || jsonb_build_object('lost', a.walltime - extract(epoch from moment - a.started_at))
-    where name = a.pool and a.started_at > now() - interval '1 minute' and a.only_job is null;
+    where name = a.pool and a.started_at > now() - interval '1 minute' and a.only_job is null and a.walltime = walltime;
   end if;
 end $$;
 
@@ -67,6 +72,7 @@ language plpgsql as $$
 declare
   p pool;
   a allocation;
+  lost float8;
   began timestamptz := now() - make_interval(secs => (offer ->> 'age')::float8);
 begin
   select * into p from pool where name = (select pool from allocation where id = (offer ->> 'allocation')::bigint)
@@ -79,10 +85,11 @@ begin
                           ends_at = began + make_interval(secs => walltime - margin)
     where id = a.id returning * into a;
     p.wait := (coalesce(p.wait, seconds_since(a.submitted_at)) + seconds_since(a.submitted_at)) / 2;
+    lost := case when a.walltime = p.walltime then a.walltime + seconds_since(a.ends_at) end;
   end if;
   update pool set wait = p.wait, node = case when a.only_job is not null then node else jsonb_build_object(
     'cores', h.cores, 'memory', h.memory, 'gpus', h.gpus, 'facts', offer -> 'facts',
-    'lost', a.walltime + seconds_since(a.ends_at)) end
+    'lost', coalesce(lost, (node ->> 'lost')::float8, 0)) end
   where name = p.name;
   update host set head = p.host where name = h.name;
   update agent set allocation = a.id, only_job = a.only_job, ends_at = a.ends_at,
@@ -112,6 +119,8 @@ declare
   a allocation;
   members text[] := array(select host from agent where allocation = allocation_id);
 begin
+  -- In the order of register().
+  lock table host in row exclusive mode;
   select * into p from pool where name = (select pool from allocation where id = allocation_id) for update;
   update allocation set state = 'ended', problem = coalesce(why, problem), ended_at = least(now(), (
     select max(coalesce(ended_at, heard_at)) + interval '1s' from agent where allocation = allocation_id))

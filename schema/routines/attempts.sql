@@ -186,9 +186,9 @@ begin
     returning r.*, s.last_attempt),
   recorded as (
     insert into attempt (id, job, lo, hi, generation, number, agent, cause, exit_code, stale,
-                         reported_at, started_ago, wall, cpu, peak_memory, stdout, stderr)
+                         reported_at, started_ago, wall, cpu, peak_memory, message, stdout, stderr)
     select last_attempt, job, lo, hi, generation, number, agent_id, cause, exit_code, false,
-           moment, started_ago, wall, cpu, peak_memory, stdout, stderr
+           moment, started_ago, wall, cpu, peak_memory, message, stdout, stderr
     from finished),
   tallied as (
     update job set done = 1, ended_at = clock_timestamp() where id = any (array(select job from finished)))

@@ -102,7 +102,8 @@ begin
     cores = w.cores, memory = w.memory, gpus = w.gpus, survey_interval = w.survey_interval,
     request = excluded.request, refusal = null, removed = null, failures = 0, problem = null,
     node = case when (p.partition, p.arguments, p.cores, p.memory, p.gpus) is not distinct from
-                     (w.partition, w.arguments, w.cores, w.memory, w.gpus) then p.node end;
+                     (w.partition, w.arguments, w.cores, w.memory, w.gpus)
+                then p.node || case when p.walltime = w.walltime then '{}' else '{"lost": 0}'::jsonb end end;
   perform call_steward(w.host);
   return w.name;
 end $$;

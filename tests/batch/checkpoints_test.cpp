@@ -40,6 +40,24 @@ TEST_F(LongCheckpoints, AGangsMembersAllGetTheirTimeToSave) {
             "1 2 1 2");
 }
 
+TEST_F(LongCheckpoints, AGangsSlowestMemberSavesItselfWhenItsPoolIsRemoved) {
+  start_with_head("n1:1 n2:1");
+  write("job", fmt::format(R"sh([ "$FAUST_ATTEMPT" = 1 ] || exec cat state-$1
+      trap 'sleep $1; echo $1 >state-$1; exit 0' USR1; touch {}/ready-$1; sleep 600 & wait)sh",
+                           shared().string()));
+  ok("faust pool add slurm --via head --max-nodes 2");
+  ok("faust submit -J work --gang 2 --signal USR1@5m --checkpoint 'state-{}' --in job -- sh job "
+     "'{}'");
+  eventually("their start", [&] {
+    return std::filesystem::exists(shared() / "ready-0") &&
+           std::filesystem::exists(shared() / "ready-1");
+  });
+  ok("faust pool rm slurm");
+  EXPECT_EQ(
+      ok("faust up --cores 2 >/dev/null; faust wait work 2>/dev/null; faust logs work | xargs"),
+      "0 1");
+}
+
 TEST_F(LongCheckpoints, ALargeOneLeavesTheClusterWhenItsPoolIsRemoved) {
   start_with_head("n1");
   write("job", fmt::format(R"sh([ "$FAUST_ATTEMPT" = 1 ] || exec wc -c <big
@@ -94,6 +112,25 @@ TEST_F(CheckpointsHere, StoppingAnAgentGivesTheSignalFirstAndTheFilesStayWhereTh
   await_file("ready");
   ok("faust down; echo newer >>state");
   EXPECT_EQ(ok("faust wait work 2>/dev/null; faust logs work | xargs"), "saved newer");
+}
+
+TEST_F(CheckpointsHere, ATaskThatSavesItselfAheadOfItsTimeLimitIsNotDone) {
+  write(
+      "job",
+      R"(trap 'echo saved >state; exit 0' USR1; [ ! -e state ] || exec cat state; sleep 600 & wait)");
+  EXPECT_THAT(sh("faust run -J work -t 1m --signal USR1@59s --checkpoint state -- sh job").err,
+              HasSubstr("saved itself ahead of its time limit"));
+  ok("faust retry work; faust wait work");
+  const auto logs = sh("faust logs work");
+  EXPECT_EQ(logs.out, "saved\n");
+  EXPECT_THAT(logs.err, HasSubstr("--attempt"));
+}
+
+TEST_F(CheckpointsHere, ASuccessRightAfterTheSignalIsRemarkedOn) {
+  write("job", R"(trap 'echo saved >state; exit 0' USR1; echo >ready; sleep 600 & wait)");
+  ok("faust submit -J work --signal USR1@5m --checkpoint misspelt -- sh job");
+  await_file("ready");
+  EXPECT_THAT(ok("faust down; faust show work"), HasSubstr("with no new --checkpoint"));
 }
 
 }  // namespace

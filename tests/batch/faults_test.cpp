@@ -102,6 +102,19 @@ TEST_F(LongPoolFaults, APoolThatKeepsFailingPausesWithTheBatchSystemsWords) {
   await_pool("problem", "null");
 }
 
+TEST_F(LongPoolFaults, ABatchJobThatIsAlwaysRefusedHoldsUpNoOther) {
+  start_with_head("n1:2");
+  wrap(
+      "sbatch",
+      R"(case "$*" in *cpus-per-task=2*) echo 'sbatch: error: too wide' >&2; exit 1;; esac; real "$@")");
+  ok("faust pool add slurm --via head; faust submit -J wide --batch slurm -c 2 true");
+  eventually("it to be refused again and again", [&] { return calls_of("sbatch") > 3; });
+  EXPECT_THAT(ok("faust why wide"), HasSubstr("too wide"));
+  ok("faust run --batch slurm -t 1m true");
+  EXPECT_THAT(sh("faust pool add slurm --via head --name more --nodes 5").err,
+              HasSubstr("has only 1 node"));
+}
+
 TEST_F(LongPoolFaults, AJobThatFailsOnItsNodeShowsItsLastWords) {
   start_with_head("n1");
   wrap(

@@ -82,6 +82,8 @@ TEST_F(PbsPools, BadSettingsAreRefusedWithTheWayOut) {
            {"add slurm --budget lots", "node hours"},
            {"add slurm --max-nodes 2 --nodes 3", "--max-nodes"},
            {"add slurm --name a/b", "--name"},
+           {"add slurm --budget 0", "buys no node"},
+           {"add slurm -- --help", "--help"},
            {"add slurm -- -N4", "use --nodes"},
            {"add slurm -- --time=1:00", "use -t"},
            {"add slurm -p a -- --partition b", "keep one"},

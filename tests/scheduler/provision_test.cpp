@@ -99,6 +99,23 @@ TEST(Provision, TheLastOfABudgetBuysAShorterAllocation) {
   EXPECT_EQ(decided.asks[1].walltime, 960);
 }
 
+TEST(Provision, ABatchJobIsJudgedByItsOwnWalltimeAndOneThatIsPutOffHoldsUpNoOther) {
+  demand own{.least_time = 60, .only_job = 7, .walltime = 120, .lost = 6};
+  EXPECT_THAT(sizes(provide(terms(1), {}, {own})), ElementsAre(1));
+  own.is_put_off = true;
+  const auto decided = provide(terms(1), {}, {own, tasks_of(1)});
+  ASSERT_THAT(sizes(decided), ElementsAre(1));
+  EXPECT_EQ(decided.asks[0].for_demand, 1);
+}
+
+TEST(Provision, AReservationBeyondALoweredLimitIsDropped) {
+  auto reserved = held(3, phase::wanted);
+  reserved.nodes = 4;
+  const auto decided = provide(terms(2), {reserved}, {tasks_of(1)});
+  EXPECT_THAT(decided.releases, ElementsAre(3));
+  EXPECT_THAT(sizes(decided), ElementsAre(1));
+}
+
 TEST(Provision, NeverExceedsTheLimitsNorReleasesWhatIsBusy) {
   const auto below = [](int limit) { return *rc::gen::resize(100, rc::gen::inRange(0, limit)); };
   EXPECT_TRUE(rc::check([&] {
