@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <cfloat>
 
 namespace faust::agent {
 namespace {
@@ -71,7 +72,7 @@ std::vector<scheduler::holding> purchaser::holdings_of(const store::pool_record&
     if (one.is_busy) seen_busy_.insert(one.id);
     const double idle_for = std::min({seconds_between(needed_at_[one.id], now),
                                       one.worked_ago.value_or(scheduler::forever),
-                                      one.joined > 0 ? one.joined_ago : scheduler::forever});
+                                      one.joined > 0 ? one.joined_ago : DBL_MAX});
     // The pool's own time of idleness may have been changed since.
     const auto idle_limit = one.by_hand || one.only_job != 0 ? one.idle : pool.idle;
     holdings.push_back(

@@ -56,8 +56,25 @@ std::string attempt_text(const store::attempt_record& attempt) {
                      attempt.stale ? "; too late to count" : "");
 }
 
-void print_job(store::client& store, const job::selection& tasks) {
+void add_task(store::client& store, const store::job_record& row, const store::task_record& task,
+              const std::vector<std::string>& parameters, const auto& add) {
   constexpr std::size_t most_listed = 20;
+  for (std::size_t n = 0; n < parameters.size(); ++n)
+    add("{" + printable(row.columns[n], 30) + "}", printable(parameters[n], 200));
+  if (const auto saved = store::read_checkpoint(store, row.id, task.at))
+    add("saved", format_duration(saved->age) + " ago");
+  const auto attempts = store::read_attempts(store, row.id, task.at);
+  for (auto n = attempts.size() - std::min(attempts.size(), most_listed); n < attempts.size();
+       ++n) {
+    add(fmt::format("attempt {}", attempts[n].number), attempt_text(attempts[n]));
+  }
+  if (task.state == "running")
+    add(fmt::format("attempt {}", task.attempts),
+        fmt::format("on {} for {} so far", task.host, format_duration(task.wall.value_or(0))));
+  add("stderr ends", last_line_of(task.stderr_end));
+}
+
+void print_job(store::client& store, const job::selection& tasks) {
   const auto& row = *tasks.front().row;
   const auto counts = job::count(store, tasks);
   std::vector<std::vector<std::string>> lines;
@@ -109,20 +126,7 @@ void print_job(store::client& store, const job::selection& tasks) {
   if (job::size_of(tasks) == 1) {
     for_each_task(store, tasks, store::task_filter::all,
                   [&](const auto&, const auto& task, const auto& parameters) {
-                    for (std::size_t n = 0; n < parameters.size(); ++n)
-                      add("{" + printable(row.columns[n], 30) + "}", printable(parameters[n], 200));
-                    if (const auto saved = store::read_checkpoint(store, row.id, task.at))
-                      add("saved", format_duration(saved->age) + " ago");
-                    const auto attempts = store::read_attempts(store, row.id, task.at);
-                    for (auto n = attempts.size() - std::min(attempts.size(), most_listed);
-                         n < attempts.size(); ++n) {
-                      add(fmt::format("attempt {}", attempts[n].number), attempt_text(attempts[n]));
-                    }
-                    if (task.state == "running")
-                      add(fmt::format("attempt {}", task.attempts),
-                          fmt::format("on {} for {} so far", task.host,
-                                      format_duration(task.wall.value_or(0))));
-                    add("stderr ends", last_line_of(task.stderr_end));
+                    add_task(store, row, task, parameters, add);
                   });
   }
   print_table(lines);

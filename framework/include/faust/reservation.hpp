@@ -22,6 +22,7 @@ class reservation {
   [[nodiscard]] state get_state() const;
   /// Waits until all its nodes take work. False if the timeout came first. Throws error, in the
   /// batch system's words, if it has failed or ended instead.
+  // NOLINTNEXTLINE(modernize-use-nodiscard)
   bool wait(std::optional<std::chrono::duration<double>> timeout = {})
       const;  // NOLINT(modernize-use-nodiscard)
   /// Its tasks go back to the queue.
