@@ -1,5 +1,7 @@
 #include "advert/bytes.hpp"
 
+#include <faust/error.hpp>
+
 namespace faust::store {
 
 std::string to_hex(std::string_view bytes) {
@@ -36,6 +38,27 @@ std::vector<std::string> unpack(std::string_view packed) {
     packed.remove_prefix(end + 1);
   }
   return elements;
+}
+
+void add_frame(std::string& frames, std::string_view content) {
+  auto size = content.size();
+  for (; size >= 0x80; size >>= 7U) frames += static_cast<char>(size | 0x80U);
+  (frames += static_cast<char>(size)) += content;
+}
+
+std::string_view take_frame(std::string_view& frames) {
+  std::size_t size = 0;
+  for (unsigned shift = 0; !frames.empty() && shift < 63; shift += 7) {
+    const auto digit = static_cast<unsigned char>(frames.front());
+    frames.remove_prefix(1);
+    size |= std::size_t{digit & 0x7fU} << shift;
+    if (digit >= 0x80) continue;
+    if (size > frames.size()) break;
+    const auto content = frames.substr(0, size);
+    frames.remove_prefix(size);
+    return content;
+  }
+  throw error("a list of values is cut short");
 }
 
 }  // namespace faust::store

@@ -224,7 +224,7 @@ rows client::query(const call& what, clock::time_point deadline) {
 bool client::wait_until(clock::time_point deadline, const look& is_over) {
   const auto answer_by = std::min(deadline, clock::time_point::max() - 2s) + 2s;
   auto since = listener_.arm();
-  for (auto pause = 100ms;; pause = std::min<std::chrono::milliseconds>(2 * pause, 500ms)) {
+  for (auto pause = longest_pause_ / 5;; pause = std::min(2 * pause, longest_pause_)) {
     const auto mark = listener_.arm();
     try {
       if (is_over(answer_by, std::exchange(since, mark))) return true;

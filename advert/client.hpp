@@ -49,6 +49,13 @@ class client {
   /// came first; but if the store was away at the deadline, throws store_unreachable.
   bool wait_until(clock::time_point deadline, const look& is_over);
 
+  void allow_connections(int most) { most_lent_ = most; }
+  /// Workers may be waiting by the thousand, so it polls seldom; and it outlasts any outage.
+  void suit_to_worker() {
+    longest_pause_ = std::chrono::seconds(8);
+    patience_ = std::chrono::years(1);
+  }
+
   /// Gives away a connection that is open and idle, if there is one.
   std::optional<connection> release();
 
@@ -69,6 +76,7 @@ class client {
 
   location where_;
   std::chrono::milliseconds patience_;
+  std::chrono::milliseconds longest_pause_{500};
   listener listener_;
   std::mutex mutex_;
   std::condition_variable returned_;

@@ -52,7 +52,8 @@ bool send_file(piece_sender& sender, const file_entry& file, std::int64_t receiv
   hasher sum;
   for (std::int64_t start = 0; start < file.size; start += piece_size) {
     const auto wanted = static_cast<std::size_t>(std::min(piece_size, file.size - start));
-    auto bytes = source.read_at(start, wanted);
+    auto bytes = file.content ? file.content->substr(static_cast<std::size_t>(start), wanted)
+                              : source.read_at(start, wanted);
     sum.add(bytes);
     if (bytes.size() < wanted || (start + piece_size >= file.size && sum.finish() != file.digest))
       return false;

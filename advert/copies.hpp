@@ -32,8 +32,9 @@ void forget_copy(client& store, const std::string& digest, const file_copy& gone
 void forget_spare_copies(client& store, const std::string& host,
                          const std::vector<std::string>& digests);
 
-/// Sends the store what it lacks of these files, which are read at their paths. Throws
-/// invalid_input for one that no longer has its digest. `between` is called between calls.
+/// Sends the store what it lacks of these files, which are read at their paths unless they have
+/// their content. Throws invalid_input for one that no longer has its digest. `between` is called
+/// between calls.
 void deposit(client& store, const std::vector<const file_entry*>& files,
              const std::function<void()>& between = {});
 /// Some of the content from `start` on. Empty if the store has no more.

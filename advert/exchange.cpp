@@ -12,8 +12,6 @@
 namespace faust::store {
 namespace {
 
-constexpr position widest_attempt = 512;  // the store's readers rely on this
-
 double seconds_between(clock::time_point earlier, clock::time_point later) {
   return std::chrono::duration<double>(
              std::chrono::round<std::chrono::microseconds>(later - earlier))
@@ -22,7 +20,7 @@ double seconds_between(clock::time_point earlier, clock::time_point later) {
 
 bool is_silent_success(const ended_attempt& attempt) {
   return attempt.result.why == cause::success && attempt.out.size == 0 && attempt.err.size == 0 &&
-         attempt.result.message.empty();
+         attempt.result.message.empty() && !attempt.values;
 }
 
 json encode(const stream& content) {
@@ -35,7 +33,7 @@ json encode(const stream& content) {
 }
 
 json begin_row(const ended_attempt& attempt) {
-  const auto& [key, started, result, out, err, made, producers] = attempt;
+  const auto& [key, started, result, out, err, made, producers, values] = attempt;
   json row{{"job", key.job},
            {"lo", key.at},
            {"generation", key.generation},
@@ -44,6 +42,7 @@ json begin_row(const ended_attempt& attempt) {
   if (result.exit_code) row["exit_code"] = *result.exit_code;
   if (result.signal != 0) row["signal"] = result.signal;
   if (!result.message.empty()) row["message"] = result.message;
+  if (values) row.update({{"value", to_hex(values->bytes)}, {"has_result", values->has_result}});
   if (out.size > 0) row["stdout"] = encode(out);
   if (err.size > 0) row["stderr"] = encode(err);
   return row;
@@ -64,7 +63,7 @@ json encode_ended(std::vector<ended_attempt>& ended, clock::time_point now) {
       first = attempt.key.at;
     }
     json& row = rows.back();
-    row["hi"] = attempt.key.at + 1;
+    row["hi"] = attempt.key.at + (attempt.values ? attempt.values->count : 1);
     row["started_ago"].push_back(seconds_between(attempt.started, now));
     row["wall"].push_back(attempt.result.wall);
     row["cpu"].push_back(attempt.result.cpu);
@@ -116,6 +115,7 @@ orders orders_in(const json& fields) {
   for (const auto& c : fields["commands"]) ordered.commands.push_back({c[0], c[1], c[2]});
   ordered.purged = fields["purged"].get<std::vector<job_id>>();
   ordered.ends_in = maybe_in<double>(fields["ends_in"]);
+  ordered.recalls = fields["recalls"];
   return ordered;
 }
 
@@ -125,7 +125,11 @@ void add_grants(const json& work, std::vector<grant>& grants) {
   of->job = launch_in(work["job"]);
   of->class_id = needs[0];
   of->needs = {needs[1], needs[2], needs[3], needs[4]};
-  of->parameters = {chunks_in(work["parameters"]), of->job.columns.size()};
+  if (of->job.function) {
+    of->arguments = argument_table(chunks_in(work["parameters"]));
+  } else {
+    of->parameters = {chunks_in(work["parameters"]), of->job.columns.size()};
+  }
   if (work.contains("gang")) {
     const json& gang = work["gang"];
     of->gang = std::make_shared<const gang_start>(
@@ -191,6 +195,9 @@ call exchange_call(agent_id agent, std::int64_t sequence, std::chrono::duration<
     fields["suspects"] = space->takes_suspect ? 1 : 0;
     fields["reserve"] = space->reserve;
     fields["reserve_class"] = space->reserve_class;
+    if (space->power > 0)
+      fields.update({{"usable_cores", space->usable_cores}, {"power", space->power}});
+    if (space->has_chunks) fields["has_chunks"] = true;
     if (!space->tails.empty()) fields["tails"] = space->tails;
     fields["environments"] = space->known_environments;
     for (const auto& verdict : space->matches) {
@@ -217,6 +224,7 @@ exchange_reply decode_exchange(const rows& result) {
   for (const auto& file : fields["dropped"]) reply.dropped_files.push_back(bytes_in(file));
   if (fields.contains("pushed")) reply.pushed = push_in(fields["pushed"]);
   for (const auto& asked : fields["judge"]) reply.to_judge.push_back(class_in(asked));
+  for (const auto& t : fields["taken"]) reply.taken.push_back({t["job"], t["lo"], t["hi"]});
   if (fields.contains("wake_in")) reply.wake_in = fields["wake_in"];
   reply.wants_planner = fields.contains("planner");
   reply.wants_steward = fields.contains("steward");

@@ -18,6 +18,16 @@ struct made_files {
   std::string folder;  // where they lie, unless the task had a sandbox
 };
 
+/// The store's readers rely on this.
+inline constexpr position widest_attempt = 512;
+
+/// What functions returned or threw.
+struct returned_values {
+  position count = 1;  // of neighbouring tasks, whose outcome is their average
+  std::string bytes;   // one task's cell, or a frame for each
+  bool has_result = false;
+};
+
 struct ended_attempt {
   attempt_key key;
   clock::time_point started;
@@ -26,6 +36,7 @@ struct ended_attempt {
   stream err;
   std::optional<made_files> made = {};
   std::vector<attempt_key> producers_to_rerun = {};  // whose files it could not get
+  std::optional<returned_values> values = {};
 };
 
 struct started_attempt {
@@ -77,6 +88,9 @@ struct room {
   std::vector<job_id> tails;  // held here, so their chains of children may be prefetched
   std::vector<std::int64_t> known_environments;
   std::vector<match> matches;  // for the classes that the last reply asked about
+  int usable_cores = 0;        // all but those of workers that are set aside
+  double power = 0;            // of those together
+  bool has_chunks = false;     // of a loop, that it has yet to start on
 };
 
 call exchange_call(agent_id agent, std::int64_t sequence, std::chrono::duration<double> delay,
@@ -96,6 +110,7 @@ struct granted_job {
   amounts needs;
   parameter_table parameters;
   std::shared_ptr<const gang_start> gang;
+  argument_table arguments = {};
 };
 
 struct grant {
@@ -127,6 +142,7 @@ struct orders {
   std::vector<agent_command> commands;
   std::vector<job_id> purged;
   std::optional<double> ends_in;  // seconds that its allocation has left for tasks
+  bool recalls = true;            // what it has not started may have been changed
 };
 
 enum class agent_status { ok, resync, replaced, unknown };
@@ -148,6 +164,7 @@ struct exchange_reply {
   std::map<std::int64_t, std::vector<std::string>> environments;
   std::vector<std::string> dropped_files;  // of attempts that came too late to count
   std::vector<task_class> to_judge;
+  std::vector<task_range> taken;  // reserved here, and now another agent's or done
   std::optional<double> wake_in;  // a task here is planned to start in so many seconds
   bool wants_planner = false;
   bool wants_steward = false;  // its host has pools

@@ -21,7 +21,7 @@ json encode(const std::vector<task_range>& ranges) {
 }
 
 json encode(const edge& link) {
-  constexpr std::array kinds{"done", "any", "each"};
+  constexpr std::array kinds{"done", "any", "each", "choice"};
   json row{{"parent", link.parent.job}, {"lo", link.parent.lo},
            {"hi", link.parent.hi},      {"child", link.child},
            {"shift", link.shift},       {"kind", kinds.at(static_cast<std::size_t>(link.kind))}};
@@ -54,6 +54,17 @@ task_class class_in(const json& array) {
 
 std::string bytes_in(const json& hex) {
   return hex.is_null() ? "" : from_hex(hex.get_ref<const std::string&>());
+}
+
+static std::optional<function_work> function_in(const json& array) {
+  if (array.is_null()) return std::nullopt;
+  return function_work{form_named(array[0].get_ref<const std::string&>()),
+                       value_in<std::int64_t>(array[1]),
+                       bytes_in(array[2]),
+                       value_in<std::int64_t>(array[3]),
+                       value_in<std::string>(array[4]),
+                       value_in<bool>(array[5]),
+                       value_in<std::vector<std::string>>(array[6])};
 }
 
 launch launch_in(const json& array) {
@@ -90,7 +101,8 @@ launch launch_in(const json& array) {
           value_in<int>(*field++),
           value_in<bool>(*field++),
           unpack(bytes_in(*field++)),
-          value_in<double>(*field)};
+          value_in<double>(*field++),
+          function_in(*field)};
 }
 
 std::vector<parameter_chunk> chunks_in(const json& array) {

@@ -4,6 +4,8 @@
 
 #include <algorithm>
 
+#include "advert/bytes.hpp"
+
 namespace faust::store {
 
 using namespace std::chrono_literals;
@@ -31,7 +33,8 @@ void listener::read(std::unique_lock<std::mutex>& lock, clock::time_point deadli
   try {
     if (readable) link_->advance();
     for (const auto& payload : link_->take_notifications()) {
-      recent_.push_back({++count_, std::strtoll(payload.c_str(), nullptr, 10)});
+      recent_.push_back({++count_, std::strtoll(payload.c_str(), nullptr, 10),
+                         payload.substr(std::min(payload.find('\\'), payload.size()))});
       if (recent_.size() > 256) recent_.pop_front();
     }
     if (!open_) link_.reset();
@@ -58,6 +61,14 @@ bool listener::heard_done(std::int64_t job, mark since) {
   const auto after = std::partition_point(recent_.begin(), recent_.end(),
                                           [&](const done_job& hint) { return hint.at <= since; });
   return std::any_of(after, recent_.end(), [&](const done_job& hint) { return hint.job == job; });
+}
+
+std::optional<std::string> listener::heard_value(std::int64_t job, mark since) {
+  const std::lock_guard lock(mutex_);
+  for (auto hint = recent_.rbegin(); hint != recent_.rend() && hint->at > since; ++hint) {
+    if (hint->job == job && !hint->value.empty()) return from_hex(hint->value);
+  }
+  return std::nullopt;
 }
 
 void listener::open() {

@@ -27,6 +27,8 @@ class listener {
   void wait(mark since, clock::time_point deadline);
   /// Whether a hint after the mark said that all of this job's tasks are done.
   bool heard_done(std::int64_t job, mark since);
+  /// The function's value, if such a hint had it.
+  std::optional<std::string> heard_value(std::int64_t job, mark since);
 
   void open();
   void close();
@@ -35,6 +37,7 @@ class listener {
   struct done_job {
     mark at;
     std::int64_t job;
+    std::string value;  // in hex
   };
 
   void read(std::unique_lock<std::mutex>& lock, clock::time_point deadline);

@@ -43,9 +43,9 @@ workload::span span_in(const json& s) {
 edge edge_in(const json& e) {
   return {{e[0], e[1], e[2]},
           e[3],
-          e[4] == "each"  ? edge_kind::each
-          : e[4] == "any" ? edge_kind::any
-                          : edge_kind::done,
+          e[4] == "each"   ? edge_kind::each
+          : e[4] != "done" ? edge_kind::any
+                           : edge_kind::done,
           e[5],
           maybe_in<std::int64_t>(e[6])};
 }

@@ -31,6 +31,9 @@ job_record job_in(row r) {
   job.submitted_held = r.flag();
   job.comm_ratio = r.real();
   job.comm_pattern = r.text();
+  job.cancellation = r.text();
+  job.retry_delay = r.real();
+  job.caller = r.text();
   job.application = r.text();
   job.submitted_at = r.real();
   job.elapsed = r.real();

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <array>
 
 #include "advert/bytes.hpp"
 #include "advert/digest.hpp"
@@ -20,7 +21,9 @@ const std::vector<std::string_view>& cause_names() {
                                                    "killed_agent",     "canceled",
                                                    "dependency",       "max_fails",
                                                    "input_failed",     "input_lost",
-                                                   "output_missing",   "gang"};
+                                                   "output_missing",   "gang",
+                                                   "exception",        "caller",
+                                                   "sibling",          "outrun"};
   return names;
 }
 
@@ -36,6 +39,32 @@ std::optional<cause> cause_named(std::string_view name) {
 std::string launch::folder_below(const std::string& path) const {
   if (path.starts_with('/')) return path;
   return path.empty() ? folder : folder + (folder.ends_with('/') ? "" : "/") + path;
+}
+
+namespace {
+constexpr std::array<std::string_view, 6> form_names{"calls", "map", "loop",
+                                                     "fold",  "all", "first"};
+}
+
+std::string_view name_of(form shape) { return form_names.at(static_cast<std::size_t>(shape)); }
+
+form form_named(std::string_view name) {
+  return static_cast<form>(std::ranges::find(form_names, name) - form_names.begin());
+}
+
+argument_table::argument_table(const std::vector<parameter_chunk>& chunks)
+    : first_(chunks.empty() ? 0 : chunks.front().rows.lo) {
+  for (const auto& chunk : chunks) frames_ += chunk.cells;
+  for (std::string_view rest = frames_; !rest.empty(); take_frame(rest))
+    starts_.push_back(frames_.size() - rest.size());
+  starts_.push_back(frames_.size());
+}
+
+std::string_view argument_table::frames_of(run tasks) const {
+  if (frames_.empty()) return {};
+  const auto start = starts_.at(static_cast<std::size_t>(tasks.lo - first_));
+  return std::string_view(frames_).substr(
+      start, starts_.at(static_cast<std::size_t>(tasks.hi - first_)) - start);
 }
 
 std::int64_t job_record::size() const {

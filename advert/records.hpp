@@ -48,7 +48,11 @@ enum class cause {
   input_failed,
   input_lost,
   output_missing,
-  gang
+  gang,
+  exception,
+  caller,
+  sibling,
+  outrun
 };
 
 const std::vector<std::string_view>& cause_names();
@@ -80,6 +84,21 @@ struct task_class {
   [[nodiscard]] bool is_for_batch_jobs() const {
     return !hosts.empty() && hosts[0].starts_with(batch_prefix);
   }
+};
+
+enum class form { calls, map, loop, fold, all, first };
+std::string_view name_of(form shape);
+form form_named(std::string_view name);
+
+/// Of a job whose tasks are functions.
+struct function_work {
+  form shape = form::calls;
+  std::int64_t program = 0;
+  std::string arguments = {};
+  std::int64_t end_index = 0;
+  std::string scheme = {};
+  bool duplicates = false;
+  std::vector<std::string> callee_hosts = {};
 };
 
 /// What an agent must know of a job to run its tasks. Strings are bytes; empty means unset.
@@ -116,7 +135,9 @@ struct launch {
   bool is_mpi = false;
   std::vector<std::string> checkpoints;
   double checkpoint_every = 0;
+  std::optional<function_work> function;
 
+  [[nodiscard]] bool is_loop() const { return function && function->shape == form::loop; }
   [[nodiscard]] bool hands_on_files() const { return !outputs.empty() || data_volume > 0; }
   /// With its placeholders, if it has any.
   [[nodiscard]] std::string working_folder() const { return folder_below(subfolder); }
@@ -144,9 +165,12 @@ struct job_record : launch {
   bool submitted_held = false;
   double comm_ratio = 0;
   std::string comm_pattern;
+  std::string cancellation;
+  double retry_delay = 0;
   double rank = 0;
 
   // Filled in by the store. Times are seconds since 1970.
+  std::string caller;  // as users select it
   std::string application;
   double submitted_at = 0;
   double elapsed = 0;
@@ -155,7 +179,7 @@ struct job_record : launch {
   [[nodiscard]] position extent() const { return positions.back().hi; }
 };
 
-enum class edge_kind { done, any, each };
+enum class edge_kind { done, any, each, choice };
 
 struct edge {
   /// In place of the parent's `lo`, unless tasks are paired.
@@ -242,6 +266,20 @@ class parameter_table {
   position first_ = 0;
   std::size_t columns_ = 0;
   std::vector<std::string> cells_;
+};
+
+/// The same for functions, whose chunks have a frame for each task.
+class argument_table {
+ public:
+  argument_table() = default;
+  explicit argument_table(const std::vector<parameter_chunk>& chunks);
+  /// Empty if the tasks have no arguments of their own.
+  [[nodiscard]] std::string_view frames_of(run tasks) const;
+
+ private:
+  position first_ = 0;
+  std::string frames_;
+  std::vector<std::size_t> starts_;
 };
 
 }  // namespace faust::store

@@ -2,10 +2,12 @@
 
 #include <fmt/core.h>
 
+#include <filesystem>
 #include <set>
 
 #include "advert/bytes.hpp"
 #include "advert/copies.hpp"
+#include "advert/digest.hpp"
 #include "advert/files.hpp"
 #include "advert/json_records.hpp"
 
@@ -95,9 +97,32 @@ json encode(const new_job& job, const job_links& links) {
   set("checkpoint_every", job.checkpoint_every);
   set("comm_ratio", job.comm_ratio);
   set("comm_pattern", job.comm_pattern);
+  set("cancellation", job.cancellation);
+  set("retry_delay", job.retry_delay);
+  if (const auto& function = job.function) {
+    row["form"] = name_of(function->shape);
+    if (job.program_files) row["program"] = job.program_files->id;
+    set_bytes("arguments", function->arguments);
+    if (job.is_loop()) row["end_index"] = function->end_index;
+    set("scheme", function->scheme);
+    set("duplicates", function->duplicates);
+    set("callee_hosts", function->callee_hosts);
+    set("fingerprints", job.fingerprints);
+    std::int64_t bytes = 0;
+    for (const auto& chunk : job.parameters) bytes += std::ssize(chunk.cells);
+    set("argument_size", (bytes + job.size() - 1) / job.size());
+  }
   set("each_width", links.each_width);
   if (links.widest_edge) row["widest_edge"] = *links.widest_edge;
   return row;
+}
+
+// The store gives it its caller's folder, unless it has chosen another.
+void add_caller(json& row, const new_job& job, const attempt_key& caller) {
+  row.update({{"caller", caller.job},
+              {"caller_position", caller.at},
+              {"caller_generation", caller.generation}});
+  if (std::error_code gone; job.folder == std::filesystem::current_path(gone)) row["folder"] = "";
 }
 
 std::string class_of(const new_job& job) {
@@ -122,6 +147,11 @@ class array_text {
 };
 
 }  // namespace
+
+large_value::large_value(std::string bytes)
+    : file{"value", 0600, std::ssize(bytes), digest_of(bytes), "", std::nullopt}, listed({file}) {
+  file.content = std::move(bytes);
+}
 
 std::int64_t submitter::intern(const char* sql, const std::vector<parameter>& parameters) {
   std::string signature = sql;
@@ -155,7 +185,32 @@ std::set<std::int64_t> submitter::send_files(const submission& batch) {
   intern_listings(store_, {unsent.begin(), unsent.end()}, batch.holder);
   deposit(store_, batch.deposits);
   sent_listings_ = ids;
+  send_function_files(batch, ids);
   return ids;
+}
+
+// A program is always deposited, since its user may build it again while its tasks wait.
+void submitter::send_function_files(const submission& batch, std::set<std::int64_t>& ids) {
+  std::vector<const listing*> listings;
+  std::vector<const file_entry*> files;
+  auto program = sent_program_;
+  for (const auto* job : batch.jobs) {
+    for (const auto& value : job->large_values) {
+      if (!ids.insert(value->listed.id).second) continue;
+      listings.push_back(&value->listed);
+      files.push_back(&value->file);
+    }
+    if (!job->program_files) continue;
+    ids.insert(job->program_files->id);
+    if (std::exchange(program, job->program_files->id) == job->program_files->id) continue;
+    intern_listings(store_, {job->program_files.get()}, batch.holder);
+    for (const auto& file : job->program_files->files) {
+      if (batch.deposits_libraries || !file.name.starts_with(system_prefix)) files.push_back(&file);
+    }
+  }
+  intern_listings(store_, listings, std::nullopt);
+  deposit(store_, files);
+  sent_program_ = program;
 }
 
 std::string submitter::send(const submission& batch) {
@@ -168,6 +223,7 @@ std::string submitter::send(const submission& batch) {
   array_text edges;
   array_text chunks;
   array_text inputs;
+  array_text values;
   array_text listing_ids;
   for (const auto id : listings) listing_ids.add(id);
   std::vector<std::string_view> blobs;
@@ -184,7 +240,10 @@ std::string submitter::send(const submission& batch) {
       row["added_environment"] =
           *environments.insert(intern_environment(job.added_variables)).first;
     }
+    if (batch.caller) add_caller(row, job, *batch.caller);
     jobs.add(row);
+    for (const auto& value : job.large_values)
+      values.add({{"job", submission::placeholder(n)}, {"listing", value->listed.id}});
     for (const auto& [at, files] : job.own_inputs)
       inputs.add({{"job", submission::placeholder(n)}, {"position", at}, {"listing", files.id}});
     for (const auto& chunk : job.parameters) {
@@ -207,10 +266,11 @@ std::string submitter::send(const submission& batch) {
   return store_.change(
       "submit",
       fmt::format(
-          R"({{"application":{},"watcher":{},"awaits_plan":{},"environments":{}{}{}{}{}{}}})",
+          R"({{"application":{},"watcher":{},"awaits_plan":{},"environments":{}{}{}{}{}{}{}}})",
           application, watcher.dump(), batch.awaits_plan, json(environments).dump(),
           jobs.as_field("jobs"), edges.as_field("edges"), chunks.as_field("parameters"),
-          inputs.as_field("inputs"), listing_ids.as_field("listings")),
+          inputs.as_field("inputs"), values.as_field("value_listings"),
+          listing_ids.as_field("listings")),
       blobs);
 }
 
@@ -224,6 +284,7 @@ std::vector<accepted_job> submitter::submit(const submission& batch) {
       if (!part_was_purged || tries == 5) throw;
       interned_.clear();
       sent_listings_.clear();
+      sent_program_ = 0;
     }
   }
   std::vector<accepted_job> accepted;

@@ -11,6 +11,18 @@
 
 namespace faust::store {
 
+/// An argument or a value that travels as a file.
+struct large_value {
+  explicit large_value(std::string bytes);
+
+  file_entry file;  // with its content
+  listing listed;
+};
+
+/// In a program's listing, the libraries that came with the submitter's system are named by this
+/// and their paths. Hosts may well have them too.
+inline constexpr std::string_view system_prefix = "system";
+
 struct new_job : job_record {
   std::vector<std::string> added_variables;
   std::vector<parameter_chunk> parameters;
@@ -18,6 +30,10 @@ struct new_job : job_record {
   std::vector<std::pair<position, listing>> own_inputs = {};
   std::string absent_input = {};        // one that is not there, so a parent must make it
   std::vector<std::string> takes = {};  // if any, the only files that it gets from its parents
+
+  std::shared_ptr<const listing> program_files = {};
+  std::vector<std::shared_ptr<const large_value>> large_values = {};
+  std::vector<std::int64_t> fingerprints = {};
 };
 
 /// Jobs to add together. Within it, the n-th job's id is placeholder(n).
@@ -36,6 +52,8 @@ struct submission {
   std::optional<std::string> holder;        // the host that can read the inputs where they lie
   std::vector<const file_entry*> deposits;  // inputs that the store is to hold
   bool awaits_plan = false;                 // the submitter goes on to plan them
+  std::optional<attempt_key> caller = {};   // the task that submits them
+  bool deposits_libraries = false;          // the system's too, as the holder may go away
 };
 
 struct accepted_job {
@@ -59,6 +77,7 @@ class submitter {
 
  private:
   std::set<std::int64_t> send_files(const submission& batch);
+  void send_function_files(const submission& batch, std::set<std::int64_t>& ids);
   std::string send(const submission& batch);
   std::int64_t intern(const char* sql, const std::vector<parameter>& parameters);
   std::int64_t intern_environment(const std::vector<std::string>& variables);
@@ -67,6 +86,7 @@ class submitter {
   std::string application_;
   std::map<std::string, std::int64_t> interned_;
   std::set<std::int64_t> sent_listings_;
+  std::int64_t sent_program_ = 0;
 };
 
 }  // namespace faust::store

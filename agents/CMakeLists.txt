@@ -20,9 +20,11 @@ faust_part(faust_agent_parts
   batch/node_program.cpp batch/steward.cpp relay/relay.cpp execute/checkpoints.cpp execute/porter.cpp
   execute/capture.cpp execute/channel.cpp execute/crew.cpp execute/inputs.cpp execute/ledger.cpp
   execute/nursery.cpp execute/outputs.cpp execute/preparation.cpp execute/process_tree.cpp
-  execute/program.cpp execute/shepherd.cpp execute/spawn.cpp execute/workshop.cpp)
+  execute/program.cpp execute/shepherd.cpp execute/spawn.cpp execute/workshop.cpp
+  workers/foreman.cpp workers/hiring.cpp workers/master.cpp workers/programs.cpp workers/shift.cpp
+  workers/task_logs.cpp)
 target_link_libraries(faust_agent_parts PUBLIC faust_cache faust_deploy faust_monitor faust_mpi faust_planning faust_tunnel
-  faust_bundle
+  faust_bundle faust_protocol
   PRIVATE Boost::filesystem OpenSSL::SSL)
 
 faust_part(faust_keeper keeper/custodian.cpp keeper/gate.cpp keeper/keeper.cpp keeper/store_tunnel.cpp)

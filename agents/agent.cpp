@@ -18,6 +18,9 @@ constexpr auto leave_after = 3s;
 // An idle agent does not stay on a host for ever. Its keeper starts another on its return.
 constexpr auto orphaned_after = 1h;
 constexpr std::size_t most_results = 256;  // with full streams, 64 MiB of JSON
+constexpr std::size_t most_value_bytes = std::size_t{4} << 20U;
+// Functions can return values faster than the store takes them.
+constexpr std::size_t most_unsent_bytes = std::size_t{64} << 20U;
 
 }  // namespace
 
@@ -38,7 +41,8 @@ agent::agent(const enrolment& self, const nursery& shepherds, first_links links)
       crew_(
           loop_, shepherds, files_,
           [this](const active_attempt& attempt, completion done) {
-            complete(attempt, std::move(done));
+            attempt.serves ? foreman_.hear_exit(attempt, std::move(done))
+                           : complete(attempt, std::move(done));
           },
           [this](store::saved_checkpoint saved) {
             news_.checkpoints.push_back(std::move(saved));
@@ -46,6 +50,9 @@ agent::agent(const enrolment& self, const nursery& shepherds, first_links links)
           }),
       outbox_(self.folder / "spool", self.id),
       place_{self.host, self.folder, self.log_folder(), std::nullopt, 0, self.is_remote},
+      foreman_({loop_, crew_, ledger_, backlog_, place_, files_, self.where,
+                [this](const auto& of, auto ending) { record(of, std::move(ending)); },
+                [this](store::job_id with_callees) { hear_foreman(with_callees); }}),
       own_environment_(std::make_shared<const std::vector<std::string>>(self.task_environment())),
       sweep_is_due_(!files_->cache().is_empty()) {
   if (links.to_store) link_.adopt(std::move(*links.to_store));
@@ -65,58 +72,86 @@ void agent::start_task(const backlog::entry& tasks, clock::time_point now) {
                          now,
                          given.suspect};
   if (!given.reserved) attempt.declared_in = tasks.sequence;
-  suspects_ += given.suspect ? 1 : 0;
+  const auto& job = given.of->job;
+  suspects_ += given.suspect && !job.function ? 1 : 0;
   place_.gpus = ledger_.total().gpus > 0 ? std::optional(attempt.gpus) : std::nullopt;
+  set_alarms(attempt, now);
   try {
-    auto [work, files] = prepare(given.of, attempt.key, place_, *tasks.inherited, *tasks.added);
-    attempt.files = std::move(files);
-    set_alarms(attempt, now);
-    crew_.start(std::move(attempt), std::move(work));
-  } catch (const invalid_input& problem) {
+    if (job.function) {
+      foreman_.start(tasks, attempt, now);
+    } else {
+      auto [work, files] = prepare(given.of, attempt.key, place_, *tasks.inherited, *tasks.added);
+      attempt.files = std::move(files);
+      crew_.start(attempt, std::move(work));
+    }
+  } catch (const error& problem) {
+    if (!job.function && dynamic_cast<const invalid_input*>(&problem) == nullptr) throw;
+    auto rest = tasks;
+    if (++rest.given.tasks.lo < rest.given.tasks.hi) backlog_.put_back(std::move(rest));
     complete(attempt, {failure(store::cause::launch_failed, problem.what()), {}, {}, false});
   }
   // The store is to learn of a reserved task's start, and to flush its record of any other's.
   news_.flush = true;
-  exchange_by(now + (given.reserved ? longest_delay : 10ms));
+  exchange_by(now + (!given.reserved ? 10ms
+                     : job.is_loop() ? loop_report_interval
+                                     : longest_delay));
 }
 
 void agent::start_tasks(clock::time_point now) {
   const auto fits = [this](const store::amounts& needs) { return ledger_.fits(needs); };
-  while (const auto task = backlog_.take_next(fits)) start_task(*task, now);
+  const auto portion = [this](backlog::entry& tasks) {
+    return outbox_.bytes() > most_unsent_bytes ? 0 : foreman_.portion_of(tasks);
+  };
+  do {
+    while (const auto task = backlog_.take_next(fits, portion)) start_task(*task, now);
+  } while (foreman_.share_out());
 }
 
 void agent::complete(const active_attempt& attempt, completion done) {
-  const auto now = clock::now();
   ledger_.give_back(attempt.of->needs, attempt.gpus);
-  suspects_ -= attempt.suspect ? 1 : 0;
-  backlog_.note_completion(*attempt.of, done.result.wall, now);
-  if (done.result.why != store::cause::success) {
-    chains_broken_in_ = outbox_.next_sequence();
-    if (backlog_.has_chains()) give_back(clock::time_point::max());
-    const auto& job = attempt.of->job;
-    if (done.result.why == store::cause::preempted && done.result.message.empty() &&
-        std::min(ends_at_, attempt.ends_at) != clock::time_point::max())
-      done.result.message = "its allocation came to an end";
-    log::info(fmt::format("task {}.{}, attempt {}: {} {}", job.leader, job.index_at(attempt.key.at),
-                          attempt.key.number, store::name_of(done.result.why),
-                          done.result.message));
-  } else {
-    note_timing(attempt.key, done.result.wall, now);
+  suspects_ -= attempt.suspect && !attempt.of->job.function ? 1 : 0;
+  if (done.result.why == store::cause::preempted && done.result.message.empty() &&
+      std::min(ends_at_, attempt.ends_at) != clock::time_point::max())
+    done.result.message = "its allocation came to an end";
+  store::ended_attempt ending{attempt.key, attempt.started, std::move(done.result),
+                              std::move(done.out), std::move(done.err)};
+  if (attempt.files) {
+    ending.made = std::move(attempt.files->made);
+    ending.producers_to_rerun = attempt.files->producers_to_rerun;
+  }
+  record(*attempt.of, std::move(ending));
+}
+
+void agent::record(const store::granted_job& of, store::ended_attempt ending) {
+  const auto now = clock::now();
+  const auto& job = of.job;
+  const auto& result = ending.result;
+  backlog_.note_completion(of, result.wall, now, ending.values ? ending.values->count : 1);
+  if (result.why != store::cause::success) {
+    if (!job.function) chains_broken_in_ = outbox_.next_sequence();
+    if (!job.function && backlog_.has_chains()) give_back(clock::time_point::max());
+    log::info(fmt::format("task {}.{}, attempt {}: {} {}", job.leader, job.index_at(ending.key.at),
+                          ending.key.number, store::name_of(result.why), result.message));
+  } else if (!job.is_loop() && (!job.function || result.wall >= 0.2)) {
+    note_timing(ending.key, result.wall, now);
   }
   const bool can_wait = backlog_.is_well_stocked() && news_.ended.size() < most_results / 2;
-  news_.ended.push_back({attempt.key,
-                         attempt.started,
-                         std::move(done.result),
-                         std::move(done.out),
-                         std::move(done.err),
-                         std::nullopt,
-                         {}});
-  if (attempt.files) {
-    news_.ended.back().made = std::move(attempt.files->made);
-    news_.ended.back().producers_to_rerun = attempt.files->producers_to_rerun;
-  }
-  exchange_by(can_wait ? now + longest_delay : now);
-  if (news_.ended.size() == most_results) seal();
+  const bool is_routine = job.is_loop() && result.why == store::cause::success;
+  exchange_by(!can_wait ? now : now + (is_routine ? loop_report_interval : longest_delay));
+  value_bytes_ += ending.values ? ending.values->bytes.size() : 0;
+  news_.ended.push_back(std::move(ending));
+}
+
+// A task's callees are to go ahead of its siblings, or all of those would come to wait at once.
+void agent::hear_foreman(store::job_id with_callees) {
+  if (with_callees != 0 && backlog_.has_tasks_of(with_callees)) give_back(clock::time_point::max());
+  exchange_by({});
+}
+
+void agent::for_each_attempt(const foreman::visitor& visit) {
+  crew_.for_each([&](active_attempt& attempt) {
+    return attempt.serves ? foreman_.visit(*attempt.serves, visit) : visit(attempt);
+  });
 }
 
 // Short tasks come by the thousand, so only a few of them are told of.
@@ -130,6 +165,7 @@ void agent::note_timing(const store::attempt_key& attempt, double wall, clock::t
 }
 
 void agent::give_back(clock::time_point stale_at) {
+  if (stale_at == clock::time_point::max()) foreman_.pull_back_all();
   for (const auto& tasks : backlog_.take_stale(stale_at)) {
     news_.returned.push_back(tasks);
     chains_broken_in_ = outbox_.next_sequence();
@@ -138,13 +174,18 @@ void agent::give_back(clock::time_point stale_at) {
 }
 
 void agent::seal() {
-  crew_.for_each([this](active_attempt& attempt) {
-    if (attempt.declared_in == active_attempt::undeclared) {
+  const auto long_ago = clock::now() - loop_report_interval;
+  for_each_attempt([&](active_attempt& attempt) {
+    const bool is_brief = attempt.of->job.is_loop() && attempt.started > long_ago;
+    if (attempt.declared_in == active_attempt::undeclared &&
+        (declares_all_ || !is_brief || news_.started.empty())) {
       attempt.declared_in = outbox_.next_sequence();
       news_.started.push_back({attempt.key, attempt.started});
     }
     return std::nullopt;
   });
+  declares_all_ = false;
+  value_bytes_ = 0;
   outbox_.seal(std::exchange(news_, {}));
   exchange_at_ = clock::now() + heartbeat_;
 }
@@ -154,9 +195,16 @@ std::optional<store::room> agent::room(clock::time_point now) {
   if (mode_ != mode::up || outbox_.size() > 1 || !news_.ended.empty() || !news_.returned.empty() ||
       news_.resync)
     return std::nullopt;
-  store::room space{ledger_.free(), suspects_ == 0, 0, 0, {}, {}, std::exchange(matches_, {})};
+  store::room space{ledger_.free(),
+                    suspects_ == 0 && !foreman_.runs_suspect(),
+                    0,
+                    0,
+                    {},
+                    {},
+                    std::exchange(matches_, {})};
   backlog_.complete(space, ledger_.total().cores, now);
   if (space.free.cores == 0 && space.reserve == 0) return std::nullopt;
+  foreman_.complete(space);
   space.known_environments = environments_.trimmed_ids();
   return space;
 }
@@ -197,7 +245,9 @@ void agent::accept(std::vector<store::grant> work, std::int64_t sequence) {
     auto added = environments_.find(job.added_environment);
     // A chain may hang from a task that has since failed, or been given back.
     usable = usable && inherited && added && (given.after == 0 || chains_broken_in_ <= sequence);
-    backlog_.add({std::move(given), std::move(inherited), std::move(added), sequence, now});
+    backlog::entry tasks{std::move(given), std::move(inherited), std::move(added), sequence, now};
+    foreman_.note_grant(tasks);
+    backlog_.add(std::move(tasks));
   }
   if (!usable) give_back(clock::time_point::max());
   start_tasks(now);
@@ -213,7 +263,7 @@ void agent::plan_next_poll(const store::exchange_reply& reply) {
   // A submission that crossed with this exchange found no hungry agent to wake, so ask again soon.
   poll_pause_ = reply.work.empty() ? std::min(heartbeat_, 4 * poll_pause_ + 1ms) : 0ms;
   if (reply.hungry) {
-    if (!reply.contended && reply.work.empty()) backlog_.note_hunger();
+    if (!reply.contended && reply.work.empty()) backlog_.note_hunger(), foreman_.note_hunger();
     exchange_by(clock::now() + poll_pause_ + (reply.contended ? 0ms : 20ms));
   }
   if (reply.wake_in)
@@ -224,6 +274,7 @@ void agent::hear(store::exchange_reply reply, std::int64_t sequence) {
   remove_outputs(self_.log_folder(), reply.dropped_files);
   switch (reply.status) {
     case store::agent_status::ok:
+      for (const auto& tasks : reply.taken) foreman_.give_up(tasks);
       if (reply.ordered) obey(*reply.ordered, sequence);
       if (reply.wants_courier) courier_.call();
       if (reply.wants_planner) planner_.plan();
@@ -238,7 +289,8 @@ void agent::hear(store::exchange_reply reply, std::int64_t sequence) {
     case store::agent_status::resync:
       log::warn("the store had lost track of this agent; declaring its tasks again");
       give_back(clock::time_point::max());
-      crew_.for_each([](active_attempt& attempt) {
+      declares_all_ = true;
+      for_each_attempt([](active_attempt& attempt) {
         attempt.declared_in = active_attempt::undeclared;
         return std::nullopt;
       });
@@ -275,7 +327,8 @@ void agent::ride_out_outage(clock::time_point now) {
 }
 
 agent::clock::time_point agent::next_deadline(clock::time_point now) const {
-  auto deadline = std::min({beat_at_, alarm_at_, backlog_.next_stale(), link_.next_tick(now)});
+  auto deadline = std::min(
+      {beat_at_, alarm_at_, backlog_.next_stale(), foreman_.next_tick(), link_.next_tick(now)});
   if (link_.can_send(now)) deadline = std::min(deadline, exchange_at_);
   if (link_.silent_since()) deadline = std::min(deadline, now + spool_after);
   if (now < serves_nodes_until_) deadline = std::min(deadline, now + 50ms);
@@ -285,8 +338,10 @@ agent::clock::time_point agent::next_deadline(clock::time_point now) const {
 void agent::run() {
   while (!finished_) {
     const auto now = clock::now();
+    if (now >= foreman_.next_tick()) foreman_.tick(now);
     give_back(now);
     start_tasks(now);
+    if (news_.ended.size() >= most_results || value_bytes_ >= most_value_bytes) seal();
     for (const auto& payload : link_.take_notifications()) {
       poll_pause_ = {};
       payload.empty() ? exchange_by(now) : accept(store::decode_push(payload));

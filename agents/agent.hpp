@@ -15,6 +15,7 @@
 #include "agents/outbox.hpp"
 #include "agents/planner.hpp"
 #include "agents/store_link.hpp"
+#include "agents/workers/foreman.hpp"
 
 namespace faust::agent {
 
@@ -39,6 +40,10 @@ class agent {
   void start_tasks(clock::time_point now);
   void start_task(const backlog::entry& tasks, clock::time_point now);
   void complete(const active_attempt& attempt, completion done);
+  void record(const store::granted_job& of, store::ended_attempt ending);
+  void hear_foreman(store::job_id with_callees);
+  /// `visit` may return an order for the attempt's shepherd.
+  void for_each_attempt(const foreman::visitor& visit);
   void note_timing(const store::attempt_key& attempt, double wall, clock::time_point now);
   void give_back(clock::time_point stale_at);
   void exchange_by(clock::time_point moment) { exchange_at_ = std::min(exchange_at_, moment); }
@@ -85,10 +90,13 @@ class agent {
   backlog backlog_;
   outbox outbox_;
   placement place_;
+  foreman foreman_;
   environment own_environment_;
   environment_cache environments_;
 
   store::report news_;
+  std::size_t value_bytes_ = 0;  // in the news
+  bool declares_all_ = false;    // in the next report; otherwise not each brief task of a loop
   std::vector<store::match> matches_;
   std::map<std::string, std::string> facts_;
   clock::time_point timed_at_;

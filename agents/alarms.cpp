@@ -14,7 +14,7 @@ store::clock::duration span_of(double seconds) {
 
 // A gang's members all stop when the first of their allocations does.
 void agent::set_alarms(active_attempt& attempt, clock::time_point now) {
-  const auto& [job, class_id, needs, parameters, gang] = *attempt.of;
+  const auto& [job, class_id, needs, parameters, gang, arguments] = *attempt.of;
   if (gang && gang->ends_in) attempt.ends_at = now + span_of(*gang->ends_in);
   const auto end = std::min(attempt.ends_at, ends_at_);
   attempt.awaits_warning = job.warning_signal != 0 && end != clock::time_point::max() &&
@@ -37,7 +37,7 @@ void agent::ring_alarms(clock::time_point now) {
   };
   if (is_due(ends_at_)) return;
   std::vector<std::shared_ptr<task_files>> to_save;
-  crew_.for_each([&](active_attempt& attempt) -> std::optional<message_kind> {
+  for_each_attempt([&](active_attempt& attempt) -> std::optional<message_kind> {
     const auto& job = attempt.of->job;
     if (is_due(attempt.save_at)) {
       is_due(attempt.save_at = now + span_of(job.checkpoint_every));

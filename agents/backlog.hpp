@@ -5,6 +5,7 @@
 
 #include "advert/exchange.hpp"
 #include "agents/environment_cache.hpp"
+#include "framework/loop/chunker.hpp"
 
 namespace faust::agent {
 
@@ -20,21 +21,32 @@ class backlog {
     environment added;
     std::int64_t sequence = 0;
     time_point received;
+    std::optional<loop::chunker> cuts = {};  // unless it is one worker's chunk already
   };
 
   /// Tasks that the store counts as running go ahead of reserved ones.
   void add(entry tasks);
-  /// The first task that waits for no other, if it fits. It is held until note_completion().
-  std::optional<entry> take_next(const std::function<bool(const store::amounts&)>& fits);
+  /// Functions that a worker had, and did not start. They go first.
+  void put_back(entry tasks);
+  /// The first task that waits for no other, if it fits. It is held until note_completion(). Of
+  /// functions it takes as many as `portion` says, which may be none.
+  std::optional<entry> take_next(const std::function<bool(const store::amounts&)>& fits,
+                                 const std::function<std::int64_t(entry&)>& portion = {});
+  /// Forgets these functions.
+  void drop(const store::task_range& tasks);
+  [[nodiscard]] bool is_empty() const { return entries_.empty(); }
+  [[nodiscard]] bool has_loop() const;
+  [[nodiscard]] bool has_tasks_of(store::job_id job) const;
   /// Whether any task here waits for another, which then must not fail unnoticed.
   [[nodiscard]] bool has_chains() const;
 
-  /// Takes out what has waited so long that another agent may well be idle; or all, for
-  /// time_point::max().
+  /// Takes out what has waited so long that another agent may well be idle, loops aside; or all,
+  /// for time_point::max().
   std::vector<store::unstarted_tasks> take_stale(time_point now);
   [[nodiscard]] time_point next_stale() const;
 
-  void note_completion(const store::granted_job& of, double seconds, time_point now);
+  void note_completion(const store::granted_job& of, double seconds, time_point now,
+                       std::int64_t count = 1);
   void note_round_trip(store::clock::duration time, time_point now);
   /// The store had nothing for the free cores.
   void note_hunger() { streak_ = has_chains() ? streak_ : 0; }
@@ -46,7 +58,8 @@ class backlog {
   [[nodiscard]] bool is_well_stocked() const { return tasks_ > 0 && 2 * tasks_ >= wanted_; }
 
  private:
-  void release(store::job_id job, std::int64_t tasks);
+  void hold(const store::launch& job, std::int64_t more);
+  void forget_completion();
   [[nodiscard]] std::vector<store::job_id> tails() const;
   /// The round trip to the store, or zero if that is near.
   [[nodiscard]] store::clock::duration distance() const;
@@ -55,10 +68,12 @@ class backlog {
   [[nodiscard]] std::int64_t reserve_for(int cores) const;
 
   std::deque<entry> entries_;
-  std::map<store::job_id, std::int64_t> held_;  // tasks here or running, by job
+  std::map<store::job_id, std::int64_t> held_;  // processes here or running, by job
   std::int64_t tasks_ = 0;
   std::int64_t wanted_ = 0;
-  std::deque<time_point> recent_completions_;
+  std::deque<std::pair<time_point, std::int64_t>> recent_completions_;
+  std::int64_t recently_completed_ = 0;
+  bool streak_is_of_functions_ = false;
   std::int64_t streak_ = 0;
   int streak_class_ = 0;
   int streak_cores_ = 1;

@@ -20,13 +20,18 @@ constexpr std::size_t most_errands = 4;
 void agent::obey(const store::orders& ordered, std::int64_t sequence) {
   // Some of what waits here may have been canceled, held or edited. The store hands out the rest
   // again.
-  give_back(clock::time_point::max());
+  if (ordered.recalls) give_back(clock::time_point::max());
 
   if (ordered.ends_in) end_within(*ordered.ends_in);
 
   std::multimap<store::job_id, store::holding> holdings;
   for (const auto& held : ordered.holdings) holdings.emplace(held.tasks.job, held);
-  crew_.for_each([&](active_attempt& attempt) -> std::optional<message_kind> {
+  for_each_attempt([&](active_attempt& attempt) -> std::optional<message_kind> {
+    if (attempt.declared_in == active_attempt::undeclared && attempt.of->job.function &&
+        ordered.recalls) {
+      declares_all_ = true;
+      exchange_by({});
+    }
     if (attempt.declared_in > sequence) return std::nullopt;
     const auto [first, last] = holdings.equal_range(attempt.key.job);
     const auto found = std::find_if(first, last, [&](const auto& entry) {
@@ -110,7 +115,8 @@ void agent::set_mode(mode next) {
   mode_ = next;
   give_back(clock::time_point::max());
   if (next == mode::terminating) {
-    crew_.for_each([](const active_attempt&) { return message_kind::preempt; });
+    for_each_attempt([](const active_attempt&) { return message_kind::preempt; });
+    foreman_.close();
     // An agent that is only being restarted finds its allocations again.
     if (self_.is_closing_down()) {
       steward_.close();
@@ -123,11 +129,12 @@ void agent::set_mode(mode next) {
 
 void agent::post_state() {
   const auto free = ledger_.free();
-  std::map<std::string, std::string> state{{"state", mode_ == mode::up ? "up" : "draining"},
-                                           {"running", std::to_string(crew_.size())},
-                                           {"free_cores", std::to_string(free.cores)},
-                                           {"free_memory", std::to_string(free.memory)},
-                                           {"free_gpus", std::to_string(free.gpus)}};
+  std::map<std::string, std::string> state{
+      {"state", mode_ == mode::up ? "up" : "draining"},
+      {"running", std::to_string(crew_.size() - foreman_.resting())},
+      {"free_cores", std::to_string(free.cores)},
+      {"free_memory", std::to_string(free.memory)},
+      {"free_gpus", std::to_string(free.gpus)}};
   if (state == posted_ && !has_new_sample_) return;
   const bool is_sample =
       std::exchange(has_new_sample_, false) || state["state"] != posted_["state"];

@@ -34,12 +34,14 @@ store::call sealed_report::as_call(const std::optional<store::room>& space) cons
 std::int64_t outbox::seal(store::report news) {
   reports_.push_back(
       {agent_, ++sequence_, store::encode(std::move(news), store::clock::now()), uptime(), {}});
+  bytes_ += reports_.back().content.size();
   return sequence_;
 }
 
 void outbox::acknowledge_front() {
   std::error_code harmless;
   if (!front().file.empty()) fs::remove(front().file, harmless);
+  bytes_ -= front().content.size();
   reports_.pop_front();
 }
 

@@ -29,6 +29,7 @@ class outbox {
   std::int64_t seal(store::report news);
   [[nodiscard]] std::int64_t next_sequence() const { return sequence_ + 1; }
   [[nodiscard]] std::size_t size() const { return reports_.size(); }
+  [[nodiscard]] std::size_t bytes() const { return bytes_; }
   [[nodiscard]] const sealed_report& front() const { return reports_.front(); }
   void acknowledge_front();
 
@@ -46,6 +47,7 @@ class outbox {
   store::agent_id agent_;
   std::int64_t sequence_ = 0;
   std::deque<sealed_report> reports_;
+  std::size_t bytes_ = 0;
   bool spool_fails_ = false;
 };
 

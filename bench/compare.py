@@ -15,7 +15,16 @@ from pathlib import Path
 HERE = Path(__file__).resolve().parent
 FAUST = HERE.parent / "build/bin/faust"
 PEERS = ["ray", "parsl", "taskvine", "dask"]
-SIZES = {"W1": (3000, 2), "W3p": (300, 2), "W4": (1000, 2), "W5": (2000, 64), "W6": (1, 2)}
+SIZES = {
+    "W1": (3000, 2),
+    "W2": (10_000, 2),
+    "W3p": (300, 2),
+    "W3f": (300, 2),
+    "W4": (1000, 2),
+    "W5": (2000, 64),
+    "W6": (1, 2),
+}
+OF_FUNCTIONS = ["W2", "W3f"]
 
 Figures = dict[str, float]
 
@@ -31,7 +40,7 @@ class Target:
 
 
 def best_peer(row: Figures) -> float:
-    return min(row[peer] for peer in PEERS)
+    return min(row[peer] for peer in PEERS if peer in row)
 
 
 def peer(name: str) -> Callable[[Figures], float]:
@@ -41,7 +50,10 @@ def peer(name: str) -> Callable[[Figures], float]:
 TARGETS = [
     Target("W1", "W1 3,000 × `/bin/true` as a group, tasks/s", "xargs", peer("xargs"), 0.75, True),
     Target("W1 jobs", "W1 as 3,000 separate jobs", "xargs", peer("xargs"), 0.75, True),
+    Target("W2", "W2 10,000 empty functions, one by one, tasks/s", "Ray", peer("ray"), 15, True),
+    Target("W2 map", "W2 as one `map` of 1,000,000", "Ray's W2", peer("ray"), 100, True),
     Target("W3p", "W3p one process, there and back, ms", "best peer", best_peer, 0.8),
+    Target("W3f", "W3f one function, there and back, ms", "best peer", best_peer, 0.8),
     Target("W4", "W4 chain of 1,000 processes, ms a hop", "best peer", best_peer, 0.5),
     Target("W5", "W5 2,000 × `sleep 0.1` on 64 slots, s", "xargs", peer("xargs"), 1.1),
     Target("W6", "W6 nothing to first result, first use ever, s", "Dask", peer("dask"), 1.4),
@@ -84,11 +96,16 @@ def drive_stopped_store() -> Figures:
 def measure(workload: str) -> dict[str, Figures]:
     """One round. FAUST runs next to xargs, and next to the peers that come closest."""
     order = ["dask", "parsl", "ray", "taskvine", "faust", "xargs"]
+    if workload in OF_FUNCTIONS:
+        order = [name for name in order if name not in ("taskvine", "xargs")]
     runs = {name: drive(name, workload) for name in order}
     row = {name: run["value"] for name, run in runs.items()}
     rows = {workload: row}
     if workload == "W1":
         rows["W1 jobs"] = row | {"faust": drive("faust", "W1", FAUST_BENCH_JOBS="1")["value"]}
+    if workload == "W2":
+        mapped = run_json("faust_driver.py", "W2", 1_000_000, 2, FAUST_BENCH_MAP="1")
+        rows["W2 map"] = row | {"faust": float(str(mapped["value"]))}
     if workload == "W6":
         rows["W6 again"] = row | {"faust": drive_stopped_store()["value"]}
         rows["memory"] = {name: run["pss_mib"] for name, run in runs.items()}
@@ -118,7 +135,7 @@ def compare(workloads: list[str], rounds: int) -> bool:
         ratio = medians["faust"] / target.baseline(medians)
         met = ratio >= target.limit if target.at_least else ratio <= target.limit
         all_met &= met
-        cells = [number(medians[name]) for name in ["faust", "xargs", *PEERS]]
+        cells = [number(medians[name]) if name in medians else "" for name in ["faust", "xargs", *PEERS]]
         rule = f"{'≥' if target.at_least else '≤'} {target.limit} × {target.rule}"
         print("|", " | ".join([target.title, *cells, f"{ratio:.2f}", rule, verdict(met)]), "|")
     return all_met
@@ -152,7 +169,7 @@ def on_test_hosts(script: str, rounds: int) -> bool:
 
 
 def main() -> None:
-    parts = [*SIZES, "scale", "hosts", "planning", "replay", "pools"]
+    parts = [*SIZES, "scale", "hosts", "planning", "replay", "pools", "loops"]
     parser = argparse.ArgumentParser(prog="bench/run", description=__doc__)
     parser.add_argument("parts", nargs="*", default=parts, help=f"any of {' '.join(parts)} [all]")
     parser.add_argument("--rounds", type=int, default=3, help="the median of so many runs [3]")
@@ -167,6 +184,9 @@ def main() -> None:
     if "planning" in options.parts:
         sys.stdout.flush()
         met &= subprocess.run([HERE.parent / "build/bench/bench-planning"]).returncode == 0
+    if "loops" in options.parts:
+        print(flush=True)
+        met &= subprocess.run([sys.executable, HERE / "loops.py"]).returncode == 0
     sys.exit(0 if met else 1)
 
 

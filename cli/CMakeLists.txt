@@ -1,5 +1,5 @@
 faust_part(faust_cli_parts
-  attending.cpp command.cpp deploying.cpp job_options.cpp json_output.cpp parser.cpp
+  attending.cpp call_tree.cpp command.cpp deploying.cpp job_options.cpp json_output.cpp parser.cpp
   chart_layout.cpp plan_chart.cpp plan_figures.cpp plan_report.cpp submitted_plan.cpp
   pool_reasons.cpp progress_line.cpp ready_reasons.cpp reasons.cpp replay.cpp target.cpp terminal.cpp value_json.cpp wording.cpp
   commands/advert.cpp commands/control.cpp commands/doctor.cpp commands/down.cpp commands/edit.cpp

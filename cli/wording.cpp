@@ -57,42 +57,8 @@ std::string needs_text(const store::amounts& needs) {
   return formats::joined(parts, ", ");
 }
 
-std::string cause_text(store::cause why, std::optional<int> exit_code, const std::string& message,
-                       std::optional<store::job_id> failed_parent) {
-  using store::cause;
-  switch (why) {
-    case cause::exit_code:
-      return exit_code ? fmt::format("exit code {}", *exit_code) : "an exit code other than 0";
-    case cause::preempted:
-      return message.empty() ? "its agent was stopped" : formats::printable(message);
-    case cause::lost:
-      return "lost with its agent";
-    case cause::killed_agent:
-      return "its agent died every time that it ran, so it is suspected of killing it";
-    case cause::canceled:
-      return "canceled on request";
-    case cause::dependency:
-      return failed_parent
-                 ? fmt::format("its parent, job {}, failed or was canceled", *failed_parent)
-                 : "its parent failed or was canceled";
-    case cause::gang:
-      return "another member of its gang failed or was canceled";
-    case cause::max_fails:
-      return "too many of the array's tasks failed (--max-fails)";
-    default:
-      std::string name(store::name_of(why));
-      std::replace(name.begin(), name.end(), '_', ' ');
-      return message.empty() ? name : formats::printable(message);
-  }
-}
-
 std::string cause_text(const store::task_record& task) {
   return task.why ? cause_text(*task.why, task.exit_code, task.message, task.failed_parent) : "";
-}
-
-std::string last_line_of(std::string_view output) {
-  const auto text = formats::trimmed(output);
-  return formats::printable(formats::trimmed(text.substr(text.find_last_of("\r\n") + 1)), 200);
 }
 
 std::string local_time(double since_1970) {

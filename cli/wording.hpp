@@ -3,6 +3,7 @@
 #include <string>
 
 #include "advert/reader.hpp"
+#include "framework/job/causes.hpp"
 #include "framework/job/progress.hpp"
 
 // How jobs and tasks are put to people. All results are printable.
@@ -14,11 +15,9 @@ std::string command_of(const store::job_record& row, std::size_t most);
 /// "3 running, 90 done".
 std::string counts_text(const job::counts& tasks);
 std::string needs_text(const store::amounts& needs);
-/// Why an ended task or attempt ended as it did.
-std::string cause_text(store::cause why, std::optional<int> exit_code, const std::string& message,
-                       std::optional<store::job_id> failed_parent);
+using job::cause_text;
+using job::last_line_of;
 std::string cause_text(const store::task_record& task);
-std::string last_line_of(std::string_view output);
 
 template <class T, class Format>
 std::string or_dash(const std::optional<T>& value, Format format) {

@@ -27,18 +27,30 @@ target_link_libraries(faust_remote PUBLIC faust_bundle faust_deploy faust_ssh fa
 add_subdirectory(deploy/bundle)
 add_subdirectory(deploy/tunnel)
 
+find_path(MSGPACK_INCLUDE_DIR msgpack.hpp REQUIRED)
+# What an agent shares with its workers.
+faust_part(faust_protocol
+  function/cell.cpp function/program.cpp function/protocol.cpp function/value.cpp loop/chunker.cpp)
+target_include_directories(faust_protocol SYSTEM PRIVATE "${MSGPACK_INCLUDE_DIR}")
+target_compile_definitions(faust_protocol PRIVATE MSGPACK_NO_BOOST)
+target_link_libraries(faust_protocol PUBLIC faust_data)
+
 faust_part(faust_framework
+  function/api.cpp function/call_site.cpp function/callees.cpp function/dispatcher.cpp
+  function/exceptions.cpp function/gauge.cpp function/local.cpp function/local_engine.cpp
+  function/registry.cpp function/results.cpp function/settings.cpp function/stored_call.cpp
+  function/task_surroundings.cpp function/worker.cpp loop/power.cpp job/causes.cpp
   job/attributes.cpp job/batch.cpp job/dependencies.cpp job/description.cpp job/draft.cpp
   job/handle.cpp job/output.cpp job/progress.cpp job/selector.cpp job/service.cpp job/session.cpp
   job/fetch.cpp job/inputs.cpp job/retry.cpp resource/reservation.cpp resource/resmon.cpp resource/resource.cpp
   resource/service.cpp tree/advert.cpp)
-target_link_libraries(faust_framework PUBLIC faust_planning faust_remote)
+target_link_libraries(faust_framework PUBLIC faust_planning faust_protocol faust_remote)
 
 # What applications link. It is shared, so that they need none of its dependencies' headers or
 # flags, and so that it can find faust-agent from its own place.
 add_library(faust SHARED library.cpp)
 add_library(faust::faust ALIAS faust)
-target_link_libraries(faust PRIVATE -Wl,--whole-archive faust_framework -Wl,--no-whole-archive)
+target_link_libraries(faust PRIVATE -Wl,--whole-archive faust_framework faust_protocol -Wl,--no-whole-archive)
 # Exporting only the API lets the linker drop the rest, which an idle application would have in memory.
 target_link_options(faust PRIVATE
   LINKER:--gc-sections "LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/exports.map")

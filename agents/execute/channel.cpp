@@ -1,9 +1,5 @@
 #include "agents/execute/channel.hpp"
 
-#include <sys/socket.h>
-
-#include <array>
-#include <cerrno>
 #include <cstring>
 
 namespace faust::agent {
@@ -94,37 +90,5 @@ std::string encode(assignment work) { return encoded(work); }
 std::string encode(completion done) { return encoded(done); }
 assignment decode_assignment(std::string_view body) { return decoded<assignment>(body); }
 completion decode_completion(std::string_view body) { return decoded<completion>(body); }
-
-void channel::send(message_kind kind, std::string_view body) const {
-  writer frame;
-  frame.put(kind);
-  frame.put(body.size());
-  frame.bytes += body;
-  for (std::string_view rest = frame.bytes; !rest.empty();) {
-    const ssize_t sent = ::send(fd(), rest.data(), rest.size(), MSG_NOSIGNAL);
-    if (sent < 0 && errno != EINTR) return;
-    rest.remove_prefix(sent < 0 ? 0 : static_cast<std::size_t>(sent));
-  }
-}
-
-bool channel::fill(bool wait) {
-  std::array<char, 32768> buffer;
-  const ssize_t got = ::recv(fd(), buffer.data(), buffer.size(), wait ? 0 : MSG_DONTWAIT);
-  if (got > 0) received_.append(buffer.data(), static_cast<std::size_t>(got));
-  return got > 0 || (got < 0 && (errno == EAGAIN || errno == EINTR));
-}
-
-std::optional<message> channel::take() {
-  constexpr std::size_t header = sizeof(message_kind) + sizeof(std::size_t);
-  if (received_.size() < header) return std::nullopt;
-  reader frame{received_};
-  message next{};
-  frame.get(next.kind);
-  const std::size_t size = frame.get_size();
-  if (frame.bytes.size() < size) return std::nullopt;
-  next.body = frame.bytes.substr(0, size);
-  received_.erase(0, header + size);
-  return next;
-}
 
 }  // namespace faust::agent

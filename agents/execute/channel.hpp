@@ -1,10 +1,11 @@
 #pragma once
 
+#include <memory>
 #include <optional>
 #include <string>
 #include <vector>
 
-#include "advert/descriptor.hpp"
+#include "advert/message_socket.hpp"
 #include "advert/records.hpp"
 
 namespace faust::agent {
@@ -31,6 +32,7 @@ struct assignment {
   double grace = 0;
   std::vector<std::string> checkpoints;
   bool is_on_a_node = false;
+  std::shared_ptr<store::descriptor> worker_socket;  // if it runs functions; it travels apart
 };
 
 struct completion {
@@ -40,12 +42,7 @@ struct completion {
   bool shepherd_is_spent = false;
 };
 
-enum class message_kind : char { run, cancel, warn, preempt, suspend, resume, completed };
-
-struct message {
-  message_kind kind;
-  std::string body;
-};
+enum class message_kind : char { run, cancel, kill, warn, preempt, suspend, resume, completed };
 
 std::string encode(assignment work);
 std::string encode(completion done);
@@ -54,20 +51,6 @@ completion decode_completion(std::string_view body);
 
 /// Messages between the agent and a shepherd. Both are one program, so values go as they are in
 /// memory.
-class channel {
- public:
-  explicit channel(store::descriptor socket) : socket_(std::move(socket)) {}
-
-  [[nodiscard]] int fd() const { return socket_.get(); }
-  /// If the other side is gone, fill() will say so.
-  void send(message_kind kind, std::string_view body = {}) const;
-  /// Reads what has come, or waits for something. False once the other side is gone.
-  bool fill(bool wait);
-  std::optional<message> take();
-
- private:
-  store::descriptor socket_;
-  std::string received_;
-};
+using channel = store::channel<message_kind>;
 
 }  // namespace faust::agent

@@ -46,7 +46,9 @@ void crew::hear(place who) {
 
 void crew::start(active_attempt attempt, assignment work, bool suspended) {
   if (idle_.empty()) hire();
-  idle_.front().link.send(message_kind::run, encode(std::move(work)));
+  const auto enclosed = work.worker_socket;
+  idle_.front().link.send(message_kind::run, encode(std::move(work)),
+                          enclosed ? enclosed->get() : -1);
   if (suspended) idle_.front().link.send(message_kind::suspend);
   idle_.front().attempt = std::move(attempt);
   busy_.splice(busy_.end(), idle_, idle_.begin());

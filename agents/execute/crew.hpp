@@ -10,6 +10,7 @@
 namespace faust::agent {
 
 struct task_files;
+struct worker;
 
 /// An attempt that is under way.
 struct active_attempt {
@@ -27,6 +28,9 @@ struct active_attempt {
   store::clock::time_point ends_at = store::clock::time_point::max();  // with its gang
   store::clock::time_point save_at = store::clock::time_point::max();
   bool awaits_warning = false;
+
+  /// If set, this is the life of a worker, whose attempts the foreman knows.
+  std::shared_ptr<worker> serves = nullptr;
 };
 
 /// The agent's shepherds, and the attempts that they run.

@@ -7,6 +7,7 @@
 #include "agents/execute/checkpoints.hpp"
 #include "agents/execute/porter.hpp"
 #include "agents/execute/program.hpp"
+#include "agents/workers/programs.hpp"
 #include "framework/data/file_names.hpp"
 #include "framework/data/gather.hpp"
 #include "framework/formats/text.hpp"
@@ -175,6 +176,8 @@ std::optional<store::outcome> bring_inputs(depot& files, task_files& task) {
   if (task.in_place && !fs::is_directory(task.folder, left_to_the_shepherd)) return std::nullopt;
   while (!task.abandoned) {
     try {
+      if (const auto& function = task.of->job.function)
+        unpack_program(files, function->program, task.program_folder);
       return delivery(files, task).run();
     } catch (const abandonment&) {
       break;

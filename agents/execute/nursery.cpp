@@ -4,7 +4,6 @@
 #include <poll.h>
 #include <sys/prctl.h>
 #include <sys/signalfd.h>
-#include <sys/socket.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -21,36 +20,7 @@ namespace {
 
 using store::descriptor;
 
-std::pair<descriptor, descriptor> socket_pair() {
-  std::array<int, 2> ends{};
-  if (::socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends.data()) != 0)
-    throw error("cannot make a socket: " + store::system_message());
-  return {descriptor(ends[0]), descriptor(ends[1])};
-}
-
-/// A message of one byte that carries one descriptor.
-struct envelope {
-  envelope() {
-    header.msg_iov = &body;
-    header.msg_iovlen = 1;
-    header.msg_control = control.data();
-    header.msg_controllen = control.size();
-  }
-
-  char byte = 0;
-  iovec body{&byte, 1};
-  alignas(cmsghdr) std::array<char, CMSG_SPACE(sizeof(int))> control{};
-  msghdr header{};
-};
-
-descriptor receive_descriptor(int socket) {
-  envelope received;
-  int fd = -1;
-  if (::recvmsg(socket, &received.header, MSG_CMSG_CLOEXEC) <= 0) return {};
-  if (const cmsghdr* rights = CMSG_FIRSTHDR(&received.header))
-    std::memcpy(&fd, CMSG_DATA(rights), sizeof fd);
-  return descriptor(fd);
-}
+using store::socket_pair;
 
 void take_own_name(char** argv) {
   if (argv[0] == nullptr) return;
@@ -80,7 +50,7 @@ void reap(std::set<pid_t>& shepherds) {
   for (int fd = 0; fd < kept; ++fd) ::dup3(null, fd, fd > STDERR_FILENO ? O_CLOEXEC : 0);
   ::dup3(moved, kept, O_CLOEXEC);
   ::closefrom(kept + 1);
-  descriptor agent(kept);
+  std::optional<channel> agent{descriptor(kept)};
 
   for (int number = 1; number <= SIGRTMAX; ++number) ::signal(number, SIG_DFL);
   sigset_t all;
@@ -90,19 +60,21 @@ void reap(std::set<pid_t>& shepherds) {
 
   std::set<pid_t> shepherds;
   while (agent || !shepherds.empty() || ::waitpid(-1, nullptr, WNOHANG) >= 0) {
-    std::array<pollfd, 2> wanted{{{agent.get(), POLLIN, 0}, {signals.get(), POLLIN, 0}}};
+    std::array<pollfd, 2> wanted{
+        {{agent ? agent->fd() : -1, POLLIN, 0}, {signals.get(), POLLIN, 0}}};
     // Something that cannot be killed is not waited for.
     if (::poll(wanted.data(), wanted.size(), agent || !shepherds.empty() ? -1 : 1000) == 0) break;
     signalfd_siginfo received{};
     if (wanted[1].revents != 0 && ::read(signals.get(), &received, sizeof received) > 0)
       reap(shepherds);
     if (wanted[0].revents == 0) continue;
-    auto socket = receive_descriptor(agent.get());
-    if (!socket) agent.close();
+    // A read ends with the first message that has a descriptor.
+    auto socket = agent->await() ? agent->take_descriptor() : descriptor();
+    if (!socket) agent.reset();
     const pid_t shepherd = socket ? ::fork() : -1;
     if (shepherd > 0) shepherds.insert(shepherd);
     if (shepherd != 0) continue;
-    agent.close();
+    agent.reset();
     signals.close();
     be_shepherd(std::move(socket));
   }
@@ -119,19 +91,12 @@ nursery::nursery(char** argv) {
     take_own_name(argv);
     be_nursery(theirs.get());
   }
-  socket_ = std::move(ours);
+  link_ = channel(std::move(ours));
 }
 
 channel nursery::new_shepherd() const {
   auto [ours, theirs] = socket_pair();
-  envelope sent;
-  cmsghdr* rights = CMSG_FIRSTHDR(&sent.header);
-  rights->cmsg_level = SOL_SOCKET;
-  rights->cmsg_type = SCM_RIGHTS;
-  rights->cmsg_len = CMSG_LEN(sizeof(int));
-  const int fd = theirs.get();
-  std::memcpy(CMSG_DATA(rights), &fd, sizeof fd);
-  if (TEMP_FAILURE_RETRY(::sendmsg(socket_.get(), &sent.header, MSG_NOSIGNAL)) < 0) {
+  if (!link_.send(message_kind::run, {}, theirs.get())) {
     throw error("the process that starts tasks is gone: " + store::system_message());
   }
   return channel(std::move(ours));

@@ -16,7 +16,7 @@ class nursery {
   [[nodiscard]] channel new_shepherd() const;
 
  private:
-  store::descriptor socket_;
+  channel link_{store::descriptor()};
 };
 
 }  // namespace faust::agent

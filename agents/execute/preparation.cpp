@@ -80,8 +80,8 @@ bool runs_in_place(const store::launch& job, const placement& place) {
 
 // A file that is named from outside the folder has another name in the sandbox.
 void rename_files(std::vector<std::string>& arguments, const std::string& folder,
-                  bool is_shell_code, const std::vector<std::string>& declared) {
-  if (is_shell_code) return;
+                  bool names_no_files, const std::vector<std::string>& declared) {
+  if (names_no_files) return;
   for (auto& argument : std::span(arguments).subspan(1)) {
     const bool is_plain = !argument.starts_with('/') && data::name_below(folder, argument);
     if (!is_plain && std::ranges::count(declared, argument) > 0)
@@ -110,7 +110,7 @@ std::shared_ptr<task_files> plan_files(const std::shared_ptr<const store::grante
                                        const std::vector<std::string>& outputs, assignment& work) {
   const auto& job = granted->job;
   const bool has_logs = !work.output.empty() || !work.error_output.empty();
-  if (!job.more_inputs && !job.hands_on_files() && work.checkpoints.empty() &&
+  if (!job.function && !job.more_inputs && !job.hands_on_files() && work.checkpoints.empty() &&
       !(work.is_sandbox && (job.input_listing != 0 || !job.inputs.empty() || has_logs)))
     return nullptr;
   auto files = std::make_shared<task_files>();
@@ -125,7 +125,7 @@ std::shared_ptr<task_files> plan_files(const std::shared_ptr<const store::grante
   if (work.is_sandbox) redirect_logs(work, folder, *files);
   files->checkpoints = work.checkpoints;
   files->restores = !work.checkpoints.empty() && (attempt.number > 1 || attempt.generation > 0);
-  files->brings = job.more_inputs || work.is_sandbox || files->restores;
+  files->brings = job.function || job.more_inputs || work.is_sandbox || files->restores;
   files->collects = !outputs.empty() || !files->logs.empty() ||
                     (job.outputs.empty() && job.hands_on_files() &&
                      (work.is_sandbox || job.travels || attempt.generation > 0));
@@ -147,10 +147,19 @@ bool placement::is_home_of(const store::launch& job) const {
   return !is_remote && job.machine == store::machine_name();
 }
 
+bool needs_own_process(const store::launch& job, const std::vector<std::string>& added) {
+  const auto varies = [&](const std::string& text) {
+    return job.is_array && formats::has_placeholder(text, job.columns);
+  };
+  return job.more_inputs || job.hands_on_files() || !job.output.empty() ||
+         !job.error_output.empty() || !job.checkpoints.empty() || job.warning_signal != 0 ||
+         varies(job.subfolder) || varies(job.setup) || std::ranges::any_of(added, varies);
+}
+
 prepared_task prepare(const std::shared_ptr<const store::granted_job>& of,
                       const store::attempt_key& attempt, const placement& place,
                       const std::vector<std::string>& inherited,
-                      const std::vector<std::string>& added) {
+                      const std::vector<std::string>& added, const std::string& worker_program) {
   const auto& granted = *of;
   const store::launch& job = granted.job;
   const formats::bindings values{job.index_at(attempt.at), job.columns,
@@ -158,7 +167,9 @@ prepared_task prepare(const std::shared_ptr<const store::granted_job>& of,
   const auto expanded = [&](const std::string& text) {
     return job.is_array ? formats::expand(text, values) : text;
   };
-  auto command = formats::expand_command(job.command, job.shell, job.is_array ? &values : nullptr);
+  auto command =
+      formats::expand_command(job.function ? std::vector{worker_program} : job.command, job.shell,
+                              job.is_array && !job.function ? &values : nullptr);
 
   assignment work;
   work.arguments = std::move(command.arguments);
@@ -185,7 +196,7 @@ prepared_task prepare(const std::shared_ptr<const store::granted_job>& of,
     auto declared = inputs;
     std::ranges::transform(job.outputs, std::back_inserter(declared), expanded);
     std::ranges::transform(job.checkpoints, std::back_inserter(declared), expanded);
-    rename_files(work.arguments, folder, job.shell, declared);
+    rename_files(work.arguments, folder, job.shell || job.function, declared);
   }
   if (job.shell) {
     // The warning is for the shell's commands; left alone, it would kill the shell itself.

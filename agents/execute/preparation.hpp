@@ -32,7 +32,11 @@ struct prepared_task {
 prepared_task prepare(const std::shared_ptr<const store::granted_job>& of,
                       const store::attempt_key& attempt, const placement& place,
                       const std::vector<std::string>& inherited,
-                      const std::vector<std::string>& added);
+                      const std::vector<std::string>& added,
+                      const std::string& worker_program = {});
+
+/// Whether each of a job's functions needs a worker that was started for it alone.
+bool needs_own_process(const store::launch& job, const std::vector<std::string>& added);
 
 /// What a job's setup writes to descriptor 3 once it has succeeded, before the program's path.
 inline constexpr std::string_view setup_succeeded = "+";

@@ -77,7 +77,8 @@ class running_attempt {
   std::optional<store::outcome> start() {
     store::descriptor setup_end;
     if (work_.has_setup) std::tie(setup_news_, setup_end) = store::descriptor::pipe();
-    const std::array streams{out_.write_end(), err_.write_end(), setup_end.get()};
+    const std::array streams{out_.write_end(), err_.write_end(), setup_end.get(),
+                             work_.worker_socket ? work_.worker_socket->get() : -1};
     file_ = find_program(work_.arguments[0], work_.environment);
     auto child = spawn(file_, work_.arguments, work_.environment, streams);
     if (child.error == ENOEXEC && is_plain_script(file_)) {
@@ -86,6 +87,7 @@ class running_attempt {
       arguments.insert(arguments.begin(), "/bin/sh");
       child = spawn("/bin/sh", arguments, work_.environment, streams);
     }
+    if (work_.worker_socket) work_.worker_socket->close();
     out_.close_write_end();
     err_.close_write_end();
     main_ = child.pid;
@@ -139,6 +141,7 @@ class running_attempt {
 
   void obey(message_kind order) {
     if (order == message_kind::cancel) stop(cause::canceled, work_.grace);
+    if (order == message_kind::kill) stop(cause::canceled, 0);
     if (order == message_kind::warn) warn();
     if (order == message_kind::preempt) preempt();
     if (order == message_kind::suspend && !suspended_at_ && !stopped_for_) {
@@ -337,7 +340,7 @@ class running_attempt {
   double kill_at_ = never;
   double preempt_at_ = never;
   double publish_at_ = publish_after;
-  double measure_at_ = work_.memory_limit > 0 ? 0.05 : 0.5;
+  double measure_at_ = work_.memory_limit > 0 ? 0.05 : work_.worker_socket ? never : 0.5;
   double limit_at_ = work_.time_limit > 0 ? work_.time_limit : never;
   double warn_at_ =
       work_.warning_signal != 0 && work_.time_limit > 0 ? limit_at_ - work_.warning_lead : never;
@@ -393,10 +396,12 @@ void be_shepherd(store::descriptor socket) {
 
   shepherd_state shepherd{channel(std::move(socket)), take_signals(), {}};
   for (;;) {
-    const auto next = shepherd.agent.take();
-    if (!next && !shepherd.agent.fill(true)) ::_exit(0);
-    if (!next || next->kind != message_kind::run) continue;
-    const auto work = decode_assignment(next->body);
+    const auto next = shepherd.agent.await();
+    if (!next) ::_exit(0);
+    if (next->kind != message_kind::run) continue;
+    auto work = decode_assignment(next->body);
+    if (auto enclosed = shepherd.agent.take_descriptor())
+      work.worker_socket = std::make_shared<store::descriptor>(std::move(enclosed));
     auto done = run(shepherd, work);
     if (work.is_sandbox && work.checkpoints.empty() &&
         !(work.keeps_sandbox && done.result.why == cause::success))

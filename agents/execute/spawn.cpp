@@ -1,6 +1,7 @@
 // Boost.Process takes long to compile, so only this file includes it.
 #include "agents/execute/spawn.hpp"
 
+#include <fcntl.h>
 #include <sys/prctl.h>
 
 // Boost 1.74 uses these without including them.
@@ -36,7 +37,7 @@ struct exactly : process::extend::handler {
   const char* file = nullptr;
   std::vector<char*> arguments;
   mutable std::vector<char*> environment;
-  std::array<int, 3> streams{};
+  std::array<int, 4> streams{};
   mutable spawned result;
 
   void on_setup(auto& executor) const {
@@ -49,7 +50,9 @@ struct exactly : process::extend::handler {
     ::setpgid(0, 0);
     ::prctl(PR_SET_PDEATHSIG, SIGKILL);
     for (std::size_t n = 0; n < streams.size(); ++n) {
-      if (streams[n] >= 0) ::dup2(streams[n], static_cast<int>(n) + 1);
+      const int place = static_cast<int>(n) + 1;
+      if (streams[n] >= 0)
+        streams[n] == place ? ::fcntl(place, F_SETFD, 0) : ::dup2(streams[n], place);
     }
     sigset_t none;
     sigemptyset(&none);
@@ -67,7 +70,7 @@ struct exactly : process::extend::handler {
 }  // namespace
 
 spawned spawn(const std::string& file, const std::vector<std::string>& arguments,
-              const std::string& packed_environment, const std::array<int, 3>& streams) {
+              const std::string& packed_environment, const std::array<int, 4>& streams) {
   exactly setup;
   setup.file = file.c_str();
   setup.arguments = store::pointers_to(arguments);

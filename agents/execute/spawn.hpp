@@ -14,8 +14,8 @@ struct spawned {
 };
 
 /// Starts a program in a process group of its own, to be killed when this process dies.
-/// `streams` become its descriptors 1, 2 and 3; -1 leaves one out. The caller reaps it.
+/// `streams` become its descriptors 1 to 4; -1 leaves one out. The caller reaps it.
 spawned spawn(const std::string& file, const std::vector<std::string>& arguments,
-              const std::string& packed_environment, const std::array<int, 3>& streams);
+              const std::string& packed_environment, const std::array<int, 4>& streams);
 
 }  // namespace faust::agent

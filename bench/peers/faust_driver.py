@@ -3,10 +3,12 @@
 
 FAUST_BENCH_HOME names a store that was made earlier; otherwise this is a first use.
 FAUST_BENCH_JOBS submits each task as a job of its own, not as a member of one group.
+FAUST_BENCH_MAP makes the function calls one map.
 """
 
 import ctypes
 import os
+import subprocess
 from pathlib import Path
 
 import harness
@@ -17,6 +19,7 @@ FAUST = str(BUILD / "bin/faust")
 
 class Faust(harness.Peer):
     name = "faust"
+    caller: subprocess.Popen[bytes] | None = None
 
     def version(self) -> str:
         return harness.output(FAUST, "--version").split()[-1]
@@ -35,6 +38,17 @@ class Faust(harness.Peer):
 
     def processes(self, argv: list[str], n: int) -> None:
         self.call("run_jobs" if n == 1 else self.run_many, argv, n)
+
+    def functions(self, n: int) -> None:
+        if self.caller is None:
+            self.caller = subprocess.Popen(
+                [BUILD / "bench/bench-calls"], stdin=subprocess.PIPE, stdout=subprocess.PIPE
+            )
+        assert self.caller.stdin and self.caller.stdout
+        form = "map" if os.environ.get("FAUST_BENCH_MAP") else "calls"
+        os.write(self.caller.stdin.fileno(), f"{form} {n}\n".encode())
+        if not self.caller.stdout.readline():
+            raise RuntimeError("a call failed")
 
     def chain(self, argv: list[str], n: int) -> None:
         self.call("run_chain", argv, n)

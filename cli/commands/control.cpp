@@ -2,11 +2,13 @@
 
 #include <fmt/core.h>
 
+#include "advert/calls.hpp"
 #include "cli/commands/commands.hpp"
 #include "cli/target.hpp"
 #include "cli/terminal.hpp"
 #include "cli/wording.hpp"
 #include "framework/formats/text.hpp"
+#include "framework/job/attributes.hpp"
 #include "framework/planning/replan.hpp"
 
 namespace faust::cli {
@@ -28,6 +30,18 @@ exit_code control(const invocation& line, action what, const std::string& past_t
   return exit_code::success;
 }
 
+exit_code cancel(const invocation& line) {
+  const auto source = line.value("--source");
+  if (!source) return control(line, action::cancel, "canceled");
+  if (!line.operands.empty() || line.has("--all") || line.has("--app"))
+    throw invalid_input("--source says which jobs; leave out the others");
+  job::check_name("a cancellation source's name", *source);
+  store::client store(store::location::from_environment());
+  store::cancel_source(store, *source);
+  print_line("canceled the jobs of " + *source + ", and any that are submitted with it later");
+  return exit_code::success;
+}
+
 command control_command(action what, const std::string& name, const std::string& past_tense,
                         const std::string& summary) {
   return {name,
@@ -43,8 +57,12 @@ command control_command(action what, const std::string& name, const std::string&
 }  // namespace
 
 std::vector<command> control_commands() {
-  return {control_command(action::cancel, "cancel", "canceled",
-                          "End tasks with all their processes, and what depends on them"),
+  auto canceling = control_command(action::cancel, "cancel", "canceled",
+                                   "End tasks with all their processes, and what depends on them");
+  canceling.options.push_back(
+      {"--source", "NAME", "All that were submitted with --cancel-with NAME"});
+  canceling.run = cancel;
+  return {canceling,
           control_command(action::hold, "hold", "held",
                           "Keep waiting tasks from starting; running ones go on"),
           control_command(action::release, "release", "released", "Let held tasks start"),

@@ -1,6 +1,7 @@
 #include <fmt/core.h>
 
 #include "advert/files.hpp"
+#include "cli/call_tree.hpp"
 #include "cli/commands/commands.hpp"
 #include "cli/json_output.hpp"
 #include "cli/reasons.hpp"
@@ -31,6 +32,8 @@ json attempt_json(const store::attempt_record& attempt) {
 
 json as_json(store::client& store, const job::selection& tasks) {
   json shown = job_json(tasks, job::count(store, tasks));
+  if (tasks.front().row->function) shown["children"] = tree_json(store, tasks);
+  if (auto result = result_of(store, tasks)) shown["result"] = std::move(*result);
   if (job::size_of(tasks) > 1) return shown;
   for_each_task(store, tasks, store::task_filter::all,
                 [&](const auto& row, const auto& task, const auto& parameters) {
@@ -92,8 +95,16 @@ void print_job(store::client& store, const job::selection& tasks) {
       add("tasks",
           fmt::format("{} {}{}", why.tasks, why.state, why.state == "done" ? "" : ": " + why.text));
   }
-  add("command", command_of(row, 2000) +
-                     (tasks.back().row->command == row.command ? "" : "  (the first member's)"));
+  add(row.function ? "function" : "command",
+      command_of(row, 2000) +
+          (tasks.back().row->command == row.command ? "" : "  (the first member's)"));
+  if (const auto result = result_of(store, tasks))
+    add("result", printable(result->dump(-1, ' ', false, json::error_handler_t::replace), 200));
+  if (row.is_loop()) {
+    add("loop", fmt::format("from {} up to {}, {} a task, by the scheme {}", row.first_index,
+                            row.function->end_index, row.index_step, row.function->scheme));
+  }
+  add("started by", row.caller);
   add("setup", printable(row.setup));
   add("folder", printable(row.working_folder()));
   add("output", printable(row.output));
@@ -115,6 +126,8 @@ void print_job(store::client& store, const job::selection& tasks) {
   add("time limit", format_duration(row.time_limit), row.time_limit > 0);
   add("priority", std::to_string(row.priority), row.priority != 0);
   add("retries", std::to_string(row.retries), row.retries > 0);
+  add("retry delay", format_duration(row.retry_delay), row.retry_delay > 0);
+  add("cancel with", row.cancellation);
   std::vector<std::string> parents;
   for (const auto& parent : store::read_parents(store, row.id))
     parents.push_back(
@@ -130,6 +143,10 @@ void print_job(store::client& store, const job::selection& tasks) {
                   });
   }
   print_table(lines);
+  if (const auto tree = tree_lines(store, tasks); !tree.empty()) {
+    print("\n");
+    print_table(tree);
+  }
 }
 
 exit_code show(const invocation& line) {

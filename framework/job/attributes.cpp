@@ -322,6 +322,13 @@ constexpr std::array rules{
     integer<&new_job::priority, INT_MIN, INT_MAX>(attribute::priority),
     flag<&new_job::submitted_held>(attribute::hold),
     integer<&new_job::retries, 0, 1'000'000>(attribute::retries),
+    duration<&new_job::retry_delay>(attribute::retry_delay),
+    attribute_rule{attribute::cancel_with, shape::text,
+                   [](const values& v, new_job& j) {
+                     check_name("a cancellation source's name", v[0]);
+                     j.cancellation = v[0];
+                   },
+                   text<&new_job::cancellation>("").recover},
     attribute_rule{attribute::max_fails, shape::text,
                    // Tolerating no failure, 0, and stopping at the first, 1, are the same.
                    [](const values& v, new_job& j) {

@@ -8,6 +8,7 @@
 #include "framework/formats/text.hpp"
 #include "framework/job/dependencies.hpp"
 #include "framework/job/inputs.hpp"
+#include "framework/job/running_task.hpp"
 #include "framework/scheduler/ranks.hpp"
 
 namespace faust::job {
@@ -88,26 +89,41 @@ bool batch::has_files() const {
   });
 }
 
+bool batch::has_program() const {
+  return std::ranges::any_of(rows_, [](const auto* row) { return row->program_files != nullptr; });
+}
+
 bool batch::is_worth_planning() const {
+  if (running_task::current() != nullptr) return false;
   const auto is_large = [](const store::file_entry& file) { return file.size >= 1'000'000; };
-  return !edges_.empty() || std::ranges::any_of(rows_, [&](const auto* row) {
-    return row->walltime > 0 || !row->own_inputs.empty() ||
-           (row->common_inputs && std::ranges::any_of(row->common_inputs->files, is_large));
-  });
+  return (!edges_.empty() && !rows_[0]->function) ||
+         std::ranges::any_of(rows_, [&](const auto* row) {
+           return row->walltime > 0 || !row->own_inputs.empty() ||
+                  (row->common_inputs && std::ranges::any_of(row->common_inputs->files, is_large));
+         });
 }
 
 void batch::plan_files(const std::vector<store::host_record>& hosts,
                        std::optional<std::string> holder, bool store_is_here) {
   holder_ = std::move(holder);
   deposits_ = plan_travel(rows_, hosts, store_is_here);
+  deposits_libraries_ = !store_is_here && std::ranges::any_of(hosts, [](const auto& host) {
+    return host.machine != store::machine_name() || host.description.contains("remote") ||
+           !host.pools.empty();
+  });
 }
 
 void batch::submit(store::submitter& store, bool watched, bool awaits_plan) {
+  const auto* const caller = running_task::current();
   const auto accepted =
       rows_.empty()
           ? std::vector<store::accepted_job>{}
-          : store.submit({rows_, leaders_, std::move(edges_), store::current_environment(),
-                          store::current_umask(), watched, holder_, deposits_, awaits_plan});
+          : store.submit(
+                {rows_, leaders_, std::move(edges_),
+                 caller != nullptr ? std::vector<std::string>() : store::current_environment(),
+                 store::current_umask(), watched, holder_, deposits_, awaits_plan,
+                 caller != nullptr ? std::optional(caller->key()) : std::nullopt,
+                 deposits_libraries_});
   for (const auto& job : jobs_) {
     for (const auto& row : job->rows) {
       const auto& as = accepted[places_.at(row->id)];
@@ -120,6 +136,7 @@ void batch::submit(store::submitter& store, bool watched, bool awaits_plan) {
       row->input_listing = row->common_inputs ? row->common_inputs->id : 0;
       row->common_inputs = {};
       row->own_inputs = {};
+      row->large_values = {};
     }
     job->parents.clear();
     job->reached = creation::stage::scheduled;

@@ -11,6 +11,7 @@ class batch {
 
   [[nodiscard]] std::size_t rows() const { return rows_.size(); }
   [[nodiscard]] bool has_files() const;
+  [[nodiscard]] bool has_program() const;
   /// Whether anything is known that could make one host better for a job than another.
   [[nodiscard]] bool is_worth_planning() const;
   /// `holder` is this machine's host.
@@ -33,6 +34,7 @@ class batch {
   std::map<std::pair<std::string, int>, std::size_t> keyed_;
   std::optional<std::string> holder_;
   std::vector<const store::file_entry*> deposits_;
+  bool deposits_libraries_ = true;
 };
 
 }  // namespace faust::job

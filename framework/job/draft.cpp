@@ -123,7 +123,7 @@ void make_gang(store::new_job& job) {
 void check_whole(const store::new_job& job) {
   if (job.gang_size > 0 && job.throttle > 0)
     throw invalid_input("a gang's tasks all run at once; leave out --max-running");
-  if (job.is_array) try_first_task(job);
+  if (job.is_array && !job.function) try_first_task(job);
   if (job.checkpoint_every > 0 && job.checkpoints.empty())
     throw invalid_input("--checkpoint-every has nothing to save; name the files with --checkpoint");
   if (job.checkpoint_every > 0 && job.checkpoint_every < 0.1)
@@ -149,16 +149,6 @@ void check_whole(const store::new_job& job) {
   }
 }
 
-store::new_job apply_attributes(const description& what) {
-  if (what.get_attribute(attribute::executable).empty())
-    throw invalid_input("the job has no executable; say what to run");
-  store::new_job job;
-  for (const auto& rule : attribute_rules()) {
-    if (what.has_attribute(rule.name)) rule.apply(what.get_vector_attribute(rule.name), job);
-  }
-  return job;
-}
-
 void anchor_folder(store::new_job& job) {
   std::error_code gone;
   job.folder = job.subfolder.starts_with('/') ? "/" : fs::current_path(gone);
@@ -170,6 +160,22 @@ void anchor_folder(store::new_job& job) {
 }
 
 }  // namespace
+
+store::new_job apply_attributes(const description& what) {
+  if (what.get_attribute(attribute::executable).empty())
+    throw invalid_input("the job has no executable; say what to run");
+  store::new_job job;
+  for (const auto& rule : attribute_rules()) {
+    if (what.has_attribute(rule.name)) rule.apply(what.get_vector_attribute(rule.name), job);
+  }
+  return job;
+}
+
+void complete_draft(store::new_job& job) {
+  check_whole(job);
+  anchor_folder(job);
+  list_inputs(job);
+}
 
 store::new_job draft(const description& what, std::vector<std::string>& notes) {
   if (count_sources(what) > 1) {
@@ -194,9 +200,7 @@ store::new_job draft(const description& what, std::vector<std::string>& notes) {
     }
   }
   if (job.gang_size > 0) make_gang(job);
-  check_whole(job);
-  anchor_folder(job);
-  list_inputs(job);
+  complete_draft(job);
   return job;
 }
 
@@ -214,9 +218,7 @@ store::new_job draft_members(const description& what, std::int64_t first, std::i
   job.is_array = true;
   job.first_index = first;
   job.positions = {{0, count}};
-  check_whole(job);
-  anchor_folder(job);
-  list_inputs(job);
+  complete_draft(job);
   return job;
 }
 

@@ -17,4 +17,8 @@ store::new_job draft(const description& what, std::vector<std::string>& notes);
 store::new_job draft_members(const description& what, std::int64_t first, std::int64_t count,
                              int gang_size = 0);
 
+/// The first and the last step of those two.
+store::new_job apply_attributes(const description& what);
+void complete_draft(store::new_job& job);
+
 }  // namespace faust::job

@@ -221,7 +221,8 @@ void list_inputs(store::new_job& job, const std::function<store::parameter_table
   for (const auto& pattern : job.inputs) inputs.push_back({pattern, false});
   // Listing a program for each task would cost a large array its laziness.
   if (const auto program = data::own_program(job.command[0], job.shell);
-      program && (job.size() <= 10'000 || !(varies(job, *program) || varies(job, job.subfolder))))
+      program && !job.function &&
+      (job.size() <= 10'000 || !(varies(job, *program) || varies(job, job.subfolder))))
     inputs.push_back({*program, true});
 
   collection common(job);

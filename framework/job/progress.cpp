@@ -2,12 +2,14 @@
 
 #include <algorithm>
 #include <array>
+#include <faust/remote_error.hpp>
 #include <ostream>
 #include <utility>
 
 #include "advert/reader.hpp"
 #include "framework/deploy/local_agent.hpp"
 #include "framework/formats/text.hpp"
+#include "framework/job/running_task.hpp"
 
 namespace faust::job {
 namespace {
@@ -16,6 +18,27 @@ using namespace std::chrono_literals;
 
 constexpr std::array<std::string_view, 8> state_names{"new",       "pending", "held",   "running",
                                                       "suspended", "done",    "failed", "canceled"};
+
+/// In a worker, lets others have the task's cores from begin() on.
+class pause {
+ public:
+  pause() = default;
+  pause(const pause&) = delete;
+  pause& operator=(const pause&) = delete;
+  ~pause() {
+    if (has_begun_) task_->count_waiting(-1);
+  }
+
+  void begin() {
+    if (task_ == nullptr) return;
+    if (task_->is_canceled()) throw task_canceled("this task is no longer wanted");
+    if (!std::exchange(has_begun_, true)) task_->count_waiting(1);
+  }
+
+ private:
+  running_task* task_ = running_task::current();
+  bool has_begun_ = false;
+};
 
 }  // namespace
 
@@ -70,7 +93,7 @@ waiter::waiter(store::client& store, std::vector<store::task_range> ranges,
     : store_(store), ranges_(std::move(ranges)), watched_since_(watched_since) {}
 
 void waiter::revive_agent() {
-  if (store::clock::now() < agent_seen_ + 250ms) return;
+  if (store::clock::now() < agent_seen_ + 250ms || running_task::current() != nullptr) return;
   agent_seen_ = store::clock::now();
   const deploy::local_agent agent(store_.where());
   if (agent.pid()) return;
@@ -107,14 +130,19 @@ bool waiter::look(store::clock::time_point answer_by, store::listener::mark sinc
 }
 
 std::optional<state> waiter::until(store::clock::time_point deadline) {
+  pause cores;
   // The store has been asked for word already, so a short job needs no call at all.
   if (const auto since = std::exchange(watched_since_, std::nullopt)) {
     auto& hints = store_.notifications();
+    cores.begin();
     hints.wait(*since, std::min(deadline, store::clock::now() + 20ms));
     if (hints.heard_done(ranges_[0].job, *since)) return state::done;
   }
-  const bool over = store_.wait_until(
-      deadline, [this](auto answer_by, auto since) { return look(answer_by, since); });
+  const bool over = store_.wait_until(deadline, [&](auto answer_by, auto since) {
+    if (look(answer_by, since)) return true;
+    cores.begin();
+    return false;
+  });
   return over ? std::optional(summary_of(ended_)) : std::nullopt;
 }
 

@@ -3,6 +3,7 @@
 #include <faust/job/service.hpp>
 
 #include "advert/reader.hpp"
+#include "framework/function/call_site.hpp"
 #include "framework/job/attributes.hpp"
 #include "framework/job/draft.hpp"
 #include "framework/job/session.hpp"
@@ -54,7 +55,7 @@ group make_group(session& owner, const std::vector<description>& members,
 }
 
 template <class Handle>
-Handle find(session& owner, const std::string& selector) {
+Handle look_up(session& owner, const std::string& selector) {
   const auto jobs = by_job(select(owner.store(), owner.application(), {selector}));
   const auto all_rows = select_whole(
       store::find_jobs(owner.store(), {owner.application(), jobs.back()[0].row->leader, {}, {}}));
@@ -91,19 +92,27 @@ group service::create_job_group(const std::vector<description>& members,
   return make_group(*session_, members, {parents.begin(), parents.end()}, dependency);
 }
 
-void service::schedule() { session_->schedule(); }
+void service::schedule() {
+  site().calls().commit_all();
+  session_->schedule();
+}
 
-void service::disconnect() { session_->store().disconnect(); }
+void service::disconnect() {
+  site().calls().send_all();
+  session_->store().disconnect();
+}
 
 void service::reconnect() {
   session_->store().reconnect();
   session_->start_agent();
 }
 
-job service::get_job(const std::string& selector) const { return find<job>(*session_, selector); }
+job service::get_job(const std::string& selector) const {
+  return look_up<job>(*session_, selector);
+}
 
 group service::get_job_group(const std::string& selector) const {
-  return find<group>(*session_, selector);
+  return look_up<group>(*session_, selector);
 }
 
 std::vector<job> service::list_jobs() const {

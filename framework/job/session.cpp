@@ -11,12 +11,15 @@
 #include "framework/job/batch.hpp"
 #include "framework/job/dependencies.hpp"
 #include "framework/job/inputs.hpp"
+#include "framework/job/running_task.hpp"
 #include "framework/planning/replan.hpp"
 
 namespace faust::job {
 namespace {
 
 using stage = creation::stage;
+
+bool is_in_worker() { return running_task::current() != nullptr; }
 
 std::string checked_application(std::string name) {
   check_name("an application's name", name);
@@ -101,11 +104,28 @@ selection whole_of(const creation& job) {
   return tasks;
 }
 
-session::session(std::string application)
+session::session(std::string application, bool is_lazy)
     : application_(checked_application(std::move(application))),
-      store_(store::location::from_environment()),
+      store_(
+          is_in_worker() ? running_task::current()->where() : store::location::from_environment(),
+          store::client::passive{}),
       agent_(store_.where()),
-      submitter_(store_, application_) {}
+      submitter_(store_, application_) {
+  is_in_worker() ? store_.suit_to_worker() : store_.allow_connections(4);
+  if (!is_lazy) store();
+}
+
+store::client& session::store() {
+  if (is_in_worker() || is_prepared_) return store_;
+  const std::lock_guard lock(preparing_);
+  if (!is_prepared_) store_.reconnect();
+  is_prepared_ = true;
+  return store_;
+}
+
+const std::vector<std::string>& session::default_hosts() const {
+  return is_in_worker() ? running_task::current()->callee_hosts() : default_hosts_;
+}
 
 // Or a long chain that was never scheduled would be destroyed by recursion.
 session::~session() {
@@ -113,7 +133,8 @@ session::~session() {
 }
 
 void session::start_agent() {
-  if (agent_.pid()) return;
+  store();
+  if (is_in_worker() || agent_.pid()) return;
   store_.where().resume();
   agent_.ensure_running();
 }
@@ -121,7 +142,7 @@ void session::start_agent() {
 // A program that submits job after job asks once a second.
 const std::vector<store::host_record>& session::recent_hosts() {
   if (store::clock::now() >= hosts_expire_at_) {
-    hosts_ = store::read_hosts(store_);
+    hosts_ = store::read_hosts(store());
     hosts_expire_at_ = store::clock::now() + std::chrono::seconds(1);
   }
   return hosts_;
@@ -131,6 +152,17 @@ std::shared_ptr<creation> session::create(std::vector<store::new_job> rows,
                                           std::vector<description> descriptions,
                                           const std::vector<handle>& parents,
                                           store::edge_kind kind) {
+  auto job = prepare(std::move(rows), std::move(descriptions), parents, kind);
+  const std::lock_guard lock(mutex_);
+  job->number = ++created_;
+  waiting_.emplace(job->number, job);
+  return job;
+}
+
+std::shared_ptr<creation> session::prepare(std::vector<store::new_job> rows,
+                                           std::vector<description> descriptions,
+                                           const std::vector<handle>& parents,
+                                           store::edge_kind kind) {
   auto job = std::make_shared<creation>();
   for (const auto& [name, named_kind] : {std::pair{attribute::after, store::edge_kind::done},
                                          {attribute::after_any, store::edge_kind::any},
@@ -147,7 +179,7 @@ std::shared_ptr<creation> session::create(std::vector<store::new_job> rows,
     }
     if (!selectors.empty())
       job->parents.push_back(
-          {nullptr, select_parents(store_, application_, selectors), named_kind});
+          {nullptr, select_parents(store(), application_, selectors), named_kind});
   }
   for (const auto& parent : parents) {
     const auto& held = parent.checked();
@@ -156,7 +188,7 @@ std::shared_ptr<creation> session::create(std::vector<store::new_job> rows,
     }
     job->parents.push_back({held.origin, held.tasks, kind});
   }
-  for (auto& parent : job->parents) widen_to_gangs(store_, parent);
+  for (auto& parent : job->parents) widen_to_gangs(store(), parent);
   job->descriptions = std::move(descriptions);
   check_files(rows, job->parents);
 
@@ -169,7 +201,8 @@ std::shared_ptr<creation> session::create(std::vector<store::new_job> rows,
       hosts_expire_at_ = {};
       check_hosts(row.hosts, recent_hosts());
     }
-    if (row.hosts.empty()) row.hosts = default_hosts_;
+    if (row.hosts.empty()) row.hosts = default_hosts();
+    if (row.function) row.function->callee_hosts = default_hosts();
   }
   const store::job_id leader = last_placeholder_ - 1;
   for (auto& row : rows) {
@@ -182,8 +215,6 @@ std::shared_ptr<creation> session::create(std::vector<store::new_job> rows,
     if (parent.kind == store::edge_kind::each && !job->rows.empty())
       edges_between(parent.tasks, whole_of(*job), parent.kind);
   }
-  job->number = ++created_;
-  waiting_.emplace(job->number, job);
   return job;
 }
 
@@ -220,20 +251,32 @@ std::vector<std::shared_ptr<creation>> session::due(const std::shared_ptr<creati
 
 void session::schedule(const std::shared_ptr<creation>& only) {
   const std::lock_guard lock(mutex_);
-  const auto jobs = due(only);
+  send(due(only));
+}
+
+void session::submit(const std::vector<std::shared_ptr<creation>>& jobs) {
+  const std::lock_guard lock(mutex_);
+  send(jobs);
+}
+
+void session::plan_files(batch& next) {
+  if (!next.has_files() && (!next.has_program() || has_sent_program_)) return;
+  agent_.wait_until_registered();
+  next.plan_files(recent_hosts(), agent_.host(), !store_.where().external);
+}
+
+void session::send(const std::vector<std::shared_ptr<creation>>& jobs) {
   if (jobs.empty()) return;
-  store_.expect_connected();
+  store().expect_connected();
   start_agent();
 
   batch next(jobs);
-  if (next.has_files()) {
-    agent_.wait_until_registered();
-    next.plan_files(recent_hosts(), agent_.host(), !store_.where().external);
-  }
+  plan_files(next);
   const bool watched = std::exchange(waited_last_, false) && next.rows() == 1;
   const auto mark = watched ? store_.notifications().arm() : 0;
   const bool plans = next.is_worth_planning();
   next.submit(submitter_, watched, plans);
+  has_sent_program_ = has_sent_program_ || next.has_program();
   for (const auto& job : jobs) waiting_.erase(job->number);
   watched_.reset();
   if (watched && !jobs[0]->rows.empty() && !jobs[0]->accepted[0].existed)

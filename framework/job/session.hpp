@@ -44,18 +44,19 @@ struct handle::contents {
 /// What a service and its handles share.
 class session : public std::enable_shared_from_this<session> {
  public:
-  explicit session(std::string application);
+  /// A lazy one does not connect until the store is needed. In a worker, any is.
+  explicit session(std::string application, bool is_lazy = false);
   session(const session&) = delete;
   session& operator=(const session&) = delete;
   session(session&&) = delete;
   session& operator=(session&&) = delete;
   ~session();
 
-  store::client& store() { return store_; }
+  store::client& store();
   [[nodiscard]] const std::string& application() const { return application_; }
   void start_agent();
   /// Jobs that name no hosts run on these, if there are any.
-  [[nodiscard]] const std::vector<std::string>& default_hosts() const { return default_hosts_; }
+  [[nodiscard]] const std::vector<std::string>& default_hosts() const;
   void confine_to(std::vector<std::string> hosts) { default_hosts_ = std::move(hosts); }
   /// If new jobs are confined to some hosts, they may use that pool too.
   void include(const std::string& pool);
@@ -64,6 +65,12 @@ class session : public std::enable_shared_from_this<session> {
   std::shared_ptr<creation> create(std::vector<store::new_job> rows,
                                    std::vector<description> descriptions,
                                    const std::vector<handle>& parents, store::edge_kind kind);
+  /// The same, but it is left to the caller to submit().
+  std::shared_ptr<creation> prepare(std::vector<store::new_job> rows,
+                                    std::vector<description> descriptions,
+                                    const std::vector<handle>& parents, store::edge_kind kind);
+  /// Their parents must be in the store.
+  void submit(const std::vector<std::shared_ptr<creation>>& jobs);
   /// Everything new, or only one creation and its ancestors.
   void schedule(const std::shared_ptr<creation>& only = nullptr);
   /// Returns whether the job was still new.
@@ -86,9 +93,13 @@ class session : public std::enable_shared_from_this<session> {
  private:
   const std::vector<store::host_record>& recent_hosts();
   std::vector<std::shared_ptr<creation>> due(const std::shared_ptr<creation>& only);
+  void send(const std::vector<std::shared_ptr<creation>>& jobs);
+  void plan_files(class batch& next);
 
   std::string application_;
   store::client store_;
+  std::mutex preparing_;
+  std::atomic<bool> is_prepared_ = false;
   deploy::local_agent agent_;
   store::submitter submitter_;
   std::mutex mutex_;
@@ -98,6 +109,7 @@ class session : public std::enable_shared_from_this<session> {
   store::clock::time_point hosts_expire_at_;
   std::uint64_t created_ = 0;
   store::job_id last_placeholder_ = 0;
+  bool has_sent_program_ = false;
   bool waited_last_ = false;
   std::optional<std::pair<store::job_id, store::listener::mark>> watched_;
 };

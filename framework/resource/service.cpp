@@ -6,6 +6,9 @@
 #include "advert/pools.hpp"
 #include "framework/deploy/hosts.hpp"
 #include "framework/formats/text.hpp"
+#include "framework/function/call_site.hpp"
+#include "framework/function/local.hpp"
+#include "framework/job/running_task.hpp"
 #include "framework/job/session.hpp"
 #include "framework/resource/contents.hpp"
 
@@ -50,9 +53,13 @@ service::service(const std::string& application, const std::vector<std::string>&
     : service(application, resources_in(host_files)) {}
 
 service::service(const std::string& application, const std::vector<resource>& resources)
-    : session_(std::make_shared<session>(application)) {
-  session_->start_agent();
-  if (resources.empty()) return;
+    : caller(
+          std::make_shared<detail::call_site>(function::sender::open(application), call_options())),
+      session_(site().calls().shared_session()) {
+  if (resources.empty() || function::local::is_whole_program()) return;
+  if (running_task::current() != nullptr)
+    throw invalid_input(
+        "a function cannot add hosts; do that in main(), and use with() to choose among them");
   hostfiles::host_file file;
   std::set<std::string> names;
   for (const auto& each : resources) {

@@ -70,7 +70,8 @@ begin
     perform answer(path, version, 'not run: it was meant for an earlier agent') from advert
     where is_under(path, '/resources/' || h.name || '/commands') and not attributes ? 'reply';
   end if;
-  update agent set is_choosy = offer -> 'facts' ?| '{requirements,rank}' where id = agent_id;
+  update agent set is_choosy = offer -> 'facts' ?| '{requirements,rank}', cores = h.cores,
+                   power = h.cores * coalesce(power / nullif(cores, 0), 1) where id = agent_id;
   delete from match where agent = agent_id;
   perform outdate_plan() where has_unfinished_jobs();
   perform advert_put('/resources/' || h.name || '/description', jsonb_build_object(
@@ -148,7 +149,10 @@ begin
   if exists (select from planner where wanted and coalesce(until < moment, true)) then
     perform nudge_planner();
   end if;
-  perform propagate_ranks(2000);
+  perform propagate_ranks(2000), cancel_unwanted(false);
+  if exists (select from supermaster) then
+    perform recall_chunks();
+  end if;
   perform advert_expire();
   if exists (select from checkpoint) or exists (select from spent_listing) then
     perform forget_checkpoints();

@@ -33,7 +33,7 @@ declare
 begin
   select * into j from job where id = r.job;
   select * into s from span where job = r.job and hi = r.hi;
-  if r.cause = 'success' then
+  if r.cause in ('success', 'exception') then
     again := false;
   elsif r.cause = 'lost' then
     s.losses := s.losses + 1;
@@ -53,6 +53,10 @@ begin
   else
     s.failures := s.failures + 1;
     again := s.failures <= coalesce(j.retries, 0);
+    if j.retry_delay is not null then
+      s.not_before := now() + make_interval(
+        secs => least(j.retry_delay * 2 ^ least(s.failures - 1, 20), greatest(j.retry_delay, 3600)));
+    end if;
   end if;
 
   update span set
@@ -62,8 +66,11 @@ begin
     cause = case when not again then r.cause end,
     agent = null, last_attempt = r.id, attempts = greatest(attempts, r.number),
     failures = s.failures, losses = s.losses, preemptions = s.preemptions, lasted = s.lasted,
-    cautious = cautious or r.cause = 'lost'
+    cautious = cautious or r.cause = 'lost', not_before = s.not_before
   where job = r.job and hi = r.hi;
+  if j.has_callees and not again and r.cause <> 'success' then
+    perform disown(j, int8multirange(int8range(r.lo, r.hi)), null);
+  end if;
   if again and j.gang_size is not null then
     if r.cause <> 'preempted' or not lets_mates_leave(j) then
       perform regroup(j.leader);
@@ -119,6 +126,7 @@ begin
     dropped := array_remove(array[(r.stdout).file, (r.stderr).file], null);
     r.stdout := null;
     r.stderr := null;
+    r.value := null;
   end if;
   if s.job is not null then
     insert into attempt select (r).*;
@@ -150,6 +158,9 @@ begin
     if found then
       insert into attempt select (r).*;
       endings := tally(r.job, r.lo, r.hi, r.hi - r.lo, 0, 0);
+      return;
+    elsif r.value is not null and r.hi - r.lo > 1 then
+      endings := record_late_values(r);
       return;
     end if;
   end if;
@@ -186,9 +197,9 @@ begin
     returning r.*, s.last_attempt),
   recorded as (
     insert into attempt (id, job, lo, hi, generation, number, agent, cause, exit_code, stale,
-                         reported_at, started_ago, wall, cpu, peak_memory, message, stdout, stderr)
+                         reported_at, started_ago, wall, cpu, peak_memory, message, stdout, stderr, value, has_result)
     select last_attempt, job, lo, hi, generation, number, agent_id, cause, exit_code, false,
-           moment, started_ago, wall, cpu, peak_memory, message, stdout, stderr
+           moment, started_ago, wall, cpu, peak_memory, message, stdout, stderr, value, has_result
     from finished),
   tallied as (
     update job set done = 1, ended_at = clock_timestamp() where id = any (array(select job from finished)))

@@ -28,7 +28,7 @@ language sql stable security definer set search_path = faust, pg_temp set jit = 
      (coalesce(w.unmet, 0), coalesce(w.broken, 0)) <> (j.unmet, j.broken)),
     ('it is blocked by nothing', t.blocked and j.unmet = 0 and j.each_width is null),
     ('it was let go before its parents ended', t.let_go and j.unmet > 0),
-    ('it outlives a failed parent', j.broken > 0 and j.ended_at is null),
+    ('it outlives a failed parent', j.broken > 0 and j.ended_at is null and coalesce(j.form < 'all', true)),
     ('it is throttled below its limit', t.throttled > 0 and t.admitted < coalesce(j.throttle, j.size)),
     ('its environment is missing', j.id is not null and j.environment not in (select id from environment))
   ) checks(problem, holds) where holds
@@ -55,9 +55,14 @@ language sql stable security definer set search_path = faust, pg_temp set jit = 
   where state = 'done'
     and not exists (select from last_attempt_of(s) t where t.cause = 'success' and not t.stale)
   union all
+  select format('job %s: position %s is done, but has no value', s.job, s.lo)
+  from span s join job j on j.id = s.job, last_attempt_of(s) t
+  where s.state = 'done' and j.form is not null and t.value is null
+  union all
   select format('job %s: a listing of its files is missing', job) from (
     select job, listing from input union all select job, listing from output
     union all select job, listing from checkpoint union all select job, fallback from checkpoint where fallback is not null
+    union all select job, listing from value_listing union all select id, program from job where program is not null
     union all select id, input_listing from job where input_listing is not null) used
   where not exists (select from listing where id = used.listing)
   union all

@@ -42,7 +42,8 @@ begin
 end $$;
 
 create or replace function may_prefetch(j job, s span) returns boolean language sql immutable as $$
-  select not s.cautious and s.lasted is null and j.no_rerun is not true and coalesce(j.walltime, 0) < 1
+  select (not s.cautious or j.form is not null and s.losses = 0) and s.lasted is null and j.no_rerun is not true
+         and (j.scheme is not null or coalesce(j.walltime, 0) < 1) and j.has_callees is null
 $$;
 
 -- `after` is a job that must succeed on this agent first, or 0. A gang comes with its first member.
@@ -52,7 +53,7 @@ returns text language plpgsql as $$
 begin
   return format('{"grants":[%s],"class":[%s,%s,%s,%s,%s],"job":%s,"parameters":%s,"after":%s%s}',
                 grants, c.id, c.cores, c.memory, c.gpus, c.resources, launch_of(j),
-                case when j.columns is null then 'null' else parameters_of(j.id, a, b) end, after,
+                case when j.columns is null and j.argument_size is null then 'null' else parameters_of(j.id, a, b) end, after,
                 ',"gang":' || gang);
 end $$;
 
@@ -76,7 +77,7 @@ declare
   s span;
 begin
   perform from job join span on span.job = job.id
-  where job.id = tail and size = 1 and widest_edge = 0 and agent is not distinct from me.id
+  where job.id = tail and size = 1 and widest_edge = 0 and form is null and agent is not distinct from me.id
     and state in ('reserved', 'running');
   if not found then
     return;
@@ -92,7 +93,7 @@ begin
     exit when not found;
     select * into s from span where job = j.id;
     exit when s.state <> 'blocked' or s.class <> c.id or c.members > 0 or s.lane not in ('', me.host)
-              or not may_prefetch(j, s);
+              or j.form is not null or not may_prefetch(j, s);
     work := work || work_item(j, c, grant_tasks(me.id, s, 1, 'reserved'), s.lo, s.hi, tail);
     environments := environments || environments_to_send(j, me, r.environments);
     tail := j.id;
@@ -125,7 +126,7 @@ begin
         select * from span where state = 'ready' and class = k.id and lane > '' and lane <> me.host limit 2000) s
       left join agent a on a.host = s.lane and a.ended_at is null and a.lease_until > now()
                            and not a.draining and a.drained is not true
-      where (r.suspects > 0 or s.losses < suspect_losses())
+      where (r.suspects > 0 or s.losses < suspect_losses()) and (s.failures = 0 or coalesce(s.not_before <= now(), true))
         and (s.open_at <= now() or a.id is null and s.lane <> '?'
              or me.host = any (s.helpers) and not (a.hungry and how_many_fit(k, a.room) > 0))
       order by s.priority desc, me.host = any (s.helpers) is true desc, s.rank desc, s.job, s.hi limit r.cores) open,
@@ -247,7 +248,13 @@ begin
       first_lo := s.lo;
       grants := null;
 
-      if n > 0 then
+      if j.scheme is not null and allows.priority is null and may_prefetch(j, s) then
+        result := grant_chunks(me, j, c, s, r);
+        r := result.r;
+        s.lo := result.lo;
+        grants := result.grants;
+        contended := contended or grants is null and n > 0;
+      elsif n > 0 then
         grants := grant_tasks(me.id, s, n, 'running');
         s.lo := s.lo + n;
         r := room_after(r, c, n);
@@ -256,11 +263,13 @@ begin
       end if;
 
       if r.reserve > 0 and s.lo < s.hi then
-        if c.id = r.reserve_class and may_prefetch(j, s) and pass = 1 then
-          n := least(r.reserve, s.hi - s.lo);
+        if c.id = r.reserve_class and may_prefetch(j, s) and j.scheme is null and pass = 1 then
+          -- Processes cost a hundred times what a quick function does, and arguments are not to swell the reply.
+          r.reserve := least(r.reserve, case when j.form is null then 4096 else 1 + 2e6 / coalesce(j.argument_size, 1) end);
+          n := least(r.reserve, case when s.hi - s.lo = 1 then 1 else share_of_array(me, c, s.hi - s.lo) end);
           grants := concat_ws(',', grants, grant_tasks(me.id, s, n, 'reserved'));
           s.lo := s.lo + n;
-          r.reserve := r.reserve - n;
+          r.reserve := case when s.lo = s.hi then r.reserve - n else 0 end;
         else
           r.reserve := 0;  -- nothing is prefetched past a task that should run first
         end if;
@@ -283,7 +292,10 @@ begin
       where not_before > now()));
   end loop;
   if contended then
-    more := concat(more, ',"contended":true');
+    more := concat(more, ',"contended":true', ',"wake_in":' || (
+      select extract(epoch from min(not_before) - now()) from unnest(classes.fitting) k, lateral (
+        select not_before from span where state = 'ready' and class = k.id and lane = '' limit 64) waiting
+      where not_before > now()));
   end if;
 
   if r.reserve > 0 and r.tails is not null then
@@ -328,7 +340,9 @@ create or replace function launch_of(j job) returns json language sql stable as 
     j.subfolder, j.shell, j.setup, j.output, j.error_output, j.machine, j.environment,
     j.added_environment, j.umask, j.time_limit, j.warning_signal, j.warning_lead, j.data_volume,
     j.folder_mark, j.inputs, j.outputs, j.input_listing, j.more_inputs, j.travels, j.purged_parent,
-    j.gang_size, j.is_mpi, j.checkpoints, j.checkpoint_every)
+    j.gang_size, j.is_mpi, j.checkpoints, j.checkpoint_every,
+    case when j.form is not null then json_build_array(
+      j.form, j.program, j.arguments, j.end_index, j.scheme, j.duplicates, j.callee_hosts) end)
 $$;
 
 create or replace function parameters_of(job_id bigint, a bigint, b bigint) returns text

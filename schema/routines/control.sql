@@ -71,7 +71,7 @@ begin
       endings := endings || more[1];
     end if;
   end loop;
-  perform settle(endings);
+  perform settle(endings), cancel_unwanted(true);
   if released is not null then
     perform await_plan(released);
   end if;
@@ -182,7 +182,7 @@ end $$;
 -- Removes ended jobs with all their records. Replies with the number of tasks removed.
 create or replace function purge(selection tasks[]) returns text language plpgsql as $$
 declare
-  ids bigint[] := array(select distinct job from unnest(selection));
+  ids bigint[] := with_callees(array(select distinct job from unnest(selection)));
   problem text;
   orphans bigint[];
   listings bigint[];
@@ -194,10 +194,15 @@ begin
   into problem from unnest(selection) t join job j on j.id = t.job
   where j.ended_at is null or t.lo > lower(j.positions) or t.hi < upper(j.positions) limit 1;
   if problem is null then
+    select format('job %s, which a task of job %s started, has not ended; cancel it first', id, caller)
+    into problem from job where id = any (ids) and ended_at is null limit 1;
+  end if;
+  if problem is null then
     select format('job %s still waits for tasks or files of job %s; purge it later', c.leader, link.parent)
     into problem from edge link join job c on c.id = link.child
     where link.parent = any (ids) and c.ended_at is null
-      and (link.kind = 'each' or link.kind = 'done' and exists (select from output where job = link.parent))
+      and (link.kind = 'each' or c.form is not null
+           or link.kind = 'done' and exists (select from output where job = link.parent))
     limit 1;
   end if;
   if problem is not null then
@@ -217,10 +222,11 @@ begin
     and exists (select from output where job = link.parent);
   with inputs as (delete from input where job = any (ids) returning listing),
        outputs as (delete from output where job = any (ids) returning listing),
-       saved as (delete from checkpoint where job = any (ids) returning listing, fallback)
-  select array(select listing from inputs union select listing from outputs
+       saved as (delete from checkpoint where job = any (ids) returning listing, fallback),
+       large as (delete from value_listing where job = any (ids) returning listing)
+  select array(select listing from inputs union select listing from outputs union select listing from large
                union select unnest(array[listing, fallback]) from saved
-               union select input_listing from job where id = any (ids)) into listings;
+               union select unnest(array[input_listing, program]) from job where id = any (ids)) into listings;
   delete from edge where parent = any (ids);
   delete from edge where child = any (ids);
   perform recount_edges(id) from unnest(orphans) id;

@@ -5,6 +5,7 @@ begin
   return case
     when any_in(e.parent, e.lo, e.hi, unended_states()) then 'waiting'
     when e.kind = 'done' and any_in(e.parent, e.lo, e.hi, '{failed,canceled}') then 'broken'
+    when e.kind = 'choice' and has_result(e.parent, e.lo, e.hi) then 'broken'
     else 'met' end;
 end $$;
 
@@ -61,7 +62,9 @@ language plpgsql as $$
 declare
   endings ending[];
 begin
-  if j.broken > 0 then
+  if j.form >= 'all' then
+    return join_results(j);
+  elsif j.broken > 0 then
     return cancel_tasks(j.id, j.positions, 'dependency',
                         (select parent from edge where child = j.id and state = 'broken' limit 1));
   elsif j.unmet > 0 then
@@ -107,7 +110,7 @@ begin
     loop
       e := c.e;
       if e.kind <> 'each' then
-        e.state := case when c.job_state = 'done' then 'met' else verdict(e) end;
+        e.state := case when c.job_state = 'done' and e.kind <> 'choice' then 'met' else verdict(e) end;
         update edge set state = e.state
         where parent = e.parent and lo = e.lo and child = e.child and hi = e.hi and kind = e.kind
           and state = 'waiting' and e.state <> 'waiting';
@@ -154,13 +157,13 @@ begin
     perform refuse(format('job %s was purged, so nothing can wait for it', e.parent));
   end if;
   update job set widest_edge = width where id = p.id and coalesce(widest_edge < width, true);
-  if e.kind <> 'any' and hands_on_files(p) then
+  if e.kind in ('done', 'each') and hands_on_files(p) then
     update job set more_inputs = true where id = e.child and more_inputs is not true;
   end if;
   update edge set state = verdict(e)
   where parent = e.parent and lo = e.lo and child = e.child and hi = e.hi and kind = e.kind
     and kind <> 'each';
-  insert into rank_change select id from job where id = e.child and rank > 0 and p.ended_at is null
+  insert into rank_change select id from job where id = e.child and rank > 0 and caller is null and p.ended_at is null
   on conflict do nothing;
 end $$;
 

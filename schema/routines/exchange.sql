@@ -1,7 +1,8 @@
 -- An agent's one call: here is what happened, here is my room.
 
 -- All that the store wants of an agent. The agent stops whatever it runs that is not listed.
-create or replace function orders_for(me agent, racing start[], purged bigint[]) returns json
+create or replace function orders_for(me agent, racing start[], purged bigint[], recalls boolean)
+returns json
 language plpgsql as $$
 declare
   mailbox text := '/resources/' || me.host || '/commands';
@@ -16,7 +17,7 @@ begin
       select json_build_array(path, version, attributes ->> 'command') from advert
       where path >= mailbox and path < mailbox || '0' and is_under(path, mailbox)
         and attributes ? 'command' and not attributes ? 'reply' order by version),
-    'purged', coalesce(purged, '{}'), 'ends_in', -seconds_since(me.ends_at));
+    'purged', coalesce(purged, '{}'), 'recalls', recalls is true, 'ends_in', -seconds_since(me.ends_at));
 end $$;
 
 -- `delay` is how long ago the agent wrote the report. A repeated sequence number gets the saved
@@ -53,6 +54,8 @@ declare
   needs_steward boolean;
   needs_courier boolean := news.resync;
   needs_orders boolean := news.resync;
+  recalls boolean := news.resync;
+  taken tasks[];
   more_work boolean := news.returned is not null;
   must_flush boolean := report_json is not null;
   answer text;
@@ -126,6 +129,9 @@ begin
     if endings is not null then
       more_work := settle(endings) or more_work;
     end if;
+    if (endings is not null or more_work) and exists (select from unwanted) then
+      perform cancel_unwanted(false);
+    end if;
 
     if succeeded then
       me.strikes := null;
@@ -158,7 +164,11 @@ begin
       needs_courier := needs_courier or nudged.for_courier;
       needs_planner := needs_planner or nudged.for_planner;
       needs_steward := needs_steward or nudged.for_steward;
-      needs_orders := needs_orders or coalesce(nudged.for_courier, nudged.for_planner, nudged.for_steward) is null;
+      if (nudged.taken).job is not null then
+        taken := taken || nudged.taken;
+      else
+        recalls := recalls or coalesce(nudged.for_courier, nudged.for_planner, nudged.for_steward) is null;
+      end if;
       if nudged.purged_job is not null then
         purged := purged || nudged.purged_job;
       end if;
@@ -172,9 +182,10 @@ begin
     if needs_steward then
       answer := answer || ',"steward":true';
     end if;
-    if needs_orders then
-      answer := answer || ',"orders":' || orders_for(me, racing, purged);
+    if needs_orders or recalls then
+      answer := answer || ',"orders":' || orders_for(me, racing, purged, recalls);
     end if;
+    answer := concat(answer, ',"taken":' || to_json(taken));
 
     if room_json is not null and me.drained is not true then
       space := json_populate_record(null::room, room_json);
@@ -196,6 +207,8 @@ begin
         perform record_matches(agent_id, space.matches);
       end if;
       aside := me.struck_at is not null and is_set_aside(me);
+      me.cores := coalesce(space.usable_cores, me.cores);
+      me.power := coalesce(space.power, me.power);
       result := claim(me, aside, space, booked, allows);
       me.room := result.r;
       me.room.matches := null;
@@ -214,6 +227,13 @@ begin
       work := work || result.work;
       environment_ids := environment_ids || result.environments;
       answer := concat(answer, result.more, case when me.hungry then ',"hungry":true' end);
+      if me.hungry and work is null and space.has_chunks is not true and me.booking is null and exists (select from supermaster) then
+        result := help_with_loops(me, me.room);
+        me.room := result.r;
+        work := result.work;
+        environment_ids := result.environments;
+        answer := concat(answer, ',"wake_in":' || result.wake_in);
+      end if;
     end if;
     -- A batch job of a job's own is for one start.
     if me.only_job is not null and work is not null then
@@ -235,7 +255,7 @@ begin
                    room = me.room, pushed = null, lapsed = me.lapsed, strikes = me.strikes,
                    struck_at = me.struck_at, succeeded_at = me.succeeded_at,
                    booking = me.booking, books_after = me.books_after, knows_gangs = me.knows_gangs,
-                   heard_at = now(), lease_until = clock_timestamp() + lease
+                   cores = me.cores, power = me.power, heard_at = now(), lease_until = clock_timestamp() + lease
   where id = agent_id;
 
   -- With nothing reported there is nothing to acknowledge, so the tasks start without waiting for

@@ -149,6 +149,8 @@ begin
   with gone as (
     delete from listing l where id = any (listings)
       and not exists (select from job where input_listing = l.id)
+      and not exists (select from job where program = l.id)
+      and not exists (select from value_listing where listing = l.id)
       and not exists (select from input where listing = l.id)
       and not exists (select from output where listing = l.id)
       and not exists (select from checkpoint where listing = l.id)

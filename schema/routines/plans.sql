@@ -40,6 +40,7 @@ begin
      and not exists (select from span where state <> 'done' and state < 'done' offset 5000) then
     update span s set lane = '?', open_at = clock_timestamp() + interval '3s', helpers = null, not_before = null
     where job = any (jobs) and state = 'ready'
+      and exists (select from job where id = s.job and form is distinct from 'loop' and caller is null)
       and exists (select from class where id = s.class and members = 0 and preference = '');
   end if;
 end $$;
@@ -132,6 +133,8 @@ declare
 begin
   perform set_config('synchronous_commit', 'off', true);
   for d in select * from json_populate_recordset(null::direction, directions) loop
+    -- Loops schedule themselves, and the order of calls within calls keeps the waiting ones few.
+    continue when exists (select from job where id = d.job and (form = 'loop' or caller is not null or has_callees));
     select * into s from span where job = d.job and hi > d.lo order by hi limit 1;
     if s.lo < d.lo or s.hi > d.hi then
       perform from job where id = d.job for update skip locked;
@@ -141,7 +144,8 @@ begin
     end if;
     update span set
       rank = coalesce(d.rank, rank), lane = coalesce(d.lane, ''), helpers = d.helpers, planned_host = d.host,
-      not_before = now() + d.not_before * interval '1s', open_at = now() + d.open_at * interval '1s',
+      not_before = greatest(now() + d.not_before * interval '1s', case when failures > 0 then not_before end),
+      open_at = now() + d.open_at * interval '1s',
       planned_start = now() + d.start * interval '1s', planned_finish = now() + d.finish * interval '1s'
     where job = d.job and hi = any (array(
       select hi from span where job = d.job and hi > d.lo and hi <= d.hi and lo >= d.lo and state < 'done'

@@ -5,7 +5,8 @@ create or replace function public_state(state task_state) returns text language 
   select case when state < 'running' then 'pending' else state::text end
 $$;
 
--- The rows of the jobs with this id, with this name, or of the last job; with neither, of all.
+-- The rows of the jobs with this id, with this name, or of the last job; with neither, of all. Jobs
+-- that tasks have started are found by id or name only.
 create or replace function find_jobs(
   application_name text, job_id bigint, job_name text, newest integer) returns setof job
 language plpgsql stable as $$
@@ -24,7 +25,7 @@ begin
   else
     leaders := array(
       select recent.id from unnest(applications) a, lateral (
-        select id from job where application = a and leader = id order by id desc limit newest) recent
+        select id from job where application = a and leader = id and caller is null order by id desc limit newest) recent
       order by 1 desc limit newest);
   end if;
   return query
@@ -40,13 +41,16 @@ create or replace function read_jobs(
 returns table (
   launch json, name text, key text, positions json, class json, priority integer, walltime float8, throttle bigint,
   retries integer, max_fails bigint, requeue_exits json, no_rerun boolean, submitted_held boolean,
-  comm_ratio float8, comm_pattern text, application text, submitted_at float8, elapsed float8)
+  comm_ratio float8, comm_pattern text, cancellation text, retry_delay float8, caller text, application text,
+  submitted_at float8, elapsed float8)
 language sql stable security definer set search_path = faust, pg_temp set jit = off as $$
   select launch_of(j), j.name, j.key,
          (select json_agg(array[lower(r), upper(r)]) from unnest(j.positions) r),
          wishes_of(c), j.priority, j.walltime, j.throttle,
          j.retries, j.max_fails, to_json(coalesce(j.requeue_exits, '{}')), j.no_rerun,
-         j.submitted_held, j.comm_ratio, j.comm_pattern,
+         j.submitted_held, j.comm_ratio, j.comm_pattern, j.cancellation, j.retry_delay,
+         (select concat(p.id, case when p.is_array then '.' || p.first_index + j.caller_position * p.index_step end)
+          from job p where p.id = j.caller),
          (select a.name from application a where a.id = j.application),
          extract(epoch from j.submitted_at)::float8,
          extract(epoch from coalesce(j.ended_at, now()) - j.submitted_at)::float8
@@ -135,7 +139,7 @@ begin
       if watcher <> all (coalesce(j.watchers, '{}')) then
         perform set_config('synchronous_commit', 'off', true);
         update job set watchers = watcher || watchers[:15] where id = t.job returning * into j;
-        if j.ended_at is not null then
+        if j.ended_at is not null or j.form = 'calls' then
           perform tell_watchers(j);
         end if;
       end if;
@@ -174,10 +178,10 @@ set enable_seqscan = off set enable_bitmapscan = off set jit = off as $$
          (select host from agent where id = case when live then s.agent else t.agent end),
          t.exit_code, t.signal, t.message,
          case when live then extract(epoch from s.started_at)::float8
-              else extract(epoch from t.reported_at)::float8 - t.started_ago[p - t.lo + 1] end,
+              else extract(epoch from t.reported_at)::float8 - t.started_ago[part] end,
          case when live then extract(epoch from now() - s.started_at)::float8
-              else t.wall[p - t.lo + 1] end,
-         t.cpu[p - t.lo + 1], t.peak_memory[p - t.lo + 1],
+              else t.wall[part] end,
+         t.cpu[part], t.peak_memory[part],
          case when t.cause <> 'success' then end_of(t.stderr) end
   from (
     select span as whole, * from span
@@ -187,6 +191,7 @@ set enable_seqscan = off set enable_bitmapscan = off set jit = off as $$
   cross join lateral (select s.agent is not null and s.state <> 'reserved' as live) held
   left join lateral last_attempt_of(s.whole) t on not live
   cross join lateral generate_series(greatest(s.lo, a), least(s.hi, b, greatest(s.lo, a) + most) - 1) p
+  cross join lateral (select least(p - t.lo + 1, cardinality(t.started_ago)) as part) own
   limit most
 $$;
 
@@ -196,9 +201,9 @@ returns table (
   wall float8, cpu float8, peak_memory bigint, stale boolean, started_at float8)
 language sql stable security definer set search_path = faust, pg_temp as $$
   select number, (select host from agent where id = t.agent), cause, exit_code, signal, message,
-         wall[at - lo + 1], cpu[at - lo + 1], peak_memory[at - lo + 1], stale,
-         extract(epoch from reported_at)::float8 - started_ago[at - lo + 1]
-  from attempt t where job = job_id and hi > at and hi <= at + 512 and lo <= at order by number, id
+         wall[part], cpu[part], peak_memory[part], stale, extract(epoch from reported_at)::float8 - started_ago[part]
+  from attempt t, least(at - lo + 1, cardinality(started_ago)) part
+  where agent <> 0 and job = job_id and hi > at and hi <= at + 512 and lo <= at order by number, id
 $$;
 
 -- The output of tasks from position a on, leaving out those that wrote nothing. For an attempt

@@ -120,14 +120,20 @@ begin
       and s.hi > a and s.hi <= b and s.agent is not null));
 end $$;
 
--- A plain success needs no second look, so the notification says so. Anything else is a hint.
+-- A plain success needs no second look, so the notification says so, with a function's value if that
+-- is short. Anything else is a hint.
 create or replace function tell_watchers(j job) returns void language plpgsql as $$
 declare
   watcher bigint;
   told text;
+  news text := case when j.done = j.size then j.id::text else '' end;
 begin
+  if j.size = 1 and j.done = 1 and j.form in ('calls', 'fold') then
+    news := concat(news, (
+      select ' \x' || encode(t.value, 'hex') from span s, last_attempt_of(s) t where s.job = j.id and length(t.value) < 2000));
+  end if;
   foreach watcher in array j.watchers loop
-    told := pg_notify('faust_' || watcher, case when j.done = j.size then j.id::text else '' end);
+    told := pg_notify('faust_' || watcher, news);
   end loop;
 end $$;
 
@@ -170,9 +176,12 @@ begin
       return cancel_tasks(job_id, j.positions, 'gang');
     end if;
   end if;
+  if j.watchers is not null and (j.ended_at is not null or j.form = 'calls') then
+    perform tell_watchers(j);
+  end if;
   if j.ended_at is not null then
-    if j.watchers is not null then
-      perform tell_watchers(j);
+    if j.form = 'loop' then
+      delete from supermaster where job = j.id;
     end if;
   elsif more_failed > 0 and j.failed >= j.max_fails then
     return cancel_tasks(job_id, j.positions, 'max_fails');
@@ -202,5 +211,7 @@ begin
       and state < 'done'
     returning hi - lo as size)
   select sum(size) into n from canceled;
+  perform disown(j, wanted, case when why = 'dependency' then 'sibling' else why end)
+  from job j where id = job_id and (has_callees or form >= 'fold');
   return case when n > 0 then tally(job_id, lower(wanted), upper(wanted), 0, 0, n) end;
 end $$;

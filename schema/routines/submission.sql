@@ -52,6 +52,7 @@ declare
   replies text[];
   j job;
   known job;
+  may_be_unwanted boolean;
   locked text := pg_advisory_xact_lock_shared(environment_lock());
 begin
   if (select count(*) from environment where id = any (request.environments))
@@ -63,10 +64,14 @@ begin
 
   for n in 1..cardinality(jobs) loop
     j := jobs[n];
+    j.application := request.application;
+    if j.caller is not null then
+      j := as_callee(j);
+    end if;
     known := null;
     if j.key is not null then
       select * into known from job
-      where application = request.application and key = j.key and key_part = j.key_part;
+      where application = j.application and key = j.key and key_part = j.key_part;
       if known.positions <> j.positions then
         perform refuse(format(
           'key "%s" belongs to job %s, which has other tasks (%s, not %s); use a new key, or purge that job',
@@ -77,7 +82,6 @@ begin
     if known.id is null then
       j.id := nextval('job_id');
       j.leader := coalesce(leaders[-j.leader], j.id);
-      j.application := request.application;
       j.submitted_at := now();
       j.broken := 0;
       j.done := 0;
@@ -96,16 +100,21 @@ begin
   end loop;
 
   insert into job select * from unnest(fresh);
+  if request.value_listings is not null then
+    insert into value_listing select ids[-v.job], v.listing from unnest(request.value_listings) v
+    where is_new[-v.job] on conflict do nothing;
+  end if;
   -- With a watcher, the application is waiting for each job before it submits the next.
   if request.watcher is not null and is_new = '{t}' and j.size = 1 and request.edges is null
      and j.columns is null and j.added_environment is null and j.submitted_held is not true
-     and j.no_rerun is not true and request.inputs is null and request.awaits_plan is not true and push(j) then
+     and j.argument_size is null and j.caller is null and j.cancellation is null and j.scheme is null
+     and coalesce(j.form < 'all', true)     and j.no_rerun is not true and request.inputs is null and request.awaits_plan is not true and push(j) then
     return '[' || replies[1] || ']';
   end if;
   insert into span (job, lo, hi, rank, class, priority, state)
   select f.id, lower(r), upper(r), f.rank, f.class, f.priority, case
     when f.submitted_held then 'held'::task_state
-    when f.unmet > 0 or f.each_width is not null then 'blocked'
+    when f.unmet > 0 or f.form >= 'all' or f.each_width is not null then 'blocked'
     when f.throttle is not null then 'throttled' else 'ready' end
   from unnest(fresh) f, unnest(f.positions) r;
 
@@ -128,9 +137,18 @@ begin
       perform admit(j);
     elsif j.gang_size is not null and j.id = j.leader then
       insert into gang (id) values (j.id);
+    elsif j.form >= 'all' and j.unmet = 0 then
+      perform join_results(j);
     end if;
+    if j.caller is not null or j.cancellation is not null then
+      perform check_wanted(j);
+    end if;
+    may_be_unwanted := may_be_unwanted or j.form >= 'fold' or j.caller is not null or j.cancellation is not null;
   end loop;
-  if request.awaits_plan or request.edges is not null then
+  if may_be_unwanted then
+    perform cancel_unwanted(false);
+  end if;
+  if request.awaits_plan or request.edges is not null and j.form is null then
     perform want_plan();
   end if;
   if request.awaits_plan and fresh is not null then

@@ -1,7 +1,7 @@
 -- Telling a broken host, which fails whatever it gets, from tasks that fail anywhere.
 
 create or replace function is_quick_failure(r attempt) returns boolean language sql immutable as $$
-  select r.cause not in ('success', 'time_limit', 'preempted', 'lost', 'canceled', 'input_lost')
+  select r.cause not in ('success', 'time_limit', 'preempted', 'lost', 'canceled', 'input_lost', 'exception')
          and coalesce(r.wall[1], 0) < 10
 $$;
 

@@ -52,6 +52,8 @@ inline constexpr auto priority = "priority";      ///< --priority
 inline constexpr auto hold = "hold";              ///< --hold
 
 inline constexpr auto retries = "retries";            ///< --retries
+inline constexpr auto retry_delay = "retry_delay";    ///< --retry-delay
+inline constexpr auto cancel_with = "cancel_with";    ///< --cancel-with
 inline constexpr auto max_fails = "max_fails";        ///< --max-fails
 inline constexpr auto requeue_exit = "requeue_exit";  ///< --requeue-exit: a list
 inline constexpr auto no_rerun = "no_rerun";          ///< --no-rerun

@@ -2,6 +2,7 @@
 
 #include <faust/advert.hpp>
 #include <faust/attribute.hpp>
+#include <faust/caller.hpp>
 #include <faust/error.hpp>
 #include <faust/job/description.hpp>
 #include <faust/job/job.hpp>

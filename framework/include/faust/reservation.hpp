@@ -23,8 +23,7 @@ class reservation {
   /// Waits until all its nodes take work. False if the timeout came first. Throws error, in the
   /// batch system's words, if it has failed or ended instead.
   // NOLINTNEXTLINE(modernize-use-nodiscard)
-  bool wait(std::optional<std::chrono::duration<double>> timeout = {})
-      const;  // NOLINT(modernize-use-nodiscard)
+  bool wait(std::optional<std::chrono::duration<double>> timeout = {}) const;
   /// Its tasks go back to the queue.
   void release() const;
 

@@ -35,13 +35,11 @@ class resource {
   /// `queue` is one of its queues or pools, or else a partition; it may be left out unless there
   /// are several. Throws error, in the batch system's words.
   // NOLINTNEXTLINE(modernize-use-nodiscard)
-  reservation reserve(int nodes,
-                      std::chrono::duration<double> walltime,  // NOLINT(modernize-use-nodiscard)
+  reservation reserve(int nodes, std::chrono::duration<double> walltime,
                       const std::string& queue = "") const;
   /// The same, with the walltime in seconds.
   // NOLINTNEXTLINE(modernize-use-nodiscard)
-  reservation reserve(int nodes, double walltime,
-                      const std::string& queue = "") const {  // NOLINT(modernize-use-nodiscard)
+  reservation reserve(int nodes, double walltime, const std::string& queue = "") const {
     return reserve(nodes, std::chrono::duration<double>(walltime), queue);
   }
   /// It finishes its tasks, and takes no more until resume().

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <faust/caller.hpp>
 #include <faust/job/description.hpp>
 #include <faust/job/job.hpp>
 #include <faust/resource.hpp>
@@ -20,9 +21,10 @@ enum class type {
 
 namespace job {
 
-/// An application's way to create and find jobs. Copies share one connection, and may be used
-/// from any thread.
-class service {
+/// An application's way to create and find jobs, and to call functions. Copies share one
+/// connection, and may be used from any thread. Inside a function, any service is its caller's
+/// application.
+class service : public caller {
  public:
   /// Starts or joins the store, and starts this machine's agent.
   service();
@@ -60,7 +62,8 @@ class service {
   group create_job_group(const std::vector<description>& members, const std::vector<job>& parents,
                          type dependency = type::DATA);
 
-  /// Commits all new jobs at once, or none. From then on they need no application.
+  /// Commits all calls so far, and then all new jobs at once, or none. From then on they need no
+  /// application.
   void schedule();
 
   /// Drops the connection; work goes on. Until reconnect(), what needs the store throws

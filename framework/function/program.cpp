@@ -1,0 +1,88 @@
+#include "framework/function/program.hpp"
+
+#include <link.h>
+#include <sys/auxv.h>
+
+#include <faust/error.hpp>
+#include <filesystem>
+#include <mutex>
+
+#include "advert/descriptor.hpp"
+#include "advert/submission.hpp"
+#include "framework/data/gather.hpp"
+
+namespace faust::function {
+namespace {
+
+namespace fs = std::filesystem;
+
+std::optional<loaded_files> noted;
+
+store::file_entry entry_for(std::string name, std::string path) {
+  data::found_file file{{std::move(name), 0700, 0, "", std::move(path), std::nullopt}, {}};
+  if (::stat(file.path.c_str(), &file.status) != 0) {
+    throw invalid_input("cannot send " + file.path + " to the hosts: " + store::system_message() +
+                        "; start the program again");
+  }
+  file.size = file.status.st_size;
+  data::take_digest(file);
+  return file;
+}
+
+store::file_entry library_entry(const fs::path& path, std::string_view mark = "") {
+  const bool came_with_system =
+      path.native().starts_with("/lib") || path.native().starts_with("/usr/lib");
+  return entry_for((came_with_system ? std::string(store::system_prefix) + path.native()
+                                     : std::string(own_libraries) + path.filename().native())
+                       .append(mark),
+                   path);
+}
+
+store::listing list_program() {
+  // It may have been built again since it started.
+  const fs::path running = "/proc/self/exe";
+  std::error_code replaced;
+  const auto path = fs::read_symlink(running, replaced);
+  std::vector files{entry_for(std::string(executable_name),
+                              fs::equivalent(path, running, replaced) ? path : running)};
+  if (!noted->loader.empty()) files.push_back(library_entry(noted->loader, loader_mark));
+  for (const auto& [name, library] : noted->libraries) {
+    // These belong to a host's own driver.
+    if (!name.starts_with("libcuda.so") && !name.starts_with("libnvidia-"))
+      files.push_back(library_entry(library));
+  }
+  return store::listing(std::move(files));
+}
+
+}  // namespace
+
+loaded_files files_of_this_process() {
+  loaded_files found;
+  const auto add = [](dl_phdr_info* object, std::size_t, void* to) {
+    auto& files = *static_cast<loaded_files*>(to);
+    if (!fs::path(object->dlpi_name).has_parent_path()) return 0;
+    std::error_code no_folder;
+    const auto path = fs::absolute(object->dlpi_name, no_folder);
+    (object->dlpi_addr == ::getauxval(AT_BASE) ? files.loader : files.libraries[path.filename()]) =
+        path;
+    return 0;
+  };
+  ::dl_iterate_phdr(add, &found);
+  return found;
+}
+
+void note_program() { noted = files_of_this_process(); }
+
+std::shared_ptr<const store::listing> this_program() {
+  static std::mutex mutex;
+  static std::shared_ptr<const store::listing> listed;
+  if (!noted) {
+    throw invalid_input(
+        "agents cannot run this program's functions; call faust::init(argc, argv) first in main()");
+  }
+  const std::lock_guard lock(mutex);
+  if (!listed) listed = std::make_shared<const store::listing>(list_program());
+  return listed;
+}
+
+}  // namespace faust::function

@@ -1,0 +1,30 @@
+#pragma once
+
+#include <map>
+#include <memory>
+
+#include "advert/records.hpp"
+
+// An application's own executable and libraries, as hosts get them.
+namespace faust::function {
+
+/// In the listing. A library is named by its file's name in `own_libraries`, or by its path after
+/// store::system_prefix. The loader's name ends with `loader_mark`.
+inline constexpr std::string_view executable_name = "program";
+inline constexpr std::string_view own_libraries = "lib/";
+inline constexpr std::string_view loader_mark = "*";
+
+struct loaded_files {
+  std::string loader;                            // none if the program is static
+  std::map<std::string, std::string> libraries;  // their paths, by their files' names
+};
+
+loaded_files files_of_this_process();
+
+/// Notes what the program has loaded by the start of main(), which is what it needs in order to
+/// start.
+void note_program();
+/// Throws invalid_input unless that was done.
+std::shared_ptr<const store::listing> this_program();
+
+}  // namespace faust::function
