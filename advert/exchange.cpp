@@ -187,8 +187,16 @@ std::string encode(report news, clock::time_point now) {
   return fields.dump(-1, ' ', false, json::error_handler_t::replace);
 }
 
+bool is_one_success(const report& news) {
+  if (news.ended.size() != 1) return false;
+  const auto& one = news.ended[0];
+  return one.result.why == cause::success && one.key.at == 0 && !one.made && news.started.empty() &&
+         news.returned.empty() && news.timings.empty() && news.checkpoints.empty() && !news.resync;
+}
+
 call exchange_call(agent_id agent, std::int64_t sequence, std::chrono::duration<double> delay,
-                   const std::string& encoded_report, const std::optional<room>& space) {
+                   const std::string& encoded_report, const std::optional<room>& space,
+                   bool of_one_success) {
   std::optional<std::string> offered;
   if (space) {
     json fields = encode(space->free);
@@ -208,7 +216,10 @@ call exchange_call(agent_id agent, std::int64_t sequence, std::chrono::duration<
     }
     offered = fields.dump();
   }
-  return {"select faust.exchange_v1($1, $2, $3, $4, $5)",
+  const bool may_be_short =
+      of_one_success && space && space->free.cores > 0 && space->matches.empty();
+  return {may_be_short ? "select faust.exchange_one_v1($1, $2, $3, $4, $5)"
+                       : "select faust.exchange_v1($1, $2, $3, $4, $5)",
           {agent, sequence, delay.count(),
            encoded_report.empty() ? parameter(std::nullopt) : encoded_report, offered}};
 }

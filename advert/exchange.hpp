@@ -93,8 +93,12 @@ struct room {
   bool has_chunks = false;     // of a loop, that it has yet to start on
 };
 
+/// Whether it tells of one success, of a job's first task, and of nothing else.
+bool is_one_success(const report& news);
+
 call exchange_call(agent_id agent, std::int64_t sequence, std::chrono::duration<double> delay,
-                   const std::string& encoded_report, const std::optional<room>& space);
+                   const std::string& encoded_report, const std::optional<room>& space,
+                   bool of_one_success = false);
 
 /// One start of a gang.
 struct gang_start {

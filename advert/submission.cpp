@@ -133,6 +133,17 @@ std::string class_of(const new_job& job) {
                      dump(job.attributes));
 }
 
+// The application is waiting for each job before it submits the next, and this one is plain.
+bool may_be_pushed(const submission& batch) {
+  const auto& job = *batch.jobs[0];
+  return batch.watched && batch.jobs.size() == 1 && batch.edges.empty() && !batch.awaits_plan &&
+         !batch.caller && job.size() == 1 && job.positions[0].lo == 0 && job.key.empty() &&
+         job.parameters.empty() && job.added_variables.empty() && job.own_inputs.empty() &&
+         !job.submitted_held && !job.no_rerun && job.gang_size == 0 && job.cancellation.empty() &&
+         (!job.function ||
+          (job.function->shape == form::calls && job.large_values.empty() && !job.common_inputs));
+}
+
 /// A JSON array written element by element, so that a million never exist as a tree.
 class array_text {
  public:
@@ -264,7 +275,7 @@ std::string submitter::send(const submission& batch) {
   }
   const json watcher = batch.watched ? json(store_.notifications().token()) : json();
   return store_.change(
-      "submit",
+      may_be_pushed(batch) ? "push" : "submit",
       fmt::format(
           R"({{"application":{},"watcher":{},"awaits_plan":{},"environments":{}{}{}{}{}{}{}}})",
           application, watcher.dump(), batch.awaits_plan, json(environments).dump(),

@@ -28,12 +28,17 @@ double uptime() {
 
 store::call sealed_report::as_call(const std::optional<store::room>& space) const {
   return store::exchange_call(agent, sequence, std::chrono::duration<double>(uptime() - sealed_at),
-                              content, space);
+                              content, space, is_one_success);
 }
 
 std::int64_t outbox::seal(store::report news) {
-  reports_.push_back(
-      {agent_, ++sequence_, store::encode(std::move(news), store::clock::now()), uptime(), {}});
+  const bool is_one_success = store::is_one_success(news);
+  reports_.push_back({agent_,
+                      ++sequence_,
+                      store::encode(std::move(news), store::clock::now()),
+                      uptime(),
+                      {},
+                      is_one_success});
   bytes_ += reports_.back().content.size();
   return sequence_;
 }

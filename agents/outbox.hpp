@@ -15,6 +15,7 @@ struct sealed_report {
   std::string content;
   double sealed_at = 0;  // seconds since the machine started, which no change of the clock affects
   std::filesystem::path file;
+  bool is_one_success = false;
 
   [[nodiscard]] store::call as_call(const std::optional<store::room>& space) const;
 };

@@ -41,7 +41,10 @@ std::optional<job::state> stored_call::wait(store::clock::time_point deadline) {
   const auto own = selection();
   const auto watched_since = session.begin_wait({own});
   const auto ended = job::waiter(session.store(), {own.range()}, watched_since).until(deadline);
-  if (ended != job::state::done || !watched_since) return ended;
+  const auto& work = own.row->function;
+  const bool is_of_cells =
+      !work || work->shape == store::form::map || work->shape == store::form::loop;
+  if (ended != job::state::done || !watched_since || is_of_cells) return ended;
   if (auto heard = session.store().notifications().heard_value(own.row->id, *watched_since)) {
     const std::lock_guard lock(group_->mutex);
     cell_ = std::move(heard);

@@ -307,33 +307,6 @@ begin
   end if;
 end $$;
 
--- Gives a new job of one task straight to an agent that had room a moment ago, which saves an
--- exchange. The work travels in the notification, and again in the next reply in case that is lost.
-create or replace function push(j job) returns boolean language plpgsql as $$
-declare
-  taker record;
-  item text;
-begin
-  select a.id, a.sequence, c into taker from agent a, class c
-  where a.ended_at is null and a.hungry and a.pushed is null and a.owner = c.owner and c.id = j.class
-    and a.lease_until - a.lease > clock_timestamp() - interval '100ms'
-    and j.environment = any ((a.room).environments) and how_many_fit(c, a.room) > 0 and may_run_on(c, a)
-    and a.booking is null and a.ends_at is null and c.members = 0 and not needs_match(c, a)
-  limit 1 for update of a skip locked;
-  if not found then
-    return false;
-  end if;
-  item := format('{"after_exchange":%s,"work":[%s]}', taker.sequence,
-                 work_item(j, taker.c, '[0,1,0,1,"reserved",false]', 0, 1, 0));
-  if octet_length(item) >= 8000 then
-    return false;
-  end if;
-  update agent set pushed = item where id = taker.id;
-  insert into span (job, lo, hi, rank, class, priority, state, agent)
-  values (j.id, 0, 1, j.rank, j.class, j.priority, 'reserved', taker.id);
-  return pg_notify('faust_' || taker.id, item) is not null;
-end $$;
-
 create or replace function launch_of(j job) returns json language sql stable as $$
   select json_build_array(
     j.id, j.leader, j.first_index, j.index_step, j.is_array, j.command, j.columns, j.folder,

@@ -265,6 +265,7 @@ begin
     end if;
   end if;
   case operation
+    when 'push' then answer := coalesce(push(request), submit(json_populate_record(null::submission, request), blobs));
     when 'submit' then answer := submit(json_populate_record(null::submission, request), blobs);
     when 'control' then answer := control(request::jsonb);
     when 'advert_set' then answer := advert_set(request::jsonb);

@@ -122,19 +122,31 @@ end $$;
 
 -- A plain success needs no second look, so the notification says so, with a function's value if that
 -- is short. Anything else is a hint.
-create or replace function tell_watchers(j job) returns void language plpgsql as $$
+create or replace function news_of_success(job_id bigint, value bytea) returns text language sql stable as $$
+  select concat(job_id, case when length(value) < 2000 then ' \x' || encode(value, 'hex') end)
+$$;
+
+-- Returns an empty text, so that it can be part of an expression.
+create or replace function notify_all(watchers bigint[], news text) returns text language plpgsql as $$
 declare
   watcher bigint;
   told text;
-  news text := case when j.done = j.size then j.id::text else '' end;
 begin
-  if j.size = 1 and j.done = 1 and j.form in ('calls', 'fold') then
-    news := concat(news, (
-      select ' \x' || encode(t.value, 'hex') from span s, last_attempt_of(s) t where s.job = j.id and length(t.value) < 2000));
-  end if;
-  foreach watcher in array j.watchers loop
+  foreach watcher in array coalesce(watchers, '{}') loop
     told := pg_notify('faust_' || watcher, news);
   end loop;
+  return '';
+end $$;
+
+create or replace function tell_watchers(j job) returns void language plpgsql as $$
+declare
+  value bytea;
+  told text;
+begin
+  if j.size = 1 and j.done = 1 and j.form is not null then
+    select t.value into value from span s, last_attempt_of(s) t where s.job = j.id;
+  end if;
+  told := notify_all(j.watchers, case when j.done = j.size then news_of_success(j.id, value) else '' end);
 end $$;
 
 -- Lets throttled tasks become ready, as far as the array's limit allows.

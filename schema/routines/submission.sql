@@ -104,13 +104,6 @@ begin
     insert into value_listing select ids[-v.job], v.listing from unnest(request.value_listings) v
     where is_new[-v.job] on conflict do nothing;
   end if;
-  -- With a watcher, the application is waiting for each job before it submits the next.
-  if request.watcher is not null and is_new = '{t}' and j.size = 1 and request.edges is null
-     and j.columns is null and j.added_environment is null and j.submitted_held is not true
-     and j.argument_size is null and j.caller is null and j.cancellation is null and j.scheme is null
-     and coalesce(j.form < 'all', true)     and j.no_rerun is not true and request.inputs is null and request.awaits_plan is not true and push(j) then
-    return '[' || replies[1] || ']';
-  end if;
   insert into span (job, lo, hi, rank, class, priority, state)
   select f.id, lower(r), upper(r), f.rank, f.class, f.priority, case
     when f.submitted_held then 'held'::task_state
