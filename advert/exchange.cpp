@@ -3,6 +3,7 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <cmath>
 #include <set>
 
 #include "advert/bytes.hpp"
@@ -42,10 +43,38 @@ json begin_row(const ended_attempt& attempt) {
   if (result.exit_code) row["exit_code"] = *result.exit_code;
   if (result.signal != 0) row["signal"] = result.signal;
   if (!result.message.empty()) row["message"] = result.message;
-  if (values) row.update({{"value", to_hex(values->bytes)}, {"has_result", values->has_result}});
+  if (values) {
+    std::string_view frames = values->frames;
+    row.update({{"value", to_hex(values->count == 1 ? take_frame(frames) : frames)},
+                {"has_result", values->has_result}});
+  }
   if (out.size > 0) row["stdout"] = encode(out);
   if (err.size > 0) row["stderr"] = encode(err);
   return row;
+}
+
+bool is_quick_and_silent_function(const ended_attempt& one) {
+  return one.values && one.result.why == cause::success && one.result.wall < 0.2 && !one.made &&
+         one.out.size + one.err.size == 0 && one.result.message.empty();
+}
+
+// Several workers' short slices are often neighbours, and each row costs the store more than they
+// took.
+bool absorb(ended_attempt& row, const ended_attempt& next) {
+  if (!is_quick_and_silent_function(row) || !is_quick_and_silent_function(next)) return false;
+  auto& [count, frames, has_result] = *row.values;
+  const auto total = count + next.values->count;
+  if (attempt_key{row.key.job, row.key.at + count, row.key.generation, row.key.number} !=
+          next.key ||
+      total > widest_attempt || has_result != next.values->has_result)
+    return false;
+  const double share = static_cast<double>(next.values->count) / static_cast<double>(total);
+  row.result.wall = std::lerp(row.result.wall, next.result.wall, share);
+  row.result.cpu = std::lerp(row.result.cpu, next.result.cpu, share);
+  row.started = std::min(row.started, next.started);
+  count = total;
+  frames += next.values->frames;
+  return true;
 }
 
 json encode_ended(std::vector<ended_attempt>& ended, clock::time_point now) {
@@ -53,6 +82,9 @@ json encode_ended(std::vector<ended_attempt>& ended, clock::time_point now) {
     return std::tie(a.key.job, a.key.at, a.key.number) <
            std::tie(b.key.job, b.key.at, b.key.number);
   });
+  for (auto& next : std::exchange(ended, {})) {
+    if (ended.empty() || !absorb(ended.back(), next)) ended.push_back(std::move(next));
+  }
   json rows = json::array();
   std::optional<attempt_key> continuation;
   position first = 0;
@@ -148,6 +180,12 @@ pushed_work push_in(const json& fields) {
 }
 
 }  // namespace
+
+returned_values returned_values::of_one(std::string_view cell, bool is_result) {
+  returned_values one{1, {}, is_result};
+  add_frame(one.frames, cell);
+  return one;
+}
 
 pushed_work decode_push(const std::string& notification) {
   return push_in(json::parse(notification));

@@ -24,8 +24,10 @@ inline constexpr position widest_attempt = 512;
 /// What functions returned or threw.
 struct returned_values {
   position count = 1;  // of neighbouring tasks, whose outcome is their average
-  std::string bytes;   // one task's cell, or a frame for each
+  std::string frames;  // one for each task
   bool has_result = false;
+
+  static returned_values of_one(std::string_view cell, bool is_result);
 };
 
 struct ended_attempt {

@@ -84,7 +84,7 @@ void agent::start_task(const backlog::entry& tasks, clock::time_point now) {
       attempt.files = std::move(files);
       crew_.start(attempt, std::move(work));
     }
-  } catch (const error& problem) {
+  } catch (const std::exception& problem) {
     if (!job.function && dynamic_cast<const invalid_input*>(&problem) == nullptr) throw;
     auto rest = tasks;
     if (++rest.given.tasks.lo < rest.given.tasks.hi) backlog_.put_back(std::move(rest));
@@ -138,7 +138,7 @@ void agent::record(const store::granted_job& of, store::ended_attempt ending) {
   const bool can_wait = backlog_.is_well_stocked() && news_.ended.size() < most_results / 2;
   const bool is_routine = job.is_loop() && result.why == store::cause::success;
   exchange_by(!can_wait ? now : now + (is_routine ? loop_report_interval : longest_delay));
-  value_bytes_ += ending.values ? ending.values->bytes.size() : 0;
+  value_bytes_ += ending.values ? ending.values->frames.size() : 0;
   news_.ended.push_back(std::move(ending));
 }
 

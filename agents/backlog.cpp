@@ -46,7 +46,9 @@ std::optional<backlog::entry> backlog::take_next(
     const std::function<bool(const store::amounts&)>& fits,
     const std::function<std::int64_t(entry&)>& portion) {
   const auto next = std::find_if(entries_.begin(), entries_.end(), [&](const entry& tasks) {
-    return !held_.contains(tasks.given.after);
+    // A loop's range stays for long, so one that does not fit holds up nothing.
+    return !held_.contains(tasks.given.after) &&
+           (!is_of_loop(tasks) || fits(tasks.given.of->needs));
   });
   if (next == entries_.end() || !fits(next->given.of->needs)) return std::nullopt;
   const auto count = next->given.of->job.function ? portion(*next) : 1;

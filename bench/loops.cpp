@@ -64,8 +64,12 @@ long wait_a_while(long index, long iterations, const speeds& known) {
   const double place =
       std::sin(M_PI * (static_cast<double>(index) + 0.5) / static_cast<double>(iterations));
   const auto own = known.find(::getpid());
-  std::this_thread::sleep_for(seconds(usual_cost * (0.2 + 1.6 * place * place) /
-                                      (own == known.end() ? host_speed() : own->second)));
+  // A sleep takes longer than asked, which would count against the schedule.
+  static double overslept = 0;
+  const double cost =
+      usual_cost * (0.2 + 1.6 * place * place) / (own == known.end() ? host_speed() : own->second);
+  overslept += time_of([&] { std::this_thread::sleep_for(seconds(cost - overslept)); }) - cost;
+  overslept = std::min(overslept, 0.002);
   return index;
 }
 FAUST_FUNCTION(wait_a_while);
@@ -95,7 +99,7 @@ int faults(int workers, faust::scheme rule, int signal, int every) {
   long sum = 0;
   const double measured = time_of([&] {
     const auto total =
-        s.with(faust::call_options().scheduled_by(rule).grain(1))
+        s.with(faust::call_options().scheduled_by(rule))
             .parallel_reduce(0, iterations, 0, wait_a_while, std::plus<>(), iterations, known);
     total.wait(seconds(fault_after));
     for (const int pid : victims) ::kill(pid, signal);

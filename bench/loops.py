@@ -5,6 +5,7 @@ Prints its own tables, and exits with 1 if a target is missed.
 
 import json
 import os
+import statistics
 import subprocess
 import sys
 import tempfile
@@ -40,11 +41,12 @@ def start(workers: int, masters: int) -> None:
 def mandelbrot() -> bool:
     os.environ["FAUST_HOME"] = os.path.abspath("home")
     faust("up")
-    times = measure("mandelbrot", 5000)
+    runs = [measure("mandelbrot", 3000) for _ in range(5)]
     faust("down")
+    times = {name: statistics.median(run[name] for run in runs) for name in runs[0]}
     ratio = times["faust"] / min(seconds for name, seconds in times.items() if name != "faust")
     listed = ", ".join(f"{name} {seconds:.2f} s" for name, seconds in times.items())
-    print(f"Mandelbrot at 5,000 × 5,000: {listed}; {ratio:.2f} × OpenMP's best (at most 1.1)\n")
+    print(f"Mandelbrot at 3,000 × 3,000: {listed}; {ratio:.2f} × OpenMP's best (at most 1.1)\n")
     return ratio <= 1.1
 
 

@@ -114,7 +114,7 @@ std::optional<json> result_of(store::client& store, const job::selection& tasks)
     const function::reference source{some.row->id,
                                      some.is_whole() ? store::edge::whole_job : some.tasks.lo};
     const auto bytes = function::resolver(store, largest_result).value_of(source);
-    // JSON has no place for keys that are not strings, nor a terminal for deep nests.
+    // The parser recurses, so what may be deeply nested is left out.
     if (std::ranges::count_if(bytes, [](unsigned char c) { return c >> 5U == 4 || c >= 0xdc; }) >
         20'000)
       return std::nullopt;

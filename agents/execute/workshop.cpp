@@ -36,7 +36,13 @@ void workshop::run(active_attempt attempt, assignment work, bool suspended) {
     attempt.files->started = std::time(nullptr);
     attempt.files->is_running = true;
   }
-  crew_.start(std::move(attempt), std::move(work), suspended);
+  if (!attempt.serves) return crew_.start(std::move(attempt), std::move(work), suspended);
+  // Callers that wait may be many, and use up the descriptors.
+  try {
+    crew_.start(attempt, std::move(work), suspended);
+  } catch (const std::exception& problem) {
+    on_completion_(attempt, {failure(cause::launch_failed, problem.what()), {}, {}, false});
+  }
 }
 
 void workshop::save(const std::shared_ptr<task_files>& task) {
@@ -78,8 +84,7 @@ void workshop::hear(const active_attempt& attempt, completion done) {
 
 void workshop::begin(stage work, bench at) {
   const auto task = at.attempt.files;
-  benches_.emplace(++begun_, std::move(at));
-  std::thread([this, work, task, number = begun_, files = files_, reply = mailbox_] {
+  std::thread([this, work, task, number = ++begun_, files = files_, reply = mailbox_] {
     const auto problem = work(*files, *task);
     const bool will_run = work == bring_inputs && !problem && !task->abandoned;
     if (!task->in_place && !will_run) data::remove_tree(task->folder);
@@ -88,6 +93,7 @@ void workshop::begin(stage work, bench at) {
       finish(number, problem);
     });
   }).detach();
+  benches_.emplace(begun_, std::move(at));
 }
 
 void workshop::finish(std::uint64_t number, std::optional<store::outcome> problem) {

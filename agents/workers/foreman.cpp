@@ -120,7 +120,8 @@ void foreman::hear_stop(worker& one, const std::optional<function::last_task>& l
     auto ending = one.duty->end_current(
         has_thrown ? failure(store::cause::exception, last->message, 1) : failure(last->why, "", 0),
         store::clock::now());
-    ending.values = {1, last->cell, !has_thrown && last->cell != function::nil_cell};
+    ending.values =
+        store::returned_values::of_one(last->cell, !has_thrown && last->cell != function::nil_cell);
     one.logs.finish(ending);
     one.has_worked = true;
     report(one, std::move(ending));
@@ -168,6 +169,8 @@ std::optional<message_kind> foreman::visit(worker& one, const visitor& see) {
   refresh(one);
   const auto seen = one.attempt.key;
   const auto what = see(one.attempt);
+  // One that is set aside keeps its cores, and may yet recover.
+  if (what == message_kind::cancel && one.aside_since && one.is_duplicated) return std::nullopt;
   if (!what || (what == message_kind::resume && !one.suspended_at)) return std::nullopt;
   if (auto rest = one.duty->pull_back()) agent_.waiting.put_back(std::move(*rest));
   refresh(one);
@@ -184,6 +187,10 @@ void foreman::order(worker& one, message_kind what) {
   one.is_leaving = true;
   if (auto rest = one.duty ? one.duty->pull_back() : std::nullopt)
     agent_.waiting.put_back(std::move(*rest));
+  tell_shepherd(one, what);
+}
+
+void foreman::tell_shepherd(const worker& one, message_kind what) {
   agent_.crew.for_each([&](const active_attempt& process) {
     return process.serves.get() == &one ? std::optional(what) : std::nullopt;
   });
@@ -208,10 +215,13 @@ foreman::time_point foreman::watch(worker& one, time_point now) {
                                                                       : std::nullopt)
       agent_.waiting.put_back(std::move(*rest));
   }
-  one.logs.publish(age > publish_after ? std::optional(one.attempt.key) : std::nullopt);
+  one.logs.publish(age > publish_after && one.duty->has_begun_current()
+                       ? std::optional(one.attempt.key)
+                       : std::nullopt);
   const bool is_lively = job.is_loop() || !one.logs.published() || one.duty->unstarted() > 0;
   const auto next = now + (is_lively ? short_tick : 1000ms);
-  if (job.time_limit <= 0 || one.suspended_at || one.is_leaving) return next;
+  if (job.time_limit <= 0 || one.suspended_at || one.is_leaving || !one.duty->has_begun_current())
+    return next;
   const auto left = std::chrono::duration<double>(job.time_limit) - (age - one.paused_for);
   if (left > 0s) return std::min(next, store::deadline_after(left));
   one.is_overdue = true;
@@ -224,6 +234,11 @@ void foreman::tick(time_point now) {
   const bool loops_report = now >= loops_harvested_at_ + loop_report_interval;
   if (loops_report) loops_harvested_at_ = now;
   for (const auto& one : workers_) {
+    // The task that it was frozen for had just ended.
+    if (one->suspended_at && !one->is_for_one_task() && !(one->duty && one->duty->current())) {
+      one->suspended_at.reset();
+      tell_shepherd(*one, message_kind::resume);
+    }
     if (one->duty && !one->is_for_one_task()) tick_at_ = std::min(tick_at_, watch(*one, now));
     if (one->is_on_loop() && !one->is_for_one_task() && loops_report) {
       harvest(*one);

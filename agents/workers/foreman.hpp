@@ -72,6 +72,7 @@ class foreman {
   void report(worker& one, store::ended_attempt ending);
   void end_shift(worker& one, std::uint32_t skipped);
   void release_room(worker& one);
+  void tell_shepherd(const worker& one, message_kind what);
   void order(worker& one, message_kind what);
   time_point watch(worker& one, time_point now);
 

@@ -147,7 +147,7 @@ void foreman::hear_exit(const active_attempt& process, completion done) {
     if (has_thrown) {
       ending.result.why = cause::exception;
       ending.result.message = one->last->message;
-      ending.values = {1, one->last->cell, false};
+      ending.values = store::returned_values::of_one(one->last->cell, false);
     } else if (ending.result.why == cause::success) {
       ending.values = std::move(rows[0].values);
     }

@@ -61,8 +61,8 @@ void foreman::cancel_rivals(const worker& winner, const store::ended_attempt& en
         one->duty->unstarted() > 0)
       continue;
     const auto at = one->duty->current();
-    if (!at || at->job != ending.key.job || at->at < ending.key.at ||
-        at->at >= ending.key.at + count)
+    if (!at || at->job != ending.key.job || at->generation != ending.key.generation ||
+        at->at < ending.key.at || at->at >= ending.key.at + count)
       continue;
     one->is_duplicated = true;
     order(*one, message_kind::cancel);

@@ -108,8 +108,7 @@ std::vector<store::ended_attempt> shift::harvest() {
     for (; end != cells.end() && values.count < store::widest_attempt &&
            (!tells_results || (*end == function::nil_cell) == is_nil);
          ++end, ++values.count)
-      store::add_frame(values.bytes, *end);
-    if (values.count == 1) values.bytes = *first;
+      store::add_frame(values.frames, *end);
     const auto place = static_cast<std::uint32_t>(harvested_.first + (first - cells.begin()));
     const auto started = std::max(began_, last_end - nanoseconds(each * (cells.end() - first)));
     rows.push_back({key_at(place), started, usual, {}, {}, {}, {}, std::move(values)});

@@ -29,17 +29,22 @@ std::shared_ptr<sender> enrol(std::shared_ptr<dispatcher> calls) {
   return made;
 }
 
+// No one may be left to ask.
+void send_rest(dispatcher& calls) {
+  try {
+    calls.commit_all();
+  } catch (const std::exception& refusal) {
+    std::fprintf(stderr, "faust: a call was not accepted: %s\n", refusal.what());
+  }
+}
+
 }  // namespace
 
 sender::~sender() {
   if (!thread_.joinable()) return;
   calls_->stop();
   thread_.join();
-  try {
-    calls_->commit_all();
-  } catch (const std::exception& refusal) {
-    std::fprintf(stderr, "faust: a call was not accepted: %s\n", refusal.what());
-  }
+  send_rest(*calls_);
 }
 
 void sender::start_thread() {
@@ -77,7 +82,8 @@ void sender::end_task() {
   auto* const own = senders().of_worker.get();
   lock.unlock();
   if (own == nullptr) return;
-  own->calls().send_all();
+  send_rest(own->calls());
+  own->calls().session().withdraw_all();
   own->calls().forget_callees();
 }
 
@@ -126,7 +132,8 @@ std::shared_ptr<call_state> call_site::reduce(call_request loop) const {
   for (const auto* name :
        {attribute::name, attribute::key, attribute::cancel_with, attribute::hosts,
         attribute::requirements, attribute::setup, attribute::environment,
-        attribute::working_directory, attribute::priority, attribute::memory}) {
+        attribute::working_directory, attribute::priority, attribute::memory, attribute::retries,
+        attribute::retry_delay, attribute::no_rerun, attribute::time_limit}) {
     if (chosen_->attributes.has_attribute(name))
       of_fold.attributes.set_attribute(name, chosen_->attributes.get_vector_attribute(name));
   }

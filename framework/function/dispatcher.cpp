@@ -262,7 +262,6 @@ void dispatcher::stop() {
 void dispatcher::forget_callees() {
   const std::lock_guard lock(mutex_);
   callees_ = {};
-  first_refusal_ = nullptr;
 }
 
 }  // namespace faust::function

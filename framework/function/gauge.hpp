@@ -20,7 +20,9 @@ class gauge {
   [[noreturn]] void beat();
 
   board& board_;
-  double first_ = 0;
+  double first_;
+  std::chrono::nanoseconds in_line_;
+  std::chrono::steady_clock::time_point measured_at_ = std::chrono::steady_clock::now();
   std::atomic<bool> is_due_ = false;
 };
 

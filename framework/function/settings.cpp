@@ -44,7 +44,8 @@ job::description attributes_for(const detail::call_request& request, const setti
   const bool is_loop = request.form == call_form::loop;
   if ((is_loop || request.form == call_form::map) && !what.has_attribute(max_fails))
     what.set_attribute(max_fails, 1);
-  if (is_loop && !what.has_attribute(retries)) what.set_attribute(retries, loop_retries);
+  if ((is_loop || request.form == call_form::fold) && !what.has_attribute(retries))
+    what.set_attribute(retries, loop_retries);
   return what.set_attribute(executable, "function");
 }
 

@@ -128,8 +128,15 @@ const std::vector<std::string>& session::default_hosts() const {
 }
 
 // Or a long chain that was never scheduled would be destroyed by recursion.
-session::~session() {
-  for (const auto& [number, job] : waiting_) job->parents.clear();
+session::~session() { withdraw_all(); }
+
+void session::withdraw_all() {
+  const std::lock_guard lock(mutex_);
+  for (const auto& [number, job] : waiting_) {
+    job->reached = stage::withdrawn;
+    job->parents.clear();
+  }
+  waiting_.clear();
 }
 
 void session::start_agent() {

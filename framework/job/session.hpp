@@ -73,6 +73,7 @@ class session : public std::enable_shared_from_this<session> {
   void submit(const std::vector<std::shared_ptr<creation>>& jobs);
   /// Everything new, or only one creation and its ancestors.
   void schedule(const std::shared_ptr<creation>& only = nullptr);
+  void withdraw_all();
   /// Returns whether the job was still new.
   bool withdraw(creation& job);
 

@@ -105,6 +105,11 @@ declare
   r attempt;
   culprit bigint;
 begin
+  -- Members that ended without a result may have been retried since.
+  if j.form = 'first' and j.unmet = 0 then
+    update edge set state = verdict(edge) where child = j.id and any_in(parent, lo, hi, unended_states());
+    j := recount_edges(j.id);
+  end if;
   if j.broken = 0 and j.unmet > 0 or not any_in(j.id, 0, 1, '{blocked}') then
     return null;
   elsif j.form = 'first' and j.broken > 0 then
@@ -134,9 +139,10 @@ returns table (fingerprint bigint, job bigint, "position" bigint, size bigint)
 language sql stable security definer set search_path = faust, pg_temp set enable_seqscan = off set jit = off as $$
   select f.fingerprint, j.id, f.n - 1, j.size
   from job j, unnest(j.fingerprints) with ordinality f(fingerprint, n)
-  where j.caller = job_id and j.caller_position = at and (j.failed + j.canceled = 0 or not any_in(
-    j.id, f.n - 1, case when j.form = 'calls' then f.n else j.size end,
-    case when j.caller_generation = of_generation then '{canceled}' else '{failed,canceled}'::task_state[] end))
+  where j.caller = job_id and j.caller_position = at and (j.failed + j.canceled = 0 or not exists (
+    select from spans_in(j.id, f.n - 1, case when j.form = 'calls' then f.n else j.size end) s
+    where s.state > 'done' and s.cause <> 'outrun'
+      and (s.cause in ('canceled', 'caller') or j.caller_generation <> of_generation)))
 $$;
 
 -- The jobs directly below these tasks in their tree, and the parts of them that count.

@@ -205,6 +205,12 @@ begin
            or link.kind = 'done' and exists (select from output where job = link.parent))
     limit 1;
   end if;
+  if problem is null then
+    select format('the result of job %s is made of that of job %s; purge them together', c.id, link.parent)
+    into problem from edge link join job c on c.id = link.child
+    where link.parent = any (ids) and c.id <> all (ids) and c.done > 0
+      and (c.form = 'all' or c.form = 'first' and link.state = 'broken') limit 1;
+  end if;
   if problem is not null then
     perform refuse(problem);
   end if;

@@ -78,7 +78,7 @@ begin
     l := chunk.l;
     -- Unless a scheme was asked for, no chunk is so short that the agent would wait for the next.
     n := least(s.hi - s.lo, greatest(chunk.size, case when j.scheme = 'auto' then
-                 least(greatest(r.reserve, idle), ceil(remaining * power / force.workers)) end));
+                 greatest(r.reserve, least(idle, ceil(remaining * power / force.workers))) end));
     grants := concat_ws(',', grants, grant_tasks(me.id, s, n, 'reserved'));
     s.lo := s.lo + n;
     remaining := remaining - n;

@@ -48,7 +48,7 @@ begin
     group by 1 order by 1
   loop
     select * into j from job where id = c.child for update;
-    if c.edges is not null and j.unmet > 0 then
+    if c.edges is not null and (j.unmet > 0 or j.form = 'first' and j.done = 0) then
       foreach e in array c.edges loop
         update edge set state = verdict(e)
         where parent = e.parent and lo = e.lo and child = e.child and hi = e.hi and kind = e.kind;

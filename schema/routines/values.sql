@@ -53,20 +53,20 @@ create or replace function read_values(job_id bigint, a bigint, b bigint, bytes 
 returns table (form text, size text, lo text, hi text, first text, last text, value bytea)
 language plpgsql stable security definer set search_path = faust, pg_temp
 set enable_seqscan = off set enable_bitmapscan = off set plan_cache_mode = force_generic_plan set jit = off as $$
-declare
-  s span;
 begin
   select j.form, j.size into form, size from job j where id = job_id;
   if not found then
     raise exception using errcode = 'FA002', message = format('job %s was purged, with its results', job_id);
   end if;
-  for s in select * from span o where o.job = job_id and o.hi > a order by o.hi loop
-    exit when s.lo >= b or bytes <= 0;
-    continue when s.state <> 'done';
-    select s.lo, s.hi, t.lo, t.hi, t.value into lo, hi, first, last, value from last_attempt_of(s) t;
-    bytes := bytes - length(value) - 64;
-    return next;
-  end loop;
+  return query
+    select form, size, page.lo::text, page.hi::text, page.first::text, page.last::text, page.value from (
+      select s.lo, s.hi, t.lo as first, t.hi as last, t.value,
+             sum(length(t.value)) over (order by s.hi) - length(t.value) as before
+      from (select o as whole, o.lo, o.hi from span o
+            where o.job = job_id and o.hi > a and o.lo < b and o.state = 'done'
+              and o.hi <= coalesce((select min(e.hi) from span e where e.job = job_id and e.hi >= b), b)
+            order by o.hi limit least(bytes / 1024 + 1, 4096)) s, last_attempt_of(s.whole) t) page
+    where before < bytes order by page.hi;
 end $$;
 
 -- The task that says most about why these did not succeed.

@@ -279,7 +279,8 @@ TEST_F(Calls, MistakesAreRefusedAtTheCall) {
               }),
               HasSubstr("`gang` is for processes"));
   EXPECT_THAT(refusal_of([&] { future<int>().get(); }), HasSubstr("refers to no call"));
-  EXPECT_THAT(refusal_of([&] { s.parallel_for(0, 300, [](std::int8_t) {}); }), HasSubstr("do not fit"));
+  EXPECT_THAT(refusal_of([&] { s.parallel_for(0, 300, [](std::int8_t) {}); }),
+              HasSubstr("do not fit"));
   EXPECT_THAT(
       refusal_of<task_failed>([&] {
         s.with(call_options().set_attribute(attribute::setup, "echo no such module >&2; false"))
@@ -287,6 +288,16 @@ TEST_F(Calls, MistakesAreRefusedAtTheCall) {
             .get();
       }),
       AllOf(HasSubstr("the setup ended"), HasSubstr("no such module")));
+}
+
+TEST_F(Calls, ShortOnesSurviveBeingSuspendedAgainAndAgainAndTheirLimitLeavesOutTheSetup) {
+  const auto s = on_cores(2);
+  const auto all = s.with(call_options()
+                              .set_attribute(attribute::setup, "sleep 1.5")
+                              .set_attribute(attribute::time_limit, 1s))
+                       .map([](long x) { return ::usleep(500), x; }, up_to(4000));
+  while (!all.wait(20ms)) all.get_job().suspend(), all.wait(10ms), all.get_job().resume();
+  EXPECT_EQ(all.get(), up_to(4000));
 }
 
 TEST_F(Calls, OutliveTheirAgentAndCanBeSuspended) {

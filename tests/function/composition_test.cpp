@@ -187,6 +187,44 @@ TEST_F(Trees, AFailedParentTakesItsChildrenWithItAndOneThatNeverPollsIsKilledAtO
   EXPECT_EQ(named.wait(), state::canceled);
 }
 
+TEST_F(Trees, AParentThatRunsAgainRepeatsNeitherAChoicesLosersNorAMapThatThrew) {
+  const auto s = on_cores(2);
+  const auto parent = [] {
+    const job::service own;
+    const auto loser = own.async(search_in_vain, "loser");
+    const auto found = choice(loser, own.async(found_after, "loser", 5)).get();
+    const auto thrower = [](long x) {
+      return x == 0 ? hang("item") : unlucky(*found_after("item", x));
+    };
+    own.map(thrower, std::vector{0, 13}).wait();
+    job::description never;
+    job::service().create_job(never.set_attribute(attribute::executable, "false"));
+    if (note("parent") == 1) std::abort();
+    return found;
+  };
+  EXPECT_EQ(s.with(call_options().faults(fault_policy::retry(1))).async(parent).get(), 5);
+  EXPECT_EQ(lines_in("loser") + lines_in("item"), 2);
+  s.map([](int) { job::service().schedule(); }, std::vector<int>(8)).get();
+  EXPECT_EQ(sql("select count(*) from faust.job where form is null"), "0");
+}
+
+TEST_F(Trees, AChoiceThatFailedCanBeRetriedAndKeepsItsWinnerFromBeingPurged) {
+  const auto s = on_cores(1);
+  const auto member =
+      s.async([] { return note("tries") < 3 ? unlucky(13) : (pass_gate("gate"), 7); });
+  const auto first = choice(std::vector{member});
+  EXPECT_EQ(first.wait(), state::canceled);
+  ok("faust retry " + member.id());
+  EXPECT_EQ(member.wait(), state::failed);
+  EXPECT_EQ(first.wait(), state::canceled);
+  close_gate();
+  ok("faust retry " + member.id() + " " + first.id());
+  EXPECT_EQ(first.get_state(), state::pending);
+  open_gate();
+  EXPECT_EQ(first.get(), 7);
+  EXPECT_THAT(sh("faust purge " + member.id()).err, HasSubstr("purge them together"));
+}
+
 TEST_F(Trees, ALocalSubtreeStaysInItsWorker) {
   const auto s = on_cores(1);
   EXPECT_EQ(s.async([] {

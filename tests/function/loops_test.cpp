@@ -207,6 +207,18 @@ TEST_F(Loops, AStragglerIsDuplicatedUnlessThatIsForbidden) {
   EXPECT_EQ(lines_in("runs"), 40);
 }
 
+TEST_F(Loops, OneThatWaitsForAResourceHoldsUpNoOther) {
+  const auto s = on_cores(2, "--resource licence=1");
+  close_gate();
+  const auto licensed =
+      s.with(call_options().set_attribute(attribute::named_resources, "licence=1"))
+          .parallel_for(0, 100, [](long) { note("began"), pass_gate("gate"); });
+  await_file("began");
+  EXPECT_EQ(s.parallel_reduce(0, 100, 0, add, add, 0).get(), sum_below(100));
+  open_gate();
+  licensed.get();
+}
+
 TEST_F(Loops, MakeWayForUrgentWorkAndCanBeCanceled) {
   const auto s = on_cores(2);
   const auto endless = s.parallel_reduce(
