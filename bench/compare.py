@@ -135,7 +135,9 @@ def compare(workloads: list[str], rounds: int) -> bool:
         ratio = medians["faust"] / target.baseline(medians)
         met = ratio >= target.limit if target.at_least else ratio <= target.limit
         all_met &= met
-        cells = [number(medians[name]) if name in medians else "" for name in ["faust", "xargs", *PEERS]]
+        cells = [
+            number(medians[name]) if name in medians else "" for name in ["faust", "xargs", *PEERS]
+        ]
         rule = f"{'≥' if target.at_least else '≤'} {target.limit} × {target.rule}"
         print("|", " | ".join([target.title, *cells, f"{ratio:.2f}", rule, verdict(met)]), "|")
     return all_met

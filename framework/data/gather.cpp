@@ -155,7 +155,6 @@ std::string stamp_of(const struct stat& status) {
 }
 
 void take_digest(found_file& file, const std::string& memory_folder) {
-  constexpr std::int64_t large = std::int64_t{32} << 20U;
   static std::mutex mutex;
   static std::map<std::string, std::string> remembered;
   if (S_ISDIR(file.status.st_mode)) return;
@@ -164,7 +163,7 @@ void take_digest(found_file& file, const std::string& memory_folder) {
     file.digest = remembered[stamp];
     return;
   }
-  const bool on_disk = file.size >= large && !memory_folder.empty();
+  const bool on_disk = !memory_folder.empty();
   const auto note =
       fs::path(memory_folder) / fmt::format("{}-{}", file.status.st_dev, file.status.st_ino);
   const auto noted = on_disk ? store::read_file(note).value_or("") : "";

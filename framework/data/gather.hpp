@@ -30,7 +30,7 @@ std::vector<found_file> gather_changed(const std::string& folder, std::time_t si
 /// Changes whenever the file does.
 std::string stamp_of(const struct stat& status);
 
-/// Sets the digest and the size. What was read before is remembered; for large files also by later
+/// Sets the digest and the size. What was read before is remembered; also by later
 /// processes, in `memory_folder` if one is given. Throws invalid_input.
 void take_digest(found_file& file, const std::string& memory_folder = "");
 

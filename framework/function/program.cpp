@@ -25,7 +25,11 @@ store::file_entry entry_for(std::string name, std::string path) {
                         "; start the program again");
   }
   file.size = file.status.st_size;
-  data::take_digest(file);
+  // Each run of each program would otherwise read all of the system's libraries.
+  constexpr std::int64_t worth_remembering = 200'000;
+  const bool is_remembered = file.size >= worth_remembering && file.name != executable_name;
+  data::take_digest(
+      file, is_remembered ? store::location::from_environment().agent_folder() / "digests" : "");
   return file;
 }
 

@@ -65,7 +65,7 @@ class collection {
 
  private:
   static std::string memory_folder(const store::file_entry& file) {
-    constexpr std::int64_t worth_it = 1'000'000;
+    constexpr std::int64_t worth_it = std::int64_t{32} << 20U;
     return file.size < worth_it ? ""
                                 : store::location::from_environment().agent_folder() / "digests";
   }

@@ -6,7 +6,7 @@ namespace faust::test {
 namespace {
 
 /// The image example on three hosts that share no files, and have no libpq.
-class AcrossHosts : public cluster {
+class LongAcrossHosts : public cluster {
  protected:
   void add_three_hosts(bool second_factor) {
     add_host("bastion", {.second_factor = second_factor});
@@ -45,7 +45,7 @@ class AcrossHosts : public cluster {
 };
 
 // First day 8
-TEST_F(AcrossHosts, TheGraphFinishesWithNoApplicationThoughALinkIsCutAndRestored) {
+TEST_F(LongAcrossHosts, TheGraphFinishesWithNoApplicationThoughALinkIsCutAndRestored) {
   add_three_hosts(false);
   ok("faust up --cores 0 --hosts hosts.txt");
   submit_mosaic();
@@ -60,7 +60,7 @@ TEST_F(AcrossHosts, TheGraphFinishesWithNoApplicationThoughALinkIsCutAndRestored
   expect_result_tomorrow();
 }
 
-TEST_F(AcrossHosts, WithTheStoreOnAnotherHostTheSubmitterMayBeCutOffAltogether) {
+TEST_F(LongAcrossHosts, WithTheStoreOnAnotherHostTheSubmitterMayBeCutOffAltogether) {
   add_three_hosts(false);
   add_host("hub");
   EXPECT_THAT(ok("faust up --cores 0 --on hub --hosts hosts.txt --keeper-key"),
@@ -95,7 +95,7 @@ TEST_F(AcrossHosts, WithTheStoreOnAnotherHostTheSubmitterMayBeCutOffAltogether) 
 }
 
 // First day 5
-TEST_F(AcrossHosts, ASecondFactorOnTheBastionIsGivenOnceAndTheLaptopIsClosed) {
+TEST_F(LongAcrossHosts, ASecondFactorOnTheBastionIsGivenOnceAndTheLaptopIsClosed) {
   add_host("bastion", {.second_factor = true});
   add_host("login", {.behind = "bastion"});
   answer_prompts();
@@ -112,7 +112,7 @@ TEST_F(AcrossHosts, ASecondFactorOnTheBastionIsGivenOnceAndTheLaptopIsClosed) {
   EXPECT_EQ(prompts().size(), 1);
 }
 
-TEST_F(AcrossHosts, WithoutConsentNoKeyIsAddedAndThisMachineHoldsTheTunnel) {
+TEST_F(LongAcrossHosts, WithoutConsentNoKeyIsAddedAndThisMachineHoldsTheTunnel) {
   add_host("hub");
   add_host("a");
   write("hosts.txt", "a\n");

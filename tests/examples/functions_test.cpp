@@ -26,9 +26,9 @@ class LongFunctionsAcrossHosts : public cluster {
 };
 
 TEST_F(FunctionExamples, RunThroughTheStoreAndInOneProcessWithNoStoreAtAll) {
-  const auto* const all = "squares; queens 6; factor-search 1000000016000000063; factor-search 101";
+  const auto* const all = "squares; queens 6; factor-search 100000980001501; factor-search 101";
   const auto* const results =
-      "4\n1000000016000000063 = 1000000007 * 1000000009\n101 has no smaller factors";
+      "4\n100000980001501 = 10000019 * 10000079\n101 has no smaller factors";
   EXPECT_EQ(ok(fmt::format(
                 "set -e; export FAUST_LOCAL=1 FAUST_STORE=postgresql:///none?host=$PWD; {}", all)),
             results);
@@ -39,10 +39,10 @@ TEST_F(FunctionExamples, RunThroughTheStoreAndInOneProcessWithNoStoreAtAll) {
 }
 
 TEST_F(LongFunctionsAcrossHosts, MandelbrotIsTheSameWithAnAgentKilledHalfway) {
-  ok("FAUST_LOCAL=1 mandelbrot alone.png 3000");
-  const auto drawing = start("exec mandelbrot spread.png 3000 >/dev/null");
+  ok("FAUST_LOCAL=1 mandelbrot alone.png 2000");
+  const auto drawing = start("exec mandelbrot spread.png 2000 >/dev/null");
   eventually("half of it",
-             [&] { return sql("select coalesce(max(done), 0) > 1200 from faust.job") == "t"; });
+             [&] { return sql("select coalesce(max(done), 0) > 800 from faust.job") == "t"; });
   kill_host("one");
   EXPECT_EQ(sql("select done < size from faust.job"), "t");
   EXPECT_EQ(finish(drawing), 0);

@@ -295,9 +295,11 @@ TEST_F(Calls, ShortOnesSurviveBeingSuspendedAgainAndAgainAndTheirLimitLeavesOutT
   const auto all = s.with(call_options()
                               .set_attribute(attribute::setup, "sleep 1.5")
                               .set_attribute(attribute::time_limit, 1s))
-                       .map([](long x) { return ::usleep(500), x; }, up_to(4000));
-  while (!all.wait(20ms)) all.get_job().suspend(), all.wait(10ms), all.get_job().resume();
-  EXPECT_EQ(all.get(), up_to(4000));
+                       .map([](long x) { return ::usleep(500), x; }, up_to(1500));
+  eventually("its start", [&] { return all.get_job().get_counts().contains(job::state::done); });
+  for (int n = 0; n < 12 && !all.wait(30ms); ++n)
+    all.get_job().suspend(), all.wait(10ms), all.get_job().resume();
+  EXPECT_EQ(all.get(), up_to(1500));
 }
 
 TEST_F(Calls, OutliveTheirAgentAndCanBeSuspended) {

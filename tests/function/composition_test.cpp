@@ -258,7 +258,10 @@ TEST_F(LongTrees, FinishThoughTheirAgentIsKilledAgainAndAgain) {
     eventually("progress", [&] {
       return !root.wait(1ms) && std::stoi(sql("select sum(done) from faust.job")) > done;
     });
-    ::kill(agent_pid(), SIGKILL);
+    const auto agent = agent_pid();
+    ::kill(agent, SIGKILL);
+    await_gone({agent});
+    ok("faust up");
   }
   EXPECT_EQ(root.get(), 233);
   EXPECT_EQ(sql("select sum(size) from faust.job where form = 'calls'"), "753");
