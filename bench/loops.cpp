@@ -80,7 +80,7 @@ int faults(int workers, faust::scheme rule, int signal, int every) {
   speeds of_hosts;
   while (std::ssize(of_hosts) != workers) {
     const auto all = s.with(faust::call_options().duplicates(false))
-                         .parallel_for(0, 2 * workers, introduce)
+                         .parallel_for(0, 2L * workers, introduce)
                          .get();
     of_hosts = {all.begin(), all.end()};
   }

@@ -52,8 +52,9 @@ def batches_of(files: list[Path]) -> list[Batch]:
 
 def findings_in(files: list[Path]) -> str:
     together = [f"--extra-arg=-include{file}" for file in files[1:]]
-    # One file's locals may hide another's constants.
-    together += ["--extra-arg=-Wno-shadow"] if together else []
+    if together:
+        # One file's locals may hide another's constants.
+        together += ["--extra-arg=-Wno-shadow", "--checks=-bugprone-suspicious-include"]
     done = subprocess.run([*TIDY, *together, files[0]], capture_output=True, text=True)
     if done.returncode == 0:
         return ""
@@ -68,9 +69,11 @@ def findings_in(files: list[Path]) -> str:
 def main() -> None:
     batches = batches_of([Path(name).resolve() for name in sys.argv[1:]])
     with ThreadPoolExecutor(len(os.sched_getaffinity(0))) as pool:
-        findings = "".join(pool.map(lambda batch: findings_in(batch.files), batches))
-    print(findings, end="")
-    sys.exit(1 if findings else 0)
+        has_findings = False
+        for findings in pool.map(lambda batch: findings_in(batch.files), batches):
+            print(findings, end="", flush=True)
+            has_findings |= bool(findings)
+    sys.exit(1 if has_findings else 0)
 
 
 if __name__ == "__main__":

@@ -201,6 +201,7 @@ void dispatcher::refuse(call_group& group) {
 
 void dispatcher::send(const std::vector<draft*>& level) {
   std::vector<std::shared_ptr<job::creation>> jobs;
+  jobs.reserve(level.size());
   for (const auto* one : level) jobs.push_back(one->group->creation);
   try {
     session_->submit(jobs);

@@ -66,8 +66,8 @@ void describe(const std::exception& thrown, saved_exception& saved) {
     if (value_writer out(one.fields); entry.save(thrown, out))
       saved.likenesses.insert(saved.likenesses.begin(), std::move(one));
   }
-  std::ranges::stable_partition(saved.likenesses,
-                                [&](const likeness& one) { return one.type == saved.type; });
+  std::stable_partition(saved.likenesses.begin(), saved.likenesses.end(),
+                        [&](const likeness& one) { return one.type == saved.type; });
 }
 
 }  // namespace

@@ -40,6 +40,21 @@ selection select_parents(store::client& store, const std::string& application,
   return parents;
 }
 
+std::vector<std::string> selectors_in(const std::vector<description>& descriptions,
+                                      const char* name) {
+  std::vector<std::string> selectors;
+  for (const auto& what : descriptions) {
+    if (!what.has_attribute(name)) continue;
+    if (!selectors.empty() && selectors != what.get_vector_attribute(name)) {
+      throw invalid_input(
+          std::string(name) +
+          ": a group's members must have the same parents; create them as jobs instead");
+    }
+    selectors = what.get_vector_attribute(name);
+  }
+  return selectors;
+}
+
 void widen_to_gangs(store::client& store, creation::parent& parent) {
   if (std::ranges::none_of(parent.tasks, [](const auto& some) { return some.row->gang_size > 0; }))
     return;
@@ -174,16 +189,7 @@ std::shared_ptr<creation> session::prepare(std::vector<store::new_job> rows,
   for (const auto& [name, named_kind] : {std::pair{attribute::after, store::edge_kind::done},
                                          {attribute::after_any, store::edge_kind::any},
                                          {attribute::after_each, store::edge_kind::each}}) {
-    std::vector<std::string> selectors;
-    for (const auto& what : descriptions) {
-      if (!what.has_attribute(name)) continue;
-      if (!selectors.empty() && selectors != what.get_vector_attribute(name)) {
-        throw invalid_input(
-            std::string(name) +
-            ": a group's members must have the same parents; create them as jobs instead");
-      }
-      selectors = what.get_vector_attribute(name);
-    }
+    const auto selectors = selectors_in(descriptions, name);
     if (!selectors.empty())
       job->parents.push_back(
           {nullptr, select_parents(store(), application_, selectors), named_kind});

@@ -5,7 +5,7 @@
 namespace faust::test {
 namespace {
 
-class Transfer : public cluster {
+class LongTransfer : public cluster {
  protected:
   void deploy(const std::string& lines) {
     write("../hosts.txt", lines);
@@ -25,7 +25,7 @@ class Transfer : public cluster {
   }
 };
 
-TEST_F(Transfer, FilesFoldersGlobsAndTheProgramTravelAndOutputsComeBack) {
+TEST_F(LongTransfer, FilesFoldersGlobsAndTheProgramTravelAndOutputsComeBack) {
   add_host("a");
   deploy("a\n");
   write("job",
@@ -54,7 +54,7 @@ TEST_F(Transfer, FilesFoldersGlobsAndTheProgramTravelAndOutputsComeBack) {
   EXPECT_THAT(sh("faust run --out never -- true").err, HasSubstr("did not make \"never\""));
 }
 
-TEST_F(Transfer, ARetryTakesTheMendedFilesAndSlipsArePointedOut) {
+TEST_F(LongTransfer, ARetryTakesTheMendedFilesAndSlipsArePointedOut) {
   add_host("a");
   deploy("a\n");
   ok(R"(printf '#!/bin/sh\nexit 1\n' >job; chmod +x job; echo old >x.in; mkdir results)");
@@ -71,7 +71,7 @@ TEST_F(Transfer, ARetryTakesTheMendedFilesAndSlipsArePointedOut) {
               HasSubstr("1 long log"));
 }
 
-TEST_F(Transfer, AChildGetsItsParentsFilesDirectlyOrThroughTheStore) {
+TEST_F(LongTransfer, AChildGetsItsParentsFilesDirectlyOrThroughTheStore) {
   add_host("a");
   add_host("b");
   add_host("walled", {.firewalled = true});
@@ -100,7 +100,7 @@ TEST_F(Transfer, AChildGetsItsParentsFilesDirectlyOrThroughTheStore) {
             "0");
 }
 
-TEST_F(Transfer, WithOnlyADataVolumeAllThatWasMadeIsHandedOn) {
+TEST_F(LongTransfer, WithOnlyADataVolumeAllThatWasMadeIsHandedOn) {
   add_host("a");
   deploy("a\n");
   ok("faust up --cores 1; echo given >input; here=$(hostname)"
@@ -117,7 +117,7 @@ TEST_F(Transfer, WithOnlyADataVolumeAllThatWasMadeIsHandedOn) {
               AllOf(HasSubstr("1.1"), HasSubstr("3 "), HasSubstr("both made \"part-1\"")));
 }
 
-TEST_F(Transfer, NothingIsCopiedWhereTheFolderIsShared) {
+TEST_F(LongTransfer, NothingIsCopiedWhereTheFolderIsShared) {
   const auto shared = folder().string() + "-bed/nfs";
   add_host("a", {.shared = {shared}});
   add_host("b", {.shared = {shared}});
@@ -142,7 +142,7 @@ TEST_F(Transfer, NothingIsCopiedWhereTheFolderIsShared) {
 }
 
 // H6
-TEST_F(Transfer, ATransferThatIsCutShortResumesAndNoJobSeesAPart) {
+TEST_F(LongTransfer, ATransferThatIsCutShortResumesAndNoJobSeesAPart) {
   add_host("a");
   add_host("b");
   deploy("a\nb\n");
@@ -162,7 +162,7 @@ TEST_F(Transfer, ATransferThatIsCutShortResumesAndNoJobSeesAPart) {
             "t");
 }
 
-TEST_F(Transfer, ALostIntermediateFileIsMadeAgain) {
+TEST_F(LongTransfer, ALostIntermediateFileIsMadeAgain) {
   add_host("a");
   add_host("b");
   deploy("a lease=3s\nb lease=3s\n");
@@ -191,7 +191,7 @@ TEST_F(Transfer, ALostIntermediateFileIsMadeAgain) {
   ok("faust host rm --force a");
 }
 
-TEST_F(Transfer, AllThatALostHostMadeIsMadeAgainAfterOneWait) {
+TEST_F(LongTransfer, AllThatALostHostMadeIsMadeAgainAfterOneWait) {
   add_host("a");
   add_host("b");
   deploy("a lease=3s\nb lease=3s\n");
@@ -206,7 +206,7 @@ TEST_F(Transfer, AllThatALostHostMadeIsMadeAgainAfterOneWait) {
   restore("a");
 }
 
-TEST_F(Transfer, FetchingSomeTasksLeavesTheOthersOutputsPinned) {
+TEST_F(LongTransfer, FetchingSomeTasksLeavesTheOthersOutputsPinned) {
   add_host("a");
   deploy("a\n");
   ok(R"(faust submit --hold --array 1-2 --out big-{} --shell -- 'seq {} 99999 >big-{}'; faust submit --after 1 -- true
@@ -217,7 +217,7 @@ TEST_F(Transfer, FetchingSomeTasksLeavesTheOthersOutputsPinned) {
 }
 
 // S2
-TEST_F(Transfer, OnlyTheWinnersOutputsArePublishedAndTheStaleOnesAreDropped) {
+TEST_F(LongTransfer, OnlyTheWinnersOutputsArePublishedAndTheStaleOnesAreDropped) {
   add_host("a");
   add_host("b");
   deploy("a lease=2s\nb lease=2s\n");
@@ -236,7 +236,7 @@ TEST_F(Transfer, OnlyTheWinnersOutputsArePublishedAndTheStaleOnesAreDropped) {
             "b");
 }
 
-TEST_F(Transfer, TheCacheKeepsToItsLimitButForOutputsAndRemovalSavesThose) {
+TEST_F(LongTransfer, TheCacheKeepsToItsLimitButForOutputsAndRemovalSavesThose) {
   add_host("a");
   deploy("a cache=1MB\n");
   ok(R"(faust submit -J make --hold --out kept --shell -- 'seq 100000 >kept'; faust submit --after make -- true; faust release make
@@ -247,7 +247,7 @@ TEST_F(Transfer, TheCacheKeepsToItsLimitButForOutputsAndRemovalSavesThose) {
   EXPECT_EQ(ok("faust fetch make; wc -l <kept"), "kept\n100000");
 }
 
-TEST_F(Transfer, NamesCannotLeaveTheSandbox) {
+TEST_F(LongTransfer, NamesCannotLeaveTheSandbox) {
   add_host("a");
   deploy("a\n");
   EXPECT_THAT(sh("faust run --out {} --shell -- 'echo x >/tmp/x; : {}' ::: /tmp/x "

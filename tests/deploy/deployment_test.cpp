@@ -9,7 +9,7 @@
 namespace faust::test {
 namespace {
 
-using Deployment = cluster;
+using LongDeployment = cluster;
 
 constexpr const char* an_agent = "--announce --folder";
 
@@ -18,7 +18,7 @@ pid_t keeper_pid() {
 }
 
 // H1
-TEST_F(Deployment, WorksThroughTcshBannersAndASpacedHomeAndCopiesOnce) {
+TEST_F(LongDeployment, WorksThroughTcshBannersAndASpacedHomeAndCopiesOnce) {
   add_host("odd", {.shell = "/usr/bin/tcsh", .banner = true, .spaced_home = true, .port = 2222});
   write("hosts.txt", "odd cores=1\r\n");
   EXPECT_THAT(ok("faust up --cores 0 --hosts hosts.txt"),
@@ -33,7 +33,7 @@ TEST_F(Deployment, WorksThroughTcshBannersAndASpacedHomeAndCopiesOnce) {
 }
 
 // H2
-TEST_F(Deployment, ASecondFactorIsAskedOnceAndShowsWhenItIsNeededAgain) {
+TEST_F(LongDeployment, ASecondFactorIsAskedOnceAndShowsWhenItIsNeededAgain) {
   add_host("guarded", {.second_factor = true});
   const auto unasked = sh("faust host add guarded");
   EXPECT_EQ(unasked.code, 1);
@@ -51,7 +51,7 @@ TEST_F(Deployment, ASecondFactorIsAskedOnceAndShowsWhenItIsNeededAgain) {
 }
 
 // H3
-TEST_F(Deployment, ManyAtOnceMakeOneAgentAndDownLeavesNone) {
+TEST_F(LongDeployment, ManyAtOnceMakeOneAgentAndDownLeavesNone) {
   add_host("a");
   write("hosts.txt", "a\n");
   ok("faust up --hosts hosts.txt & one=$!; faust host add a & two=$!; faust up --hosts hosts.txt; "
@@ -64,7 +64,7 @@ TEST_F(Deployment, ManyAtOnceMakeOneAgentAndDownLeavesNone) {
   EXPECT_EQ(ok("faust down"), "nothing was running");
 }
 
-TEST_F(Deployment, DownStopsAgentsThatOutlivedTheirKeeper) {
+TEST_F(LongDeployment, DownStopsAgentsThatOutlivedTheirKeeper) {
   add_host("a");
   ok("faust host add a");
   const auto local = {agent_pid(), keeper_pid(), server_pid()};
@@ -75,7 +75,7 @@ TEST_F(Deployment, DownStopsAgentsThatOutlivedTheirKeeper) {
   EXPECT_EQ(processes_on("a", an_agent), 0);
 }
 
-TEST_F(Deployment, ACommandDuringDownWaitsForItAndADownThatMissedAHostCanBeRepeated) {
+TEST_F(LongDeployment, ACommandDuringDownWaitsForItAndADownThatMissedAHostCanBeRepeated) {
   add_host("a");
   ok(R"(faust host add a; faust submit --on $(hostname) --shell -- 'trap "echo >stopping; flock -s gate true; exit" TERM; echo >ready; sleep 999 & wait')");
   close_gate();
@@ -98,7 +98,7 @@ TEST_F(Deployment, ACommandDuringDownWaitsForItAndADownThatMissedAHostCanBeRepea
   EXPECT_EQ(processes_on("a", an_agent), 0);
 }
 
-TEST_F(Deployment, AHostThatMovesOrIsRemovedOutOfReachLeavesNoAgent) {
+TEST_F(LongDeployment, AHostThatMovesOrIsRemovedOutOfReachLeavesNoAgent) {
   add_host("a");
   ok("faust host add a; faust host add a --folder /tmp/other");
   EXPECT_EQ(processes_on("a", an_agent), 1);
@@ -115,7 +115,7 @@ TEST_F(Deployment, AHostThatMovesOrIsRemovedOutOfReachLeavesNoAgent) {
   EXPECT_EQ(processes_on("a", an_agent), 0);
 }
 
-TEST_F(Deployment, WhenTheStoresOwnLinkIsCutNoTaskIsTakenAway) {
+TEST_F(LongDeployment, WhenTheStoresOwnLinkIsCutNoTaskIsTakenAway) {
   write("hosts.txt", "a lease=2s\nb lease=2s\n");
   for (const auto* host : {"a", "b"}) add_host(host);
   close_gate_on("a");
@@ -133,7 +133,7 @@ TEST_F(Deployment, WhenTheStoresOwnLinkIsCutNoTaskIsTakenAway) {
 }
 
 // H4
-TEST_F(Deployment, AnAgentThatCannotStartSaysWhy) {
+TEST_F(LongDeployment, AnAgentThatCannotStartSaysWhy) {
   add_host("noexec", {.noexec_home = true});
   add_host("arm");
   add_host("misfit");
@@ -161,7 +161,7 @@ TEST_F(Deployment, AnAgentThatCannotStartSaysWhy) {
 }
 
 // H5
-TEST_F(Deployment, AnUnknownOrChangedHostKeyIsRefusedWithTheWayOut) {
+TEST_F(LongDeployment, AnUnknownOrChangedHostKeyIsRefusedWithTheWayOut) {
   add_host("new", {.unknown_key = true});
   const auto fingerprint = fingerprint_of("new");
   const auto refused = sh("faust host add new");
@@ -177,7 +177,7 @@ TEST_F(Deployment, AnUnknownOrChangedHostKeyIsRefusedWithTheWayOut) {
   EXPECT_THAT(changed.err, AllOf(HasSubstr(fingerprint_of("new")), HasSubstr("ssh-keygen -R")));
 }
 
-TEST_F(Deployment, ADeadAgentKeeperOrHostIsBroughtBack) {
+TEST_F(LongDeployment, ADeadAgentKeeperOrHostIsBroughtBack) {
   add_host("a");
   close_gate_on("a");
   ok("faust up --cores 0; faust host add a; faust submit --shell -- 'flock -s ~/gate echo "
@@ -197,7 +197,7 @@ TEST_F(Deployment, ADeadAgentKeeperOrHostIsBroughtBack) {
   EXPECT_EQ(sql("select count(*) from faust.agent where host = 'a'"), "3");
 }
 
-TEST_F(Deployment, AnotherUserFindsNoSecretAndNoWayIntoTheStore) {
+TEST_F(LongDeployment, AnotherUserFindsNoSecretAndNoWayIntoTheStore) {
   add_host("a", {.with_postgres = true});
   ok_on("a", "chmod 755 .; mkdir -p .local/state; chmod 755 .local .local/state");
   ok("faust up --cores 0; faust host add a; TOKEN=hush-hush faust run --env KEY=hush-too -- true");
@@ -214,7 +214,7 @@ TEST_F(Deployment, AnotherUserFindsNoSecretAndNoWayIntoTheStore) {
               AllOf(Not(HasSubstr("hush")), Not(HasSubstr(key))));
 }
 
-TEST_F(Deployment, AHostThatReachesAnExternalStoreNeedsNoKeeper) {
+TEST_F(LongDeployment, AHostThatReachesAnExternalStoreNeedsNoKeeper) {
   add_host("db", {.with_postgres = true});
   add_host("open");
   add_host("walled", {.firewalled = true});
@@ -245,7 +245,7 @@ TEST_F(Deployment, AHostThatReachesAnExternalStoreNeedsNoKeeper) {
   EXPECT_EQ(processes_on("open", an_agent), 0);
 }
 
-TEST_F(Deployment, ProbeWritesAFileThatCheckAndUpTake) {
+TEST_F(LongDeployment, ProbeWritesAFileThatCheckAndUpTake) {
   add_host("a");
   ok("faust host probe a >hosts.xml");
   EXPECT_THAT(read("hosts.xml"),
@@ -263,7 +263,7 @@ TEST_F(Deployment, ProbeWritesAFileThatCheckAndUpTake) {
   ok("faust run --on a -- true");
 }
 
-TEST_F(Deployment, LinksAndSharedFoldersAreFound) {
+TEST_F(LongDeployment, LinksAndSharedFoldersAreFound) {
   const auto shared = folder().string() + "-bed/nfs";
   add_host("a", {.shared = {shared}});
   add_host("b", {.firewalled = true, .shared = {shared}});

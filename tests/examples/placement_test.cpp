@@ -7,7 +7,7 @@
 namespace faust::test {
 namespace {
 
-class Placement : public cluster {
+class LongPlacement : public cluster {
  protected:
   void bring_up(const std::string& elements) {
     for (const auto* host : {"a", "b", "c"}) add_host(host);
@@ -16,7 +16,7 @@ class Placement : public cluster {
   }
 };
 
-TEST_F(Placement, TheImageGraphGathersAsItsDataVolumeGrowsAndFilesGoAheadOfTheirTasks) {
+TEST_F(LongPlacement, TheImageGraphGathersAsItsDataVolumeGrowsAndFilesGoAheadOfTheirTasks) {
   bring_up(
       R"(<host name="a" url="ssh://a" site="lab" cores="3" speed="1"/><host name="b" url="ssh://b" site="lab" cores="3" speed="1"/>
               <host name="c" url="ssh://c" site="lab" cores="3" speed="1"/><link from="lab" to="lab" bandwidth="20MB/s"/>)");
@@ -45,7 +45,7 @@ TEST_F(Placement, TheImageGraphGathersAsItsDataVolumeGrowsAndFilesGoAheadOfTheir
   EXPECT_EQ(ok("faust wait -q use; faust logs use"), "2000000");
 }
 
-TEST_F(Placement, TheHeatEquationOverMpiMovesCloseAsItsRatioGrowsAndEqualsTheSerialResult) {
+TEST_F(LongPlacement, TheHeatEquationOverMpiMovesCloseAsItsRatioGrowsAndEqualsTheSerialResult) {
   bring_up(
       R"(<host name="a" url="ssh://a" site="east" cores="2" speed="2"/><host name="b" url="ssh://b" site="west" cores="2" speed="2"/>
               <host name="c" url="ssh://c" site="east" cores="4" speed="1"/><link from="east" to="west" bandwidth="100Mbit/s"/>)");

@@ -9,6 +9,7 @@ namespace {
 using namespace std::chrono_literals;
 using job::state;
 using Service = workbench;
+using LongService = workbench;
 
 job::description script(const std::string& code) {
   job::description jd;
@@ -201,7 +202,7 @@ TEST_F(Service, APrefetchedChainKeepsItsOrderAndStopsAtAFailure) {
   EXPECT_EQ(read("order"), ok("seq 300") + "\n");
 }
 
-TEST_F(Service, AChainLongerThanAnyStackIsCanceledAndRevived) {
+TEST_F(LongService, AChainLongerThanAnyStackIsCanceledAndRevived) {
   ok("faust up --cores 0");
   service s;
   const auto first = s.create_job(script("true"));

@@ -263,7 +263,7 @@ TEST_F(Calls, TakeTheAttributesOfAnyJob) {
   const auto keyed = s.with(call_options().set_attribute(attribute::key, "once"));
   EXPECT_EQ(keyed.async(note, "keyed").get() + keyed.async(note, "keyed").get(), 2);
   const auto hungry = s.with(call_options().set_attribute(attribute::memory, "50MB")).async([] {
-    const std::string held(200'000'000, 'x');
+    const std::vector held(200'000'000, 'x');
     return held[static_cast<std::size_t>(hang("hungry"))];
   });
   EXPECT_THAT(refusal_of<task_failed>([&] { hungry.get(); }), HasSubstr("out of memory"));

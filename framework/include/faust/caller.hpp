@@ -9,7 +9,7 @@ namespace faust {
 /// Calls are sent at once, but not waited for: they are known to be committed when schedule(),
 /// get(), wait() or id() returns. Any argument but a map's items may be a future.
 class caller {
- public:
+ public:  // NOLINTBEGIN(modernize-use-nodiscard)
   /// The same, for calls with these options.
   [[nodiscard]] caller with(const call_options& options) const;
 
@@ -65,7 +65,7 @@ class caller {
     return future<T>(find(selector));
   }
 
- protected:
+ protected:  // NOLINTEND(modernize-use-nodiscard)
   explicit caller(std::shared_ptr<detail::call_site> site) : site_(std::move(site)) {}
   [[nodiscard]] detail::call_site& site() const { return *site_; }
 

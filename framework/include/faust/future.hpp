@@ -162,7 +162,7 @@ class future : public detail::any_future {
   /// Calls the function with this value, if there is one, and the further arguments. It needs no
   /// application to be running.
   template <class Function, class... Given>
-  auto then(Function function, Given&&... more) const {
+  auto then(Function function, Given&&... more) const {  // NOLINT(modernize-use-nodiscard)
     using next = future<detail::result_of<Function>>;
     if constexpr (std::is_void_v<T>) {
       auto request = detail::request_for(function, std::forward<Given>(more)...);
