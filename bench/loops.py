@@ -1,4 +1,4 @@
-"""Loops: Mandelbrot beside OpenMP, and unequal workers with faults beside what their capacity allows.
+"""Mandelbrot beside OpenMP, and unequal workers with faults beside what their capacity allows.
 
 Prints its own tables, and exits with 1 if a target is missed.
 """

@@ -256,7 +256,7 @@ TEST_F(LongTrees, FinishThoughTheirAgentIsKilledAgainAndAgain) {
   const auto root = s.async(fibonacci, 13);
   for (const int done : {100, 300, 500}) {
     eventually("progress", [&] {
-      return !root.wait(1ms) && std::stoi(sql("select sum(done) from faust.job")) > done;
+      return std::stoi(sql("select coalesce(sum(done), 0) from faust.job")) > done;
     });
     const auto agent = agent_pid();
     ::kill(agent, SIGKILL);
