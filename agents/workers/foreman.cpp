@@ -75,7 +75,7 @@ void foreman::hear(const place& one, const function::worker_channel::message& sa
     fetch_for(one, said.body);
   } else if (said.kind == word::waiting && !std::exchange(one->is_waiting, true)) {
     agent_.room.give_back(cores_of(*one), {});
-    if (auto rest = one->duty->pull_back()) agent_.waiting.put_back(std::move(*rest));
+    pull_back(*one);
     agent_.on_news(one->attempt.key.job);
   } else if (said.kind == word::resumed && std::exchange(one->is_waiting, false)) {
     // It does not wait for a core, which a task that waits for it in turn may be holding.
@@ -172,7 +172,7 @@ std::optional<message_kind> foreman::visit(worker& one, const visitor& see) {
   // One that is set aside keeps its cores, and may yet recover.
   if (what == message_kind::cancel && one.aside_since && one.is_duplicated) return std::nullopt;
   if (!what || (what == message_kind::resume && !one.suspended_at)) return std::nullopt;
-  if (auto rest = one.duty->pull_back()) agent_.waiting.put_back(std::move(*rest));
+  pull_back(one);
   refresh(one);
   if (one.attempt.key != seen && what != message_kind::preempt) return std::nullopt;
   const auto now = store::clock::now();
@@ -185,8 +185,7 @@ std::optional<message_kind> foreman::visit(worker& one, const visitor& see) {
 
 void foreman::order(worker& one, message_kind what) {
   one.is_leaving = true;
-  if (auto rest = one.duty ? one.duty->pull_back() : std::nullopt)
-    agent_.waiting.put_back(std::move(*rest));
+  pull_back(one);
   tell_shepherd(one, what);
 }
 
@@ -196,11 +195,13 @@ void foreman::tell_shepherd(const worker& one, message_kind what) {
   });
 }
 
+void foreman::pull_back(worker& one) {
+  if (auto rest = one.duty ? one.duty->pull_back() : std::nullopt)
+    agent_.waiting.put_back(std::move(*rest));
+}
+
 void foreman::pull_back_all() {
-  for (const auto& one : workers_) {
-    if (auto rest = one->duty ? one->duty->pull_back() : std::nullopt)
-      agent_.waiting.put_back(std::move(*rest));
-  }
+  for (const auto& one : workers_) pull_back(*one);
 }
 
 // Returns when to look at it again.
@@ -211,9 +212,7 @@ foreman::time_point foreman::watch(worker& one, time_point now) {
   if (!job.is_loop()) {
     harvest(one);
     // No task is to wait behind a long one.
-    if (auto rest = age > short_tick && one.duty->has_begun_current() ? one.duty->pull_back()
-                                                                      : std::nullopt)
-      agent_.waiting.put_back(std::move(*rest));
+    if (age > short_tick && one.duty->has_begun_current()) pull_back(one);
   }
   one.logs.publish(age > publish_after && one.duty->has_begun_current()
                        ? std::optional(one.attempt.key)

@@ -67,6 +67,7 @@ class foreman {
   void hear(const place& one, const function::worker_channel::message& said);
   void hear_stop(worker& one, const std::optional<function::last_task>& last);
   void fetch_for(const place& one, const std::string& cell);
+  void pull_back(worker& one);
   void refresh(worker& one);
   void harvest(worker& one);
   void report(worker& one, store::ended_attempt ending);

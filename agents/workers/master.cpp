@@ -49,7 +49,7 @@ void foreman::give_up(const store::task_range& tasks) {
     if (!one->duty || one->attempt.key.job != tasks.job) continue;
     const auto own = one->duty->tasks().given.tasks;
     if (own.hi <= tasks.lo || own.lo >= tasks.hi) continue;
-    if (auto rest = one->duty->pull_back()) agent_.waiting.put_back(std::move(*rest));
+    pull_back(*one);
   }
   agent_.waiting.drop(tasks);
 }
