@@ -10,6 +10,7 @@
 #include <faust/error.hpp>
 #include <thread>
 
+#include "advert/message_socket.hpp"
 #include "advert/stream.hpp"
 #include "advert/wire.hpp"
 
@@ -53,16 +54,13 @@ void serve(const descriptor& client, const session& server, ssl_st* tls) {
 descriptor open_bridge(const std::string& uri) {
   session server = log_in(uri);
   ssl_st* tls = tls_of(server);
-  std::array<int, 2> ends{};
-  if (::socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends.data()) != 0)
-    throw store_unreachable("cannot make a socket for the store: " + system_message());
-  descriptor theirs(ends[0]);
+  auto [theirs, ours] = socket_pair();
   try {
-    std::thread(serve, descriptor(ends[1]), std::move(server), tls).detach();
+    std::thread(serve, std::move(ours), std::move(server), tls).detach();
   } catch (const std::system_error& failure) {
     throw store_unreachable(std::string("cannot start a thread for the store: ") + failure.what());
   }
-  return theirs;
+  return std::move(theirs);
 }
 
 }  // namespace faust::store

@@ -58,13 +58,9 @@ std::string bytes_in(const json& hex) {
 
 static std::optional<function_work> function_in(const json& array) {
   if (array.is_null()) return std::nullopt;
-  return function_work{form_named(array[0].get_ref<const std::string&>()),
-                       value_in<std::int64_t>(array[1]),
-                       bytes_in(array[2]),
-                       value_in<std::int64_t>(array[3]),
-                       value_in<std::string>(array[4]),
-                       value_in<bool>(array[5]),
-                       value_in<std::vector<std::string>>(array[6])};
+  return function_work{form_named(array[0].get_ref<const std::string&>()), bytes_in(array[1]),
+                       value_in<std::int64_t>(array[2]), value_in<bool>(array[3]),
+                       value_in<std::vector<std::string>>(array[4])};
 }
 
 launch launch_in(const json& array) {
@@ -102,6 +98,8 @@ launch launch_in(const json& array) {
           value_in<bool>(*field++),
           unpack(bytes_in(*field++)),
           value_in<double>(*field++),
+          value_in<std::int64_t>(*field++),
+          value_in<std::string>(*field++),
           function_in(*field)};
 }
 

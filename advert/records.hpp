@@ -93,10 +93,8 @@ form form_named(std::string_view name);
 /// Of a job whose tasks are functions.
 struct function_work {
   form shape = form::calls;
-  std::int64_t program = 0;
   std::string arguments = {};
   std::int64_t end_index = 0;
-  std::string scheme = {};
   bool duplicates = false;
   std::vector<std::string> callee_hosts = {};
 };
@@ -135,6 +133,8 @@ struct launch {
   bool is_mpi = false;
   std::vector<std::string> checkpoints;
   double checkpoint_every = 0;
+  std::int64_t program = 0;  // the listing of an executable with its libraries
+  std::string scheme;        // if its tasks go out in chunks, which their agents keep
   std::optional<function_work> function;
 
   [[nodiscard]] bool is_loop() const { return function && function->shape == form::loop; }

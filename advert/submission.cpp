@@ -99,12 +99,12 @@ json encode(const new_job& job, const job_links& links) {
   set("comm_pattern", job.comm_pattern);
   set("cancellation", job.cancellation);
   set("retry_delay", job.retry_delay);
+  set("scheme", job.scheme);
+  if (job.program_files) row["program"] = job.program_files->id;
   if (const auto& function = job.function) {
     row["form"] = name_of(function->shape);
-    if (job.program_files) row["program"] = job.program_files->id;
     set_bytes("arguments", function->arguments);
     if (job.is_loop()) row["end_index"] = function->end_index;
-    set("scheme", function->scheme);
     set("duplicates", function->duplicates);
     set("callee_hosts", function->callee_hosts);
     set("fingerprints", job.fingerprints);
@@ -140,6 +140,7 @@ bool may_be_pushed(const submission& batch) {
          !batch.caller && job.size() == 1 && job.positions[0].lo == 0 && job.key.empty() &&
          job.parameters.empty() && job.added_variables.empty() && job.own_inputs.empty() &&
          !job.submitted_held && !job.no_rerun && job.gang_size == 0 && job.cancellation.empty() &&
+         job.scheme.empty() &&
          (!job.function ||
           (job.function->shape == form::calls && job.large_values.empty() && !job.common_inputs));
 }

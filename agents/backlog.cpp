@@ -23,7 +23,7 @@ std::int64_t size_of(const backlog::entry& tasks) {
   return tasks.given.tasks.hi - tasks.given.tasks.lo;
 }
 
-bool is_of_loop(const backlog::entry& tasks) { return tasks.given.of->job.is_loop(); }
+bool is_chunk(const backlog::entry& tasks) { return !tasks.given.of->job.scheme.empty(); }
 
 }  // namespace
 
@@ -46,9 +46,8 @@ std::optional<backlog::entry> backlog::take_next(
     const std::function<bool(const store::amounts&)>& fits,
     const std::function<std::int64_t(entry&)>& portion) {
   const auto next = std::find_if(entries_.begin(), entries_.end(), [&](const entry& tasks) {
-    // A loop's range stays for long, so one that does not fit holds up nothing.
-    return !held_.contains(tasks.given.after) &&
-           (!is_of_loop(tasks) || fits(tasks.given.of->needs));
+    // A chunk stays for long, so one that does not fit holds up nothing.
+    return !held_.contains(tasks.given.after) && (!is_chunk(tasks) || fits(tasks.given.of->needs));
   });
   if (next == entries_.end() || !fits(next->given.of->needs)) return std::nullopt;
   const auto count = next->given.of->job.function ? portion(*next) : 1;
@@ -75,7 +74,7 @@ void backlog::drop(const store::task_range& tasks) {
   }
 }
 
-bool backlog::has_loop() const { return std::ranges::any_of(entries_, is_of_loop); }
+bool backlog::has_chunks() const { return std::ranges::any_of(entries_, is_chunk); }
 
 bool backlog::has_tasks_of(store::job_id job) const {
   return std::ranges::any_of(entries_,
@@ -101,7 +100,7 @@ std::vector<store::job_id> backlog::tails() const {
 }
 
 backlog::time_point backlog::next_stale() const {
-  const auto first = std::ranges::find_if_not(entries_, is_of_loop);
+  const auto first = std::ranges::find_if_not(entries_, is_chunk);
   return first == entries_.end() ? time_point::max() : first->received + horizon() * 5 / 2;
 }
 
@@ -109,7 +108,7 @@ std::vector<store::unstarted_tasks> backlog::take_stale(time_point now) {
   std::vector<store::unstarted_tasks> taken;
   if (now < next_stale()) return taken;
   std::erase_if(entries_, [&](const entry& tasks) {
-    if (is_of_loop(tasks) && now != time_point::max()) return false;
+    if (is_chunk(tasks) && now != time_point::max()) return false;
     const auto& given = tasks.given;
     taken.push_back({{given.of->job.id, given.tasks.lo, given.tasks.hi}, given.generation});
     hold(given.of->job, -size_of(tasks));

@@ -35,12 +35,12 @@ class backlog {
   /// Forgets these functions.
   void drop(const store::task_range& tasks);
   [[nodiscard]] bool is_empty() const { return entries_.empty(); }
-  [[nodiscard]] bool has_loop() const;
+  [[nodiscard]] bool has_chunks() const;
   [[nodiscard]] bool has_tasks_of(store::job_id job) const;
   /// Whether any task here waits for another, which then must not fail unnoticed.
   [[nodiscard]] bool has_chains() const;
 
-  /// Takes out what has waited so long that another agent may well be idle, loops aside; or all,
+  /// Takes out what has waited so long that another agent may well be idle, chunks aside; or all,
   /// for time_point::max().
   std::vector<store::unstarted_tasks> take_stale(time_point now);
   [[nodiscard]] time_point next_stale() const;

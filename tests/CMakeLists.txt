@@ -24,6 +24,7 @@ foreach(program IN ITEMS faust-tests faust-function-tests)
   add_dependencies(${program} programs)
   gtest_discover_tests(${program} NO_PRETTY_VALUES PROPERTIES FIXTURES_REQUIRED server TIMEOUT 240)
 endforeach()
+set_property(DIRECTORY APPEND PROPERTY TEST_INCLUDE_FILES "${CMAKE_CURRENT_SOURCE_DIR}/alone.cmake")
 set_source_files_properties(support/paths.cpp PROPERTIES COMPILE_DEFINITIONS
   "SOURCE_FOLDER=\"${PROJECT_SOURCE_DIR}\";BUILD_FOLDER=\"${PROJECT_BINARY_DIR}\"")
 

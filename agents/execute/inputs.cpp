@@ -176,8 +176,8 @@ std::optional<store::outcome> bring_inputs(depot& files, task_files& task) {
   if (task.in_place && !fs::is_directory(task.folder, left_to_the_shepherd)) return std::nullopt;
   while (!task.abandoned) {
     try {
-      if (const auto& function = task.of->job.function)
-        unpack_program(files, function->program, task.program_folder);
+      if (!task.program_folder.empty())
+        unpack_program(files, task.of->job.program, task.program_folder);
       return delivery(files, task).run();
     } catch (const abandonment&) {
       break;

@@ -34,8 +34,10 @@ std::int64_t foreman::portion_of(backlog::entry& tasks) const {
   if (!reserved || suspect || needs_own_process(of->job, *tasks.added)) return 1;
   const auto size = range.hi - range.lo;
   const auto workers = std::max((agent_.room.total().cores - cores_aside()) / of->needs.cores, 1);
-  if (of->job.is_loop()) return tasks.cuts ? tasks.cuts->next(size, workers) : size;
-  auto count = std::min(loop::chunker(loop::rule::gss).next(size, workers), stride_);
+  auto count = tasks.cuts ? tasks.cuts->next(size, workers) : size;
+  if (of->job.is_loop()) return count;
+  if (!tasks.cuts) count = loop::chunker(loop::rule::gss).next(size, workers);
+  count = std::min(count, stride_);
   // All of it must fit in the socket of a worker that is not reading.
   while (count > 1 &&
          of->arguments.frames_of({range.lo, range.lo + count}).size() > function::largest_cell)

@@ -27,10 +27,10 @@ constexpr int most_idle_beyond_cores = 64;
 std::string kind_of(const backlog::entry& tasks, const active_attempt& attempt) {
   const auto& job = attempt.of->job;
   if (needs_own_process(job, *tasks.added)) return "";
-  return to_bytes(std::tuple(job.function->program, job.environment, job.added_environment,
-                             job.machine, job.working_folder(), job.folder_mark, job.setup,
-                             job.input_listing, job.umask, attempt.of->needs.cores,
-                             attempt.of->needs.memory, attempt.gpus));
+  return to_bytes(std::tuple(job.program, job.environment, job.added_environment, job.machine,
+                             job.working_folder(), job.folder_mark, job.setup, job.input_listing,
+                             job.umask, attempt.of->needs.cores, attempt.of->needs.memory,
+                             attempt.gpus));
 }
 
 // What it holds on to while idle is not counted, so it goes soon if that may be scarce.
@@ -63,7 +63,7 @@ foreman::place foreman::hire(const backlog::entry& tasks, active_attempt& attemp
                              std::string kind) {
   const auto& uri = store_uri();
   const auto& home = agent_.place.agent_folder;
-  const auto program = attempt.of->job.function->program;
+  const auto program = attempt.of->job.program;
   const auto program_folder = home / "programs" / std::to_string(program);
   const auto folder = home / "workers" / std::to_string(++hired_);
   auto [work, files] = prepare(attempt.of, attempt.key, agent_.place, *tasks.inherited,

@@ -25,9 +25,8 @@ bool may_share(const worker& one) {
 
 void foreman::note_grant(backlog::entry& tasks) {
   const auto& job = tasks.given.of->job;
-  if (!job.is_loop()) return;
-  shares_chunks_ = false;
-  if (const auto rule = loop::masters_rule(job.function->scheme)) tasks.cuts.emplace(*rule);
+  shares_chunks_ = shares_chunks_ && !job.is_loop();
+  if (const auto rule = loop::masters_rule(job.scheme)) tasks.cuts.emplace(*rule);
 }
 
 bool foreman::share_out() {
@@ -99,7 +98,7 @@ void foreman::weigh(worker& one, time_point now) {
   one.power = measured >= full_power ? 1 : measured > 0 ? measured : 0;
   if (!one.aside_since) return one.power < loop::least_power ? set_aside(one, now) : void();
   const bool is_unneeded =
-      now > loop_seen_at_ + 1s && !agent_.waiting.has_loop() && (!one.duty || one.is_duplicated);
+      now > loop_seen_at_ + 1s && !agent_.waiting.has_chunks() && (!one.duty || one.is_duplicated);
   if (one.power >= loop::least_power) {
     one.aside_since.reset();
     one.board->is_set_aside = false;
@@ -119,7 +118,7 @@ int foreman::cores_aside() const {
 void foreman::complete(store::room& space) const {
   space.usable_cores = std::max(agent_.room.total().cores - cores_aside(), 0);
   double cores = space.usable_cores;
-  space.has_chunks = agent_.waiting.has_loop();
+  space.has_chunks = agent_.waiting.has_chunks();
   for (const auto& one : workers_) {
     if (!one->is_on_loop() || one->aside_since) continue;
     cores -= (1 - one->power) * one->attempt.of->needs.cores;

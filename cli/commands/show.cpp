@@ -101,9 +101,10 @@ void print_job(store::client& store, const job::selection& tasks) {
   if (const auto result = result_of(store, tasks))
     add("result", printable(result->dump(-1, ' ', false, json::error_handler_t::replace), 200));
   if (row.is_loop()) {
-    add("loop", fmt::format("from {} up to {}, {} a task, by the scheme {}", row.first_index,
-                            row.function->end_index, row.index_step, row.function->scheme));
+    add("loop", fmt::format("from {} up to {}, {} a task", row.first_index, row.function->end_index,
+                            row.index_step));
   }
+  add("scheme", row.scheme);
   add("started by", row.caller);
   add("setup", printable(row.setup));
   add("folder", printable(row.working_folder()));

@@ -7,17 +7,15 @@
 #include "advert/bridge.hpp"
 #include "advert/bytes.hpp"
 #include "advert/companion.hpp"
+#include "advert/message_socket.hpp"
 #include "advert/process.hpp"
 #include "framework/formats/text.hpp"
 
 namespace faust::deploy {
 
 int gate_link::start_here(const store::location& where) {
-  std::array<int, 2> ends{};
-  if (::socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends.data()) != 0)
-    throw error("cannot make a socket: " + store::system_message());
-  local_ = store::descriptor(ends[0]);
-  store::descriptor theirs(ends[1]);
+  auto [ours, theirs] = store::socket_pair();
+  local_ = std::move(ours);
   store::start_detached({{store::find_agent_program(), "--local-gate"},
                          store::companion_environment(where),
                          -1,

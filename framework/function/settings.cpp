@@ -11,11 +11,13 @@
 #include "framework/function/registry.hpp"
 #include "framework/job/draft.hpp"
 #include "framework/job/running_task.hpp"
+#include "framework/loop/chunker.hpp"
 
 namespace faust::function {
 namespace {
 
 using detail::call_form;
+using loop::divided_up;
 
 // Each task of a reduction stores a value, which may be large.
 constexpr std::int64_t usual_loop_tasks = 65'536;
@@ -27,8 +29,6 @@ constexpr int loop_retries = 3;
 // An agent gets whole chunks with its tasks.
 constexpr std::size_t bytes_per_chunk = 1500;
 
-constexpr std::array scheme_names{"auto", "static", "gss",   "fss",   "tss",  "dgss",
-                                  "dfss", "dtss",   "hdgss", "hdfss", "hdtss"};
 constexpr std::array forms{store::form::calls, store::form::map, store::form::loop,
                            store::form::fold,  store::form::all, store::form::first};
 
@@ -49,8 +49,6 @@ job::description attributes_for(const detail::call_request& request, const setti
   return what.set_attribute(executable, "function");
 }
 
-std::int64_t divided_up(std::int64_t whole, std::int64_t part) { return (whole - 1) / part + 1; }
-
 }  // namespace
 
 bool settings::allow_sharing() const {
@@ -64,18 +62,19 @@ bool settings::allow_sharing() const {
   });
 }
 
-std::int64_t grain_of(const detail::call_request& loop, const settings& chosen) {
-  if (loop.first < -longest_loop || loop.end > longest_loop)
+std::int64_t grain_of(const detail::call_request& range, const settings& chosen) {
+  if (range.first < -longest_loop || range.end > longest_loop)
     throw invalid_input("a loop's indices must be within 2^61 of zero");
-  const auto iterations = loop.end - loop.first;
+  const auto iterations = range.end - range.first;
   if (chosen.grain == 0)
-    return divided_up(iterations, loop.combine < 0 ? usual_loop_tasks : usual_reduction_tasks);
-  if (divided_up(iterations, chosen.grain) > most_loop_tasks) {
+    return divided_up(iterations, range.combine < 0 ? usual_loop_tasks : usual_reduction_tasks);
+  const auto grain = std::min(chosen.grain, iterations);
+  if (divided_up(iterations, grain) > most_loop_tasks) {
     throw invalid_input(
         fmt::format("a loop may have {} tasks; raise its grain to {}, or leave that out",
                     most_loop_tasks, divided_up(iterations, most_loop_tasks)));
   }
-  return std::min(chosen.grain, iterations);
+  return grain;
 }
 
 store::new_job draft_call(const detail::call_request& request, const settings& chosen) {
@@ -95,9 +94,13 @@ store::new_job draft_call(const detail::call_request& request, const settings& c
     job.positions = {{0, divided_up(request.end - request.first, job.index_step)}};
     if (request.combine >= 0) job.command.push_back(function_numbered(request.combine).name);
     work.end_index = request.end;
-    work.scheme = scheme_names.at(static_cast<std::size_t>(chosen.rule));
     work.duplicates =
         chosen.duplicates && !job.no_rerun && !job.hands_on_files() && job.throttle == 0;
+  }
+  if (request.form != call_form::loop && request.form != call_form::map) {
+    job.scheme.clear();
+  } else if (chosen.rule != scheme::automatic || (job.is_loop() && job.scheme.empty())) {
+    job.scheme = loop::scheme_names.at(static_cast<std::size_t>(chosen.rule));
   }
   if (request.function >= 0 && job::running_task::current() == nullptr)
     job.program_files = this_program();

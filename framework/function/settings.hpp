@@ -22,7 +22,7 @@ struct settings {
 };
 
 /// How many of a loop's iterations make one task. Throws invalid_input if there would be too many.
-std::int64_t grain_of(const detail::call_request& loop, const settings& chosen);
+std::int64_t grain_of(const detail::call_request& range, const settings& chosen);
 
 /// The job for a request, but for its arguments. Throws invalid_input.
 store::new_job draft_call(const detail::call_request& request, const settings& chosen);

@@ -13,6 +13,7 @@
 #include "framework/formats/table.hpp"
 #include "framework/formats/text.hpp"
 #include "framework/formats/units.hpp"
+#include "framework/loop/chunker.hpp"
 
 namespace faust::job {
 namespace {
@@ -216,6 +217,14 @@ void apply_comm_pattern(const values& given, new_job& job) {
     throw invalid_input(in_quotes(given[0]) + " is not a pattern; write regular or irregular");
 }
 
+void apply_scheme(const values& given, new_job& job) {
+  job.scheme = formats::lower_case(formats::trimmed(given[0]));
+  if (std::ranges::count(loop::scheme_names, job.scheme) > 0) return;
+  throw invalid_input(
+      in_quotes(given[0]) + " is not a scheme; there are " +
+      formats::joined({loop::scheme_names.begin(), loop::scheme_names.end()}, ", "));
+}
+
 void apply_warning(const values& given, new_job& job) {
   const auto pieces = formats::split(given[0], '@');
   if (pieces.size() > 2)
@@ -267,6 +276,8 @@ constexpr std::array rules{
     left_to_draft(attribute::csv, shape::text),
     left_to_draft(attribute::values, shape::list),
     integer<&new_job::throttle, 0, formats::largest_index>(attribute::max_running),
+    attribute_rule{attribute::chunk_scheme, shape::text, apply_scheme,
+                   text<&new_job::scheme>("").recover},
     attribute_rule{attribute::cores, shape::text,
                    [](const values& v, new_job& j) {
                      j.needs.cores = static_cast<int>(formats::parse_integer(v[0], 1, 1'000'000));

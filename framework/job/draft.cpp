@@ -123,6 +123,11 @@ void make_gang(store::new_job& job) {
 void check_whole(const store::new_job& job) {
   if (job.gang_size > 0 && job.throttle > 0)
     throw invalid_input("a gang's tasks all run at once; leave out --max-running");
+  if (!job.scheme.empty() && (job.gang_size > 0 || !job.is_array))
+    throw invalid_input(
+        "--scheme cuts an array's tasks into chunks, and this is one task or a gang; leave it out");
+  if (!job.scheme.empty() && job.no_rerun && !job.function)
+    throw invalid_input("a task with --no-rerun is handed out singly; leave out --scheme");
   if (job.is_array && !job.function) try_first_task(job);
   if (job.checkpoint_every > 0 && job.checkpoints.empty())
     throw invalid_input("--checkpoint-every has nothing to save; name the files with --checkpoint");

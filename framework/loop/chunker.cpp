@@ -3,11 +3,6 @@
 #include <algorithm>
 
 namespace faust::loop {
-namespace {
-
-std::int64_t divided_up(std::int64_t whole, std::int64_t part) { return (whole + part - 1) / part; }
-
-}  // namespace
 
 std::optional<rule> masters_rule(std::string_view scheme) {
   if (scheme == "hdgss") return rule::gss;

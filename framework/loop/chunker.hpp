@@ -1,12 +1,21 @@
 #pragma once
 
+#include <array>
 #include <cstdint>
 #include <optional>
 #include <string_view>
 
 namespace faust::loop {
 
+/// In the order of faust::scheme.
+inline constexpr std::array<std::string_view, 11> scheme_names{
+    "auto", "static", "gss", "fss", "tss", "dgss", "dfss", "dtss", "hdgss", "hdfss", "hdtss"};
+
 enum class rule { gss, fss, tss };
+
+inline std::int64_t divided_up(std::int64_t whole, std::int64_t part) {
+  return (whole + part - 1) / part;
+}
 
 /// The plain scheme by which an agent cuts its ranges, if the loop's scheme has two levels.
 std::optional<rule> masters_rule(std::string_view scheme);

@@ -313,9 +313,8 @@ create or replace function launch_of(j job) returns json language sql stable as 
     j.subfolder, j.shell, j.setup, j.output, j.error_output, j.machine, j.environment,
     j.added_environment, j.umask, j.time_limit, j.warning_signal, j.warning_lead, j.data_volume,
     j.folder_mark, j.inputs, j.outputs, j.input_listing, j.more_inputs, j.travels, j.purged_parent,
-    j.gang_size, j.is_mpi, j.checkpoints, j.checkpoint_every,
-    case when j.form is not null then json_build_array(
-      j.form, j.program, j.arguments, j.end_index, j.scheme, j.duplicates, j.callee_hosts) end)
+    j.gang_size, j.is_mpi, j.checkpoints, j.checkpoint_every, j.program, j.scheme,
+    case when j.form is not null then json_build_array(j.form, j.arguments, j.end_index, j.duplicates, j.callee_hosts) end)
 $$;
 
 create or replace function parameters_of(job_id bigint, a bigint, b bigint) returns text

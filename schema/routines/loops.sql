@@ -1,4 +1,4 @@
--- The store as a loop's supermaster.
+-- The store as the supermaster of loops and arrays.
 
 -- The next chunk, for an asker of that power among all. `rule` is static, gss, fss, tss, or dtss,
 -- whose step is not rounded. With powers of 1 these are the plain schemes.
@@ -41,7 +41,7 @@ language sql stable as $$
   where cores >= c.cores
 $$;
 
--- An agent prefetches no more of an array than DGSS would give it.
+-- An array with no scheme of its own goes by HDGSS, though an agent takes no more than it prefetches.
 create or replace function share_of_array(me agent, c class, remaining bigint) returns bigint
 language plpgsql stable as $$
 declare
@@ -79,6 +79,8 @@ begin
     -- Unless a scheme was asked for, no chunk is so short that the agent would wait for the next.
     n := least(s.hi - s.lo, greatest(chunk.size, case when j.scheme = 'auto' then
                  greatest(r.reserve, least(idle, ceil(remaining * power / force.workers))) end));
+    -- Tasks' own arguments travel with their chunk.
+    n := least(n, 1 + 2e6 / coalesce(j.argument_size, case when j.columns is not null then 100 end));
     grants := concat_ws(',', grants, grant_tasks(me.id, s, n, 'reserved'));
     s.lo := s.lo + n;
     remaining := remaining - n;
@@ -146,11 +148,19 @@ declare
   result record;
   usual float8;
 begin
-  for j in select o.* from supermaster join job o on o.id = supermaster.job where duplicates order by o.priority desc, o.id loop
+  for j in select o.* from supermaster join job o on o.id = supermaster.job where duplicates or form is distinct from 'loop'
+           order by o.priority desc, o.id loop
     select * into c from class where id = j.class;
     continue when c.owner <> me.owner or may_run_on(c, me) is not true or how_many_fit(c, r) = 0
       or needs_match(c, me) and not (judge(c, me)).may_take
       or me.ends_at is not null and not ends_in_time(me, j, null) or any_in(j.id, 0, j.size, '{ready}');
+    if j.duplicates is null then
+      -- An array's task is not to run twice, so its holder has to give it back.
+      perform nudge_host(host) from agent a where id <> me.id and ended_at is null
+        and exists (select from span where job = j.id and state = 'reserved' and state <> 'done' and agent = a.id)
+        and not exists (select from nudge where host = a.host);
+      continue;
+    end if;
     perform from job where id = j.id for update skip locked;
     if not found then
       wake_in := 0.005;

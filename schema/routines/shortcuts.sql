@@ -3,7 +3,7 @@
 
 -- Gives a new job of one task straight to an agent that had room a moment ago, which saves an
 -- exchange. The work travels in the notification, and again in the next reply in case that is lost.
--- The job has no parents, key, parameters, files of its own, caller or source. Null if no agent has room.
+-- The job has no parents, key, parameters, files of its own, caller, source or scheme. Null if no agent has room.
 create or replace function push(request json) returns text language plpgsql as $$
 declare
   j job := json_populate_record(null::job, request -> 'jobs' -> 0);

@@ -192,7 +192,7 @@ begin
     perform tell_watchers(j);
   end if;
   if j.ended_at is not null then
-    if j.form = 'loop' then
+    if j.scheme is not null then
       delete from supermaster where job = j.id;
     end if;
   elsif more_failed > 0 and j.failed >= j.max_fails then

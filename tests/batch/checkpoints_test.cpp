@@ -20,7 +20,8 @@ constexpr const char* stepper = R"sh(
 TEST_F(LongCheckpoints, AWeeksJobGoesOnFromAllocationToAllocationWithoutARetry) {
   start_with_head("n1");
   write("job", stepper);
-  ok("faust pool add slurm --via head -t 8s");
+  // A node takes the task only if its agent is up within 8 s.
+  ok("faust pool add slurm --via head -t 14s");
   EXPECT_EQ(ok("faust run --estimate 168h --signal USR1@2s --checkpoint saved/state --in job -- sh "
                "job saved/state | xargs"),
             "1 2");
@@ -34,7 +35,7 @@ TEST_F(LongCheckpoints, AWeeksJobGoesOnFromAllocationToAllocationWithoutARetry) 
 TEST_F(LongCheckpoints, AGangsMembersAllGetTheirTimeToSave) {
   start_with_head("n1:1 n2:1");
   write("job", stepper);
-  ok("faust pool add slurm --via head -t 12s --max-nodes 2");
+  ok("faust pool add slurm --via head -t 15s --max-nodes 2");
   EXPECT_EQ(ok("faust run --gang 2 --signal USR1@4s --checkpoint 'state-{}' --in job -- sh job "
                "'state-{}' '{}' | xargs"),
             "1 2 1 2");

@@ -115,7 +115,7 @@ TEST_F(Loops, EverySchemeCountsEachIterationOnceAndInOrderOnSeveralHosts) {
       "not thirteen");
 }
 
-TEST_F(Loops, WorkersGetTheChunksOfTheList) {
+TEST_F(Loops, WorkersGetTheChunksOfTheListOfLoopsMapsAndArrays) {
   const auto s = on_cores(4);
   sql("create table faust.seen (lo bigint, size bigint)");
   sql("create function faust.see() returns trigger language plpgsql as $$ begin insert into "
@@ -124,17 +124,40 @@ TEST_F(Loops, WorkersGetTheChunksOfTheList) {
   sql("create trigger see after insert or update on faust.span for each row when (new.state = "
       "'reserved') "
       "execute function faust.see()");
+  // Pieces of a chunk show too, as its tasks end.
+  const auto chunks = [&] {
+    return sql(R"(with s as (delete from faust.seen returning *)
+        select string_agg(size::text, ' ' order by lo) from (select distinct * from s) one where not exists (
+          select from s o where o.lo <= one.lo and o.lo + o.size >= one.lo + one.size and o.size > one.size))");
+  };
   for (const auto& [rule, list] :
        {std::pair{scheme::gss, gss_list}, {scheme::fss, fss_list}, {scheme::tss, tss_list}}) {
-    sql("delete from faust.seen");
     s.with(call_options().scheduled_by(rule).duplicates(false)).parallel_for(0, 1000, square).get();
-    // Pieces of a chunk show too, as its tasks end.
-    EXPECT_EQ(sql("select string_agg(size::text, ' ' order by lo) from (select distinct * from "
-                  "faust.seen) s where not "
-                  "exists (select from faust.seen o where o.lo <= s.lo and o.lo + o.size >= s.lo + "
-                  "s.size and o.size > s.size)"),
-              list);
+    EXPECT_EQ(chunks(), list);
   }
+  const auto squares =
+      s.with(call_options().scheduled_by(scheme::fss)).map(square, std::vector<long>(1000, 3));
+  EXPECT_EQ(squares.get(), std::vector<long>(1000, 9));
+  EXPECT_EQ(chunks(), fss_list);
+  ok("faust run --array 1-1000 --scheme TSS true");
+  EXPECT_EQ(chunks(), tss_list);
+  EXPECT_EQ(sql("select count(*) from faust.supermaster"), "0");
+}
+
+TEST_F(Loops, AnArraysChunkIsGivenBackForAnIdleHostAndNoTaskRunsTwice) {
+  on_cores(1);
+  close_gate();
+  ok("faust submit --array 1-40 --scheme static --shell -- 'echo {} >>runs; [ {} != 1 ] || flock "
+     "-s gate true'");
+  await_file("runs");
+  EXPECT_EQ(sql("select count(*) from faust.span where agent is null"), "0");
+  start_agent("other", "--cores 2");
+  eventually("the others to end", [&] { return shown("last", "counts/done") == "39"; });
+  open_gate();
+  EXPECT_EQ(ok("faust wait -q last; sort -n runs"), ok("seq 40"));
+  EXPECT_THAT(sh("faust submit --array 1-2 --scheme guided true").err,
+              HasSubstr("there are auto, static"));
+  EXPECT_THAT(sh("faust submit --gang 2 --scheme gss true").err, HasSubstr("leave it out"));
 }
 
 TEST_F(Loops, ARealSumIsTheSameHoweverItIsScheduled) {

@@ -20,6 +20,7 @@ inline constexpr auto each_line = "each_line";          ///< --each-line
 inline constexpr auto csv = "csv";                      ///< --csv
 inline constexpr auto values = "values";                ///< ::: as a list
 inline constexpr auto max_running = "max_running";      ///< --max-running
+inline constexpr auto chunk_scheme = "chunk_scheme";    ///< --scheme
 
 inline constexpr auto cores = "cores";                      ///< -c
 inline constexpr auto memory = "memory";                    ///< --mem

@@ -29,7 +29,7 @@ struct fault_policy {
   bool reruns_if_lost = true;
 };
 
-/// How a loop is cut into chunks. docs/loops.md has the formulas.
+/// How a loop or a map is cut into chunks. docs/loops.md has the formulas.
 enum class scheme { automatic, static_, gss, fss, tss, dgss, dfss, dtss, hdgss, hdfss, hdtss };
 
 /// Cancels all jobs that were given it, in any process, and all that those have started. It can be

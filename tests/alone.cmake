@@ -1,0 +1,2 @@
+# While it fills the disk's queue, a flush takes seconds, which is longer than other tests' allocations allow.
+set_tests_properties(LongProcesses.P5_FiveGigabytesOfOutputTakeNoMemoryAndAreAllKept PROPERTIES RUN_SERIAL TRUE)
