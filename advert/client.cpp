@@ -243,13 +243,18 @@ std::string client::change(const char* operation, std::string request,
   call what{"select faust.change_v1($1, $2, $3, $4, $5)", {new_call_token(), false, operation}};
   what.parameters.emplace_back(std::move(request));
   what.parameters.push_back(parameter::bytes_array(blobs));
-  bool sent = false;
-  const auto next_try = [&]() -> const call& {
-    what.parameters[1] = std::exchange(sent, true);
+  const auto next_try = [&](bool is_repeat) -> const call& {
+    what.parameters[1] = is_repeat;
     return what;
   };
+  return once(next_try)[0].text();
+}
+
+rows client::once(const std::function<const call&(bool is_repeat)>& next_try) {
+  bool sent = false;
   try {
-    return run(next_try, clock::time_point::max())[0].text();
+    return run([&]() -> const call& { return next_try(std::exchange(sent, true)); },
+               clock::time_point::max());
   } catch (const store_closed&) {
     throw;
   } catch (const store_unreachable& failure) {

@@ -40,6 +40,8 @@ class client {
   /// For the rest: the operation takes effect once, however often it has to be sent.
   std::string change(const char* operation, std::string request,
                      const std::vector<std::string_view>& blobs = {});
+  /// The same for a call that has a token or a number of its own.
+  rows once(const std::function<const call&(bool is_repeat)>& next_try);
 
   listener& notifications() { return listener_; }
 

@@ -19,6 +19,10 @@ inline constexpr std::string_view companion_is_ready = "ready";
 inline constexpr std::string_view companion_is_running = "running";
 /// Marks the processes of an agent's tasks, so that its successor can find any that are left.
 inline constexpr const char* agent_mark = "FAUST_AGENT_FOLDER";
+/// In a task's environment: the way to the store through its agent; and for a process, its
+/// attempt's job, position, generation and number.
+inline constexpr const char* task_store_variable = "FAUST_AGENT_STORE";
+inline constexpr const char* task_variable = "FAUST_TASK";
 
 /// A faust-agent process that outlives its starter: an agent, a keeper or a gate. It is running for
 /// as long as it holds the lock in its folder.

@@ -277,6 +277,7 @@ exchange_reply decode_exchange(const rows& result) {
   if (fields.contains("wake_in")) reply.wake_in = fields["wake_in"];
   reply.wants_planner = fields.contains("planner");
   reply.wants_steward = fields.contains("steward");
+  reply.has_shards = fields.contains("shards");
   reply.wants_seating = fields.contains("seating");
   reply.wants_courier = fields.contains("courier");
   reply.hungry = fields.contains("hungry");

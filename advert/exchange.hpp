@@ -174,6 +174,7 @@ struct exchange_reply {
   std::optional<double> wake_in;  // a task here is planned to start in so many seconds
   bool wants_planner = false;
   bool wants_steward = false;  // its host has pools
+  bool has_shards = false;
   bool wants_seating = false;  // for gangs
   bool wants_courier = false;  // there may be files to send
   bool hungry = false;         // the store had too little to fill the room

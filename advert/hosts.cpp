@@ -70,7 +70,7 @@ void report_misfit(client& store, const std::string& host, const std::string& pr
 host_burden drain_host(client& store, const std::string& host, bool wanted) {
   const auto result = store.query({"select * from faust.drain_host($1, $2)", {host, wanted}});
   row r = result[0];
-  return {r.integer(), r.integer(), r.flag()};
+  return {r.integer(), r.integer(), r.flag(), r.integer(), r.integer()};
 }
 
 std::int64_t remove_host(client& store, const std::string& host) {

@@ -71,6 +71,8 @@ struct host_burden {
   std::int64_t tasks = 0;
   std::int64_t files = 0;  // that only it has
   bool is_up = false;
+  std::int64_t moving_shards = 0;
+  std::int64_t stranded_shards = 0;  // that no other host can take
 };
 
 host_burden drain_host(client& store, const std::string& host, bool wanted);

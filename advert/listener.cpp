@@ -71,6 +71,25 @@ std::optional<std::string> listener::heard_value(std::int64_t job, mark since) {
   return std::nullopt;
 }
 
+bool listener::may_have_heard(std::int64_t number, mark since) {
+  const std::lock_guard lock(mutex_);
+  // A broken connection counts as a hint, and is not among the recent ones.
+  for (auto hint = recent_.rbegin(); hint != recent_.rend() && hint->at > since; ++hint) {
+    if (hint->job == number) return true;
+    if (hint->at + static_cast<mark>(hint - recent_.rbegin()) != count_) return true;
+    if (hint->at == since + 1) return false;
+  }
+  return count_ != since;
+}
+
+bool listener::wait_for(std::int64_t number, mark& since, clock::time_point deadline) {
+  do {
+    wait(since, deadline);
+    if (may_have_heard(number, std::exchange(since, arm()))) return true;
+  } while (clock::now() < deadline);
+  return false;
+}
+
 void listener::open() {
   const std::lock_guard lock(mutex_);
   open_ = true;

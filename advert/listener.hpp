@@ -16,7 +16,8 @@ class listener {
   /// Counts the hints heard so far.
   using mark = std::uint64_t;
 
-  explicit listener(location where) : where_(std::move(where)) {}
+  explicit listener(location where, std::int64_t token = random_token())
+      : where_(std::move(where)), token_(token) {}
 
   /// What to give the store's routines as the watcher.
   [[nodiscard]] std::int64_t token() const { return token_; }
@@ -29,6 +30,11 @@ class listener {
   bool heard_done(std::int64_t job, mark since);
   /// The function's value, if such a hint had it.
   std::optional<std::string> heard_value(std::int64_t job, mark since);
+  /// Returns at the deadline, or earlier if a hint after the mark may have had this number.
+  /// Moves the mark on.
+  bool wait_for(std::int64_t number, mark& since, clock::time_point deadline);
+  /// Whether one may have had it so far.
+  bool may_have_heard(std::int64_t number, mark since);
 
   void open();
   void close();
@@ -43,7 +49,7 @@ class listener {
   void read(std::unique_lock<std::mutex>& lock, clock::time_point deadline);
 
   location where_;
-  std::int64_t token_ = random_token();
+  std::int64_t token_;
   std::mutex mutex_;
   std::condition_variable heard_;
   std::optional<connection> link_;  // in the hands of one thread while `reading_`

@@ -2,12 +2,15 @@
 
 #include <fcntl.h>
 #include <libpq-fe.h>
+#include <sys/epoll.h>
 #include <sys/socket.h>
 
 #include <algorithm>
 #include <array>
 #include <deque>
 #include <map>
+#include <set>
+#include <span>
 
 #include "advert/connection.hpp"
 #include "advert/stream.hpp"
@@ -76,6 +79,7 @@ struct guest {
   bool is_welcome = false;
   bool is_leaving = false;
   std::string channel = {};  // that it listens on
+  std::uint32_t events = 0;  // that it is watched for
 };
 
 struct backend {
@@ -95,23 +99,47 @@ class pooler {
 
   /// False once the socket is shut down.
   bool step() {
-    std::vector<pollfd> awaited{{listening_.get(), POLLIN, 0}};
+    std::vector<pollfd> awaited{{listening_.get(), POLLIN, 0}, {events_.get(), POLLIN, 0}};
     for (auto& one : backends_) awaited.push_back(one ? one->talk.flush() : pollfd{-1, 0, 0});
-    for (auto& [id, one] : guests_) awaited.push_back(one.talk.flush());
     ::poll(awaited.data(), awaited.size(), guests_.empty() && !backends_[0] ? -1 : 1000);
 
-    auto event = awaited.begin() + 1;
-    for (std::size_t n = 0; n < backends_.size(); ++n) attend_backend(n, event++->revents != 0);
-    for (auto each = guests_.begin(); each != guests_.end();) {
-      if (event++->revents != 0) hear(each->first, each->second);
-      each = is_gone(each->second) ? see_off(each) : std::next(each);
-    }
+    for (std::size_t n = 0; n < backends_.size(); ++n)
+      attend_backend(n, awaited[n + 2].revents != 0);
+    if (awaited[1].revents != 0) hear_guests();
     if ((awaited[0].revents & POLLIN) != 0) admit();
+    if (clock::now() >= sweep_at_) {
+      sweep_at_ = clock::now() + 1s;
+      for (const auto& [id, one] : guests_) {
+        if (!one.is_welcome) touched_.insert(id);
+      }
+    }
+    for (const auto id : std::exchange(touched_, {})) follow_up(guests_.find(id));
     return (awaited[0].revents & POLLHUP) == 0;
   }
 
  private:
   using guest_place = std::map<guest_id, guest>::iterator;
+
+  // Guests may be thousands that wait, so a step attends only to those with something to do.
+  void hear_guests() {
+    std::array<epoll_event, 256> ready{};
+    const int count = ::epoll_wait(events_.get(), ready.data(), ready.size(), 0);
+    for (const auto& event : std::span(ready).first(static_cast<std::size_t>(std::max(count, 0)))) {
+      const guest_id id = event.data.u64;
+      hear(id, guests_.at(id));
+      touched_.insert(id);
+    }
+  }
+
+  void follow_up(guest_place place) {
+    auto& [id, one] = *place;
+    epoll_event wanted{static_cast<std::uint32_t>(one.talk.flush().events), {.u64 = id}};
+    if (is_gone(one)) return see_off(place);
+    if (const auto before = std::exchange(one.events, std::uint32_t{wanted.events});
+        before != one.events)
+      ::epoll_ctl(events_.get(), before == 0 ? EPOLL_CTL_ADD : EPOLL_CTL_MOD, one.socket.get(),
+                  &wanted);
+  }
 
   void admit() {
     while (descriptor socket{
@@ -119,6 +147,7 @@ class pooler {
       auto tls = secure_(socket.get());
       const line talk(socket.get(), tls.get());
       guests_.emplace(++last_guest_, guest{std::move(socket), std::move(tls), talk});
+      touched_.insert(last_guest_);
     }
   }
 
@@ -127,15 +156,15 @@ class pooler {
            (!one.is_welcome && clock::now() > one.came_at + longest_login);
   }
 
-  guest_place see_off(guest_place place) {
+  void see_off(guest_place place) {
     auto& [id, one] = *place;
-    one.talk.flush();
+    ::epoll_ctl(events_.get(), EPOLL_CTL_DEL, one.socket.get(), nullptr);
     const auto heard = listeners_.find(one.channel);
     if (heard != listeners_.end() && heard->second == id) {
       listeners_.erase(heard);
       send(*backends_[0], nobody, wire::message('Q', "unlisten " + one.channel + '\0'));
     }
-    return guests_.erase(place);
+    guests_.erase(place);
   }
 
   backend* open(std::size_t n) {
@@ -224,8 +253,10 @@ class pooler {
     std::size_t end = 0;
     for (std::string_view message; !(message = from.talk.message_at(end)).empty();
          end += message.size()) {
-      if (const auto to = guests_.find(addressee_of(from, message)); to != guests_.end())
+      if (const auto to = guests_.find(addressee_of(from, message)); to != guests_.end()) {
         to->second.talk.out += message;
+        touched_.insert(to->first);
+      }
       if (message[0] != 'Z' || from.askers.empty()) continue;
       if (message.back() != 'I') return false;
       from.askers.pop_front();
@@ -248,6 +279,7 @@ class pooler {
     for (auto& [id, asker] : guests_) {
       asker.is_leaving = asker.is_leaving || (n == 0 && !asker.channel.empty()) ||
                          std::ranges::count(one->askers, id) > 0;
+      if (asker.is_leaving) touched_.insert(id);
     }
     if (n == 0) listeners_.clear();
     if (!is_spare) ::shutdown(PQsocket(one->login.get()), SHUT_RDWR);
@@ -260,6 +292,9 @@ class pooler {
   std::array<std::optional<backend>, 4> backends_;  // the first listens for all
   std::map<guest_id, guest> guests_;
   std::map<std::string, guest_id, std::less<>> listeners_;
+  descriptor events_{::epoll_create1(EPOLL_CLOEXEC)};
+  std::set<guest_id> touched_;
+  clock::time_point sweep_at_;
   guest_id last_guest_ = nobody;
   std::string problem_;
   clock::time_point retry_at_;

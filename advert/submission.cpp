@@ -140,9 +140,8 @@ bool may_be_pushed(const submission& batch) {
          !batch.caller && job.size() == 1 && job.positions[0].lo == 0 && job.key.empty() &&
          job.parameters.empty() && job.added_variables.empty() && job.own_inputs.empty() &&
          !job.submitted_held && !job.no_rerun && job.gang_size == 0 && job.cancellation.empty() &&
-         job.scheme.empty() &&
-         (!job.function ||
-          (job.function->shape == form::calls && job.large_values.empty() && !job.common_inputs));
+         job.scheme.empty() && (!job.program_files || !job.common_inputs) &&
+         (!job.function || (job.function->shape == form::calls && job.large_values.empty()));
 }
 
 /// A JSON array written element by element, so that a million never exist as a tree.

@@ -4,14 +4,18 @@ faust_part(faust_log log.cpp)
 target_link_libraries(faust_log PRIVATE spdlog::spdlog)
 
 faust_part(faust_cache
-  cache/courier.cpp cache/depot.cpp cache/endpoint.cpp cache/file_cache.cpp cache/on_call.cpp
+  cache/courier.cpp cache/depot.cpp cache/file_cache.cpp cache/on_call.cpp
   cache/peer_channel.cpp cache/peers.cpp cache/staging.cpp)
-target_link_libraries(faust_cache PUBLIC faust_data faust_log PRIVATE OpenSSL::SSL)
+target_link_libraries(faust_cache PUBLIC faust_data faust_log faust_peer PRIVATE OpenSSL::SSL)
 
 faust_part(faust_mpi
   mpi/child.cpp mpi/folder.cpp mpi/gang.cpp mpi/hub.cpp mpi/launch.cpp mpi/member.cpp
   mpi/open_mpi.cpp mpi/rendezvous.cpp)
 target_link_libraries(faust_mpi PUBLIC faust_cache)
+
+faust_part(faust_shards
+  tuple/desk.cpp tuple/feeder.cpp tuple/replica.cpp tuple/server.cpp tuple/shard.cpp tuple/warden.cpp)
+target_link_libraries(faust_shards PUBLIC faust_cache faust_route)
 
 faust_part(faust_agent_parts
   agent.cpp alarms.cpp backlog.cpp enrolment.cpp event_loop.cpp mailbox.cpp orders.cpp outbox.cpp
@@ -24,7 +28,7 @@ faust_part(faust_agent_parts
   workers/foreman.cpp workers/hiring.cpp workers/master.cpp workers/programs.cpp workers/shift.cpp
   workers/task_logs.cpp)
 target_link_libraries(faust_agent_parts PUBLIC faust_cache faust_deploy faust_monitor faust_mpi faust_planning faust_tunnel
-  faust_bundle faust_protocol
+  faust_bundle faust_protocol faust_shards
   PRIVATE Boost::filesystem OpenSSL::SSL)
 
 faust_part(faust_keeper keeper/custodian.cpp keeper/gate.cpp keeper/keeper.cpp keeper/store_tunnel.cpp)

@@ -38,6 +38,7 @@ agent::agent(const enrolment& self, const nursery& shepherds, first_links links)
                    post_sample();
                  });
                }),
+      shards_(self.where, self.id, self.read_description().peer_port != 0),
       crew_(
           loop_, shepherds, files_,
           [this](const active_attempt& attempt, completion done) {
@@ -82,6 +83,7 @@ void agent::start_task(const backlog::entry& tasks, clock::time_point now) {
     } else {
       auto [work, files] = prepare(given.of, attempt.key, place_, *tasks.inherited, *tasks.added);
       attempt.files = std::move(files);
+      if (job.program != 0) foreman_.keep_program(job.program);
       crew_.start(attempt, std::move(work));
     }
   } catch (const std::exception& problem) {
@@ -279,6 +281,7 @@ void agent::hear(store::exchange_reply reply, std::int64_t sequence) {
       if (reply.wants_courier) courier_.call();
       if (reply.wants_planner) planner_.plan();
       if (reply.wants_steward) steward_.call();
+      if (reply.has_shards) shards_.call();
       if (reply.wants_seating) planner_.seat_gangs();
       if (!reply.to_judge.empty()) judge(reply.to_judge);
       for (auto& [id, variables] : reply.environments) environments_.add(id, std::move(variables));
@@ -311,7 +314,8 @@ void agent::tend_cache() {
 }
 
 bool agent::has_nothing_left(clock::time_point now) const {
-  return crew_.size() == 0 && (now >= serves_nodes_until_ || !steward_.has_allocations());
+  return crew_.size() == 0 && !shards_.is_handing_over() &&
+         (now >= serves_nodes_until_ || !steward_.has_allocations());
 }
 
 void agent::ride_out_outage(clock::time_point now) {
@@ -331,7 +335,8 @@ agent::clock::time_point agent::next_deadline(clock::time_point now) const {
       {beat_at_, alarm_at_, backlog_.next_stale(), foreman_.next_tick(), link_.next_tick(now)});
   if (link_.can_send(now)) deadline = std::min(deadline, exchange_at_);
   if (link_.silent_since()) deadline = std::min(deadline, now + spool_after);
-  if (now < serves_nodes_until_) deadline = std::min(deadline, now + 50ms);
+  if (now < serves_nodes_until_ || shards_.is_handing_over())
+    deadline = std::min(deadline, now + 50ms);
   return deadline;
 }
 

@@ -15,6 +15,7 @@
 #include "agents/outbox.hpp"
 #include "agents/planner.hpp"
 #include "agents/store_link.hpp"
+#include "agents/tuple/warden.hpp"
 #include "agents/workers/foreman.hpp"
 
 namespace faust::agent {
@@ -84,6 +85,7 @@ class agent {
   courier courier_;
   planner planner_;
   steward steward_;
+  tuples::warden shards_;
   workshop crew_;
   std::optional<sampler> sampler_;
   ledger ledger_;

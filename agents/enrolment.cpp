@@ -69,7 +69,7 @@ std::map<std::string, std::string> enrolment::facts() const {
   utsname system{};
   ::uname(&system);
   std::map<std::string, std::string> facts{{"architecture", system.machine},
-                                           {"network", own_network_and_addresses()}};
+                                           {"network", peer::own_network_and_addresses()}};
   for (const auto& [name, value] : description.attributes) facts["attribute." + name] = value;
   for (const auto& [name, value] : {std::pair{"site", description.site},
                                     {"requirements", description.requirements},

@@ -9,7 +9,7 @@
 #include "advert/descriptor.hpp"
 #include "advert/exchange.hpp"
 #include "advert/location.hpp"
-#include "agents/cache/endpoint.hpp"
+#include "agents/cache/listening.hpp"
 #include "agents/monitor/machine.hpp"
 #include "hostfiles/description.hpp"
 

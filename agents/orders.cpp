@@ -117,6 +117,7 @@ void agent::set_mode(mode next) {
   if (next == mode::terminating) {
     for_each_attempt([](const active_attempt&) { return message_kind::preempt; });
     foreman_.close();
+    shards_.hand_over();
     // An agent that is only being restarted finds its allocations again.
     if (self_.is_closing_down()) {
       steward_.close();

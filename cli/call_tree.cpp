@@ -113,13 +113,7 @@ std::optional<json> result_of(store::client& store, const job::selection& tasks)
   try {
     const function::reference source{some.row->id,
                                      some.is_whole() ? store::edge::whole_job : some.tasks.lo};
-    const auto bytes = function::resolver(store, largest_result).value_of(source);
-    // The parser recurses, so what may be deeply nested is left out.
-    if (std::ranges::count_if(bytes, [](unsigned char c) { return c >> 5U == 4 || c >= 0xdc; }) >
-        20'000)
-      return std::nullopt;
-    auto value = json::from_msgpack(bytes, true, false);
-    return value.is_discarded() ? std::nullopt : std::optional(std::move(value));
+    return json_of(function::resolver(store, largest_result).value_of(source));
   } catch (const function::too_large&) {
     return std::nullopt;
   } catch (const not_found&) {

@@ -53,7 +53,7 @@ struct invocation {
 struct command {
   enum class operand_kind { none, words, command_line };
 
-  std::string name;  // two words for one of `advert`'s, `host`'s or `pool`'s
+  std::string name;  // may be two words, like `host add`
   std::string summary;
   std::string usage;
   operand_kind operands = operand_kind::words;
@@ -62,6 +62,7 @@ struct command {
   std::function<exit_code(const invocation&)> run;
   /// Tells a file, which options may follow, from the program of a command line.
   bool (*is_file)(const std::string& operand) = nullptr;
+  bool takes_numbers = false;  // so -5 is no option
 };
 
 inline const option json_option{"--json", "", "Write JSON"};

@@ -1,9 +1,22 @@
 #include "cli/json_output.hpp"
 
+#include <faust/value.hpp>
+
 #include "cli/terminal.hpp"
 #include "cli/wording.hpp"
 
 namespace faust::cli {
+std::optional<json> json_of(const std::string& value) {
+  // The parser recurses, so what is nested deeply is left out.
+  try {
+    static_cast<void>(value_document().parse(value, 1000));
+  } catch (const invalid_input&) {
+    return std::nullopt;
+  }
+  auto parsed = json::from_msgpack(value, true, false);
+  return parsed.is_discarded() ? std::nullopt : std::optional(std::move(parsed));
+}
+
 json unless_empty(const std::string& text) { return text.empty() ? json() : json(text); }
 
 void print_json(const json& value) {

@@ -17,6 +17,9 @@ json or_null(const std::optional<T>& maybe) {
   return maybe ? json(*maybe) : json();
 }
 
+/// Of MessagePack. Nothing if JSON cannot hold it, or it is nested very deeply.
+std::optional<json> json_of(const std::string& value);
+
 json unless_empty(const std::string& text);
 
 /// The selection is of one job.

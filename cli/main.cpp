@@ -33,6 +33,7 @@ std::vector<section> all_sections() {
       {"Batch systems",
        {pool_add_command(), pool_ls_command(), pool_resume_command(), pool_rm_command()}},
       {"The store and the agents", {up_command(), down_command(), doctor_command(), uri_command()}},
+      {"Tuple spaces", tuple_commands()},
       {"The advert tree", advert_commands()}};
 }
 
@@ -58,7 +59,7 @@ Exit codes: 0 all done, 1 some failed or were canceled, 2 bad input, 3 timed out
 }
 
 bool has_subcommands(const std::string& word) {
-  return word == "advert" || word == "host" || word == "pool";
+  return word == "advert" || word == "host" || word == "pool" || word == "tuple";
 }
 
 const command& take_command(const std::vector<section>& sections, std::vector<std::string>& words) {

@@ -41,7 +41,8 @@ void check_operands(const command& which, const std::vector<std::string>& operan
   const std::string see_help = "; see `faust " + which.name + " --help`";
   for (const auto& operand : operands) {
     if (operand == ":::") return;
-    if (operand.size() > 1 && operand[0] == '-') {
+    if (operand.size() > 1 && operand[0] == '-' &&
+        !(which.takes_numbers && std::isdigit(operand[1]) != 0)) {
       const auto name = operand.substr(0, operand.find('='));
       const auto hint = formats::spelling_hint(name, {names.begin(), names.end()});
       throw invalid_input("unknown option " + formats::printable(name, 60) +

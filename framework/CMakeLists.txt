@@ -3,6 +3,9 @@ faust_part(faust_formats
   formats/shell_context.cpp formats/shell_words.cpp formats/table.cpp formats/text.cpp
   formats/text_file.cpp formats/units.cpp)
 
+faust_part(faust_xml formats/xml.cpp)
+target_link_libraries(faust_xml PUBLIC faust_formats pugixml::pugixml)
+
 add_subdirectory(scheduler)
 add_subdirectory(batch)
 add_subdirectory(classad)
@@ -17,6 +20,16 @@ faust_part(faust_deploy deploy/agent_command.cpp deploy/agent_settings.cpp deplo
 target_link_libraries(faust_deploy PUBLIC faust_data faust_hostfiles)
 
 add_subdirectory(planning)
+
+faust_part(faust_peer peer/endpoint.cpp peer/keyed_tls.cpp peer/sealed_link.cpp)
+target_link_libraries(faust_peer PUBLIC faust_advert faust_formats PRIVATE OpenSSL::SSL)
+
+# What the users of a hosted space share with its agents.
+faust_part(faust_route tuple/route.cpp tuple/wire.cpp)
+target_link_libraries(faust_route PUBLIC faust_peer)
+
+faust_part(faust_modules modules/layout.cpp modules/reader.cpp)
+target_link_libraries(faust_modules PUBLIC faust_formats faust_xml)
 
 add_subdirectory(deploy/ssh)
 faust_part(faust_remote
@@ -43,8 +56,10 @@ faust_part(faust_framework
   job/attributes.cpp job/batch.cpp job/dependencies.cpp job/description.cpp job/draft.cpp
   job/handle.cpp job/output.cpp job/progress.cpp job/selector.cpp job/service.cpp job/session.cpp
   job/fetch.cpp job/inputs.cpp job/retry.cpp resource/reservation.cpp resource/resmon.cpp resource/resource.cpp
-  resource/service.cpp tree/advert.cpp)
-target_link_libraries(faust_framework PUBLIC faust_planning faust_protocol faust_remote)
+  resource/service.cpp tree/advert.cpp job/linked_program.cpp
+  tuple/c_api.cpp tuple/hosted.cpp tuple/objects.cpp tuple/opening.cpp tuple/search.cpp tuple/space.cpp tuple/surroundings.cpp
+  tuple/this_module.cpp tuple/tuple_space.cpp)
+target_link_libraries(faust_framework PUBLIC faust_modules faust_planning faust_protocol faust_remote faust_route)
 
 # What applications link. It is shared, so that they need none of its dependencies' headers or
 # flags, and so that it can find faust-agent from its own place.

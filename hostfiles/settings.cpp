@@ -125,21 +125,6 @@ void apply(const std::vector<setting<Subject>>& table, Subject& whom, const std:
 
 }  // namespace
 
-std::string plain_key(text written) {
-  auto key = formats::lower_case(formats::trimmed(written));
-  std::ranges::replace(key, '-', '_');
-  return key;
-}
-
-void refuse_unknown(text kind, text written, const std::vector<text>& known) {
-  auto way_out = formats::spelling_hint(written, known);
-  if (way_out.empty()) {
-    way_out = known.empty() ? "; none belongs here"
-                            : "; use one of " + formats::joined({known.begin(), known.end()}, ", ");
-  }
-  throw invalid_input(fmt::format("unknown {} {}{}", kind, in_quotes(written), way_out));
-}
-
 void check_text(text value) {
   if (value.size() > longest_value)
     throw invalid_input("the value is longer than the limit of 64 KiB; shorten it");

@@ -4,16 +4,15 @@
 #include <string_view>
 #include <vector>
 
+#include "framework/formats/text.hpp"
 #include "hostfiles/description.hpp"
 
 // The values that all formats share. Refusals name the key, and leave the place to the caller.
 namespace faust::hostfiles {
 
-/// Keys are the same in any case, and with "-" for "_".
-std::string plain_key(std::string_view written);
-/// Says that there is no such `kind` of thing, with the nearest known one, or else all of them.
-[[noreturn]] void refuse_unknown(std::string_view kind, std::string_view written,
-                                 const std::vector<std::string_view>& known);
+using formats::plain_key;
+using formats::refuse_unknown;
+
 /// Throws unless it is UTF-8 that XML can hold.
 void check_text(std::string_view value);
 /// Throws at a no-break space, which comes with pasted text and looks like a blank.

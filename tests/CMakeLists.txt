@@ -10,13 +10,14 @@ target_link_libraries(faust_test_support PUBLIC
   faust_framework GTest::gmock rapidcheck nlohmann_json::nlohmann_json ZLIB::ZLIB)
 
 # The tests of functions are their own workers, so they have a program that is quick to send.
-file(GLOB function_sources CONFIGURE_DEPENDS function/*.cpp)
+file(GLOB function_sources CONFIGURE_DEPENDS function/*.cpp tuple/*.cpp)
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
 list(FILTER sources EXCLUDE REGEX "/stand_in_agent.cpp$")
 list(REMOVE_ITEM sources ${support} ${function_sources})
 add_executable(faust-tests ${sources})
 add_executable(faust-function-tests ${function_sources})
 target_link_libraries(faust-tests PRIVATE faust_cli_parts faust_agent_parts faust_simulation)
+target_link_libraries(faust-function-tests PRIVATE faust_shards)
 target_link_options(faust-function-tests PRIVATE LINKER:--gc-sections)
 foreach(program IN ITEMS faust-tests faust-function-tests)
   set_target_properties(${program} PROPERTIES RUNTIME_OUTPUT_DIRECTORY "${CMAKE_CURRENT_BINARY_DIR}")

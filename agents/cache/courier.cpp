@@ -3,7 +3,7 @@
 #include <thread>
 
 #include "advert/hosts.hpp"
-#include "agents/cache/endpoint.hpp"
+#include "agents/cache/listening.hpp"
 #include "agents/cache/peers.hpp"
 #include "agents/cache/staging.hpp"
 #include "agents/log.hpp"
@@ -112,7 +112,7 @@ class company_keeper {
 
   std::chrono::seconds listen() {
     if (endpoint_.empty()) {
-      auto [socket, endpoint] = listen_for_peers(port_);
+      auto [socket, endpoint, problem] = listen_for_peers(port_);
       serve_peers(files_, std::move(socket));
       endpoint_ = endpoint;
     }

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "agents/cache/depot.hpp"
-#include "agents/cache/endpoint.hpp"
+#include "agents/cache/listening.hpp"
 #include "agents/cache/on_call.hpp"
 
 namespace faust::agent {

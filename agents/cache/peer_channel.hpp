@@ -6,21 +6,17 @@
 #include <string>
 
 #include "advert/descriptor.hpp"
-
-struct ssl_st;
+#include "framework/peer/keyed_tls.hpp"
 
 namespace faust::agent {
 
-class channel_broken : public error {
- public:
-  using error::error;
-};
+using peer::channel_broken;
 
 /// A connection between two agents: TLS 1.3, in which each proves that it has the store's key.
 /// Calls throw channel_broken, also after `patience` without progress.
 class peer_channel {
  public:
-  enum class side { client, server };
+  using side = peer::side;
 
   /// `host` is the server's name, so that another agent at its address is not taken for it.
   peer_channel(store::descriptor socket, side role, const std::string& key, const std::string& host,
@@ -39,8 +35,5 @@ class peer_channel {
   std::shared_ptr<ssl_st> tls_;
   std::string buffer_;
 };
-
-/// TLS for a socket, in which each side is yet to prove that it has the secret.
-std::shared_ptr<ssl_st> keyed_tls(int socket, peer_channel::side role, const std::string& secret);
 
 }  // namespace faust::agent

@@ -10,7 +10,7 @@
 #include <thread>
 
 #include "advert/bytes.hpp"
-#include "agents/cache/endpoint.hpp"
+#include "agents/cache/listening.hpp"
 
 namespace faust::agent {
 namespace {
@@ -80,7 +80,7 @@ bool peer_client::connect(const std::string& host, const std::string& endpoint) 
   if (endpoint.empty() || !files_.may_have_route(endpoint)) return false;
   if (channels_.size() == most_channels) channels_.clear();
   const auto key = files_.peer_key();
-  for (auto& socket : connect_to(endpoint, 1500ms)) {
+  for (auto& socket : peer::connect_to(endpoint, 1500ms)) {
     try {
       channels_.try_emplace(host, std::move(socket), peer_channel::side::client, key, host,
                             patience_of(files_));

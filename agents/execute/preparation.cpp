@@ -8,6 +8,7 @@
 
 #include "advert/companion.hpp"
 #include "agents/mpi/launch.hpp"
+#include "agents/workers/programs.hpp"
 #include "framework/data/file_names.hpp"
 #include "framework/data/folder_mark.hpp"
 #include "framework/formats/placeholders.hpp"
@@ -110,7 +111,7 @@ std::shared_ptr<task_files> plan_files(const std::shared_ptr<const store::grante
                                        const std::vector<std::string>& outputs, assignment& work) {
   const auto& job = granted->job;
   const bool has_logs = !work.output.empty() || !work.error_output.empty();
-  if (!job.function && !job.more_inputs && !job.hands_on_files() && work.checkpoints.empty() &&
+  if (job.program == 0 && !job.more_inputs && !job.hands_on_files() && work.checkpoints.empty() &&
       !(work.is_sandbox && (job.input_listing != 0 || !job.inputs.empty() || has_logs)))
     return nullptr;
   auto files = std::make_shared<task_files>();
@@ -125,12 +126,18 @@ std::shared_ptr<task_files> plan_files(const std::shared_ptr<const store::grante
   if (work.is_sandbox) redirect_logs(work, folder, *files);
   files->checkpoints = work.checkpoints;
   files->restores = !work.checkpoints.empty() && (attempt.number > 1 || attempt.generation > 0);
-  files->brings = job.function || job.more_inputs || work.is_sandbox || files->restores;
+  files->brings = job.more_inputs || work.is_sandbox || files->restores;
   files->collects = !outputs.empty() || !files->logs.empty() ||
                     (job.outputs.empty() && job.hands_on_files() &&
                      (work.is_sandbox || job.travels || attempt.generation > 0));
   work.keeps_sandbox = files->collects;
   return files;
+}
+
+// On the submitter's machine a process finds its own libraries.
+std::filesystem::path program_folder_for(const store::launch& job, const placement& place) {
+  if (job.program == 0 || (!job.function && place.is_home_of(job))) return {};
+  return place.folder_of_program(job.program);
 }
 
 void name_inputs(task_files& files, const std::string& folder,
@@ -159,7 +166,7 @@ bool needs_own_process(const store::launch& job, const std::vector<std::string>&
 prepared_task prepare(const std::shared_ptr<const store::granted_job>& of,
                       const store::attempt_key& attempt, const placement& place,
                       const std::vector<std::string>& inherited,
-                      const std::vector<std::string>& added, const std::string& worker_program) {
+                      const std::vector<std::string>& added) {
   const auto& granted = *of;
   const store::launch& job = granted.job;
   const formats::bindings values{job.index_at(attempt.at), job.columns,
@@ -167,9 +174,10 @@ prepared_task prepare(const std::shared_ptr<const store::granted_job>& of,
   const auto expanded = [&](const std::string& text) {
     return job.is_array ? formats::expand(text, values) : text;
   };
+  const auto program_folder = program_folder_for(job, place);
   auto command =
-      formats::expand_command(job.function ? std::vector{worker_program} : job.command, job.shell,
-                              job.is_array && !job.function ? &values : nullptr);
+      formats::expand_command(job.function ? std::vector<std::string>{"function"} : job.command,
+                              job.shell, job.is_array && !job.function ? &values : nullptr);
 
   assignment work;
   work.arguments = std::move(command.arguments);
@@ -198,6 +206,7 @@ prepared_task prepare(const std::shared_ptr<const store::granted_job>& of,
     std::ranges::transform(job.checkpoints, std::back_inserter(declared), expanded);
     rename_files(work.arguments, folder, job.shell || job.function, declared);
   }
+  if (!program_folder.empty()) work.arguments[0] = program_folder / program_starter;
   if (job.shell) {
     // The warning is for the shell's commands; left alone, it would kill the shell itself.
     if (job.warning_signal != 0)
@@ -223,6 +232,12 @@ prepared_task prepare(const std::shared_ptr<const store::granted_job>& of,
        fmt::format("FAUST_ATTEMPT={}", attempt.number), "FAUST_HOST=" + place.host,
        "FAUST_SPEED=" + place.speed, fmt::format("FAUST_CORES={}", granted.needs.cores),
        fmt::format("{}={}", store::agent_mark, place.agent_folder.native())});
+  variables.push_back(fmt::format("{}={}", store::task_store_variable, place.store_uri));
+  // A worker has one task after another.
+  variables.push_back(job.function
+                          ? fmt::format("{}=", store::task_variable)
+                          : fmt::format("{}={} {} {} {}", store::task_variable, attempt.job,
+                                        attempt.at, attempt.generation, attempt.number));
   if (granted.gang)
     std::ranges::move(gang_variables(*granted.gang, values.index), std::back_inserter(variables));
   work.environment = merged_environment(inherited, variables);
@@ -245,7 +260,11 @@ prepared_task prepare(const std::shared_ptr<const store::granted_job>& of,
     work.checkpoints.push_back(name->empty() ? "." : *name + (path.ends_with('/') ? "/" : ""));
   }
   auto files = plan_files(of, attempt, folder, outputs, work);
-  if (files) name_inputs(*files, folder, inputs);
+  if (files) {
+    name_inputs(*files, folder, inputs);
+    files->program_folder = program_folder;
+    files->brings = files->brings || !program_folder.empty();
+  }
   return {std::move(work), std::move(files)};
 }
 

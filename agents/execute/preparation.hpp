@@ -17,7 +17,11 @@ struct placement {
   double grace = 0;
   bool is_remote = false;
   std::string speed = "1";
+  std::string store_uri = {};  // through the agent
 
+  [[nodiscard]] std::filesystem::path folder_of_program(std::int64_t listing) const {
+    return agent_folder / "programs" / std::to_string(listing);
+  }
   /// The submitter's environment applies.
   [[nodiscard]] bool is_home_of(const store::launch& job) const;
 };
@@ -32,8 +36,7 @@ struct prepared_task {
 prepared_task prepare(const std::shared_ptr<const store::granted_job>& of,
                       const store::attempt_key& attempt, const placement& place,
                       const std::vector<std::string>& inherited,
-                      const std::vector<std::string>& added,
-                      const std::string& worker_program = {});
+                      const std::vector<std::string>& added);
 
 /// Whether each of a job's functions needs a worker that was started for it alone.
 bool needs_own_process(const store::launch& job, const std::vector<std::string>& added);

@@ -28,7 +28,7 @@ struct task_files {
   std::vector<std::string> outputs;         // by their names in a sandbox, as far as they have one
   std::map<std::string, std::string> logs;  // the files that stand in for -o and -e in a sandbox
   std::vector<std::string> checkpoints;
-  std::filesystem::path program_folder;  // of a worker
+  std::filesystem::path program_folder;  // if it has brought its libraries
 
   std::atomic<bool> abandoned = false;
   std::time_t started = 0;

@@ -10,7 +10,7 @@
 
 #include "advert/bytes.hpp"
 #include "advert/digest.hpp"
-#include "agents/cache/endpoint.hpp"
+#include "agents/cache/listening.hpp"
 
 namespace faust::agent::mpi {
 namespace {
@@ -27,7 +27,7 @@ struct call {
   int problem = 0;
 };
 
-// Unlike connect_to(), it tells a host that refuses from one that cannot be reached.
+// Unlike peer::connect_to(), it tells a host that refuses from one that cannot be reached.
 call dial(const std::string& address, int port, std::chrono::milliseconds patience) {
   addrinfo hints{};
   hints.ai_socktype = SOCK_STREAM;

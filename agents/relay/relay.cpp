@@ -13,7 +13,7 @@
 #include "advert/connection.hpp"
 #include "advert/pooler.hpp"
 #include "advert/stream.hpp"
-#include "agents/cache/endpoint.hpp"
+#include "agents/cache/listening.hpp"
 #include "agents/cache/peer_channel.hpp"
 #include "agents/log.hpp"
 #include "framework/deploy/tunnel/tunnel.hpp"
@@ -44,7 +44,7 @@ std::shared_ptr<ssl_st> secure(int socket, peer_channel::side role, const std::s
   ::setsockopt(socket, SOL_SOCKET, SO_KEEPALIVE, &on, sizeof on);
   ::setsockopt(socket, IPPROTO_TCP, TCP_KEEPIDLE, &quiet_seconds, sizeof quiet_seconds);
   ::setsockopt(socket, IPPROTO_TCP, TCP_KEEPINTVL, &probe_seconds, sizeof probe_seconds);
-  return keyed_tls(socket, role, key + " relay");
+  return peer::keyed_tls(socket, role, key + " relay");
 }
 
 struct uplink {
@@ -55,7 +55,7 @@ struct uplink {
 // The address is read anew each time, since a head that was restarted may have another.
 std::optional<uplink> dial(const fs::path& head_folder) {
   const auto [endpoint, key] = relay_address::of(head_folder);
-  for (auto& socket : connect_to(endpoint, 3s)) {
+  for (auto& socket : peer::connect_to(endpoint, 3s)) {
     const timeval limit{15, 0};
     ::setsockopt(socket.get(), SOL_SOCKET, SO_RCVTIMEO, &limit, sizeof limit);
     auto tls = secure(socket.get(), peer_channel::side::client, key);

@@ -4,6 +4,7 @@
 #include <thread>
 
 #include "agents/execute/program.hpp"
+#include "agents/log.hpp"
 #include "agents/workers/programs.hpp"
 #include "framework/function/cell.hpp"
 
@@ -27,7 +28,13 @@ store::amounts cores_of(const worker& one) { return {one.attempt.of->needs.cores
 
 }  // namespace
 
-foreman::foreman(surroundings agent) : agent_(std::move(agent)), mailbox_(agent_.loop) {}
+foreman::foreman(surroundings agent) : agent_(std::move(agent)), mailbox_(agent_.loop) {
+  try {
+    open_store();
+  } catch (const error& problem) {
+    log::warn(std::string(problem.what()) + "; functions and tuples cannot be used here");
+  }
+}
 
 std::int64_t foreman::portion_of(backlog::entry& tasks) const {
   const auto& [of, range, generation, number, reserved, suspect, after] = tasks.given;

@@ -46,6 +46,8 @@ class foreman {
 
   // hiring.cpp: workers' starts and ends
   void hear_exit(const active_attempt& process, completion done);
+  /// For a process that has brought its libraries.
+  void keep_program(std::int64_t program);
   /// From now on, a worker that has nothing to do leaves.
   void close();
 
@@ -82,7 +84,7 @@ class foreman {
   store::ended_attempt judge_exit(worker& one, completion done);
   void dismiss(worker& one);
   void dismiss_idle(time_point now);
-  const std::string& store_uri();
+  void open_store();
 
   void weigh(worker& one, time_point now);
   void set_aside(worker& one, time_point now);
@@ -93,7 +95,6 @@ class foreman {
   mailbox mailbox_;
   std::list<place> workers_;                     // the most recently busy first
   std::map<std::int64_t, time_point> programs_;  // when each was last used
-  std::string store_uri_;
   std::uint64_t hired_ = 0;
   std::int64_t stride_ = 16;  // the largest slice of calls or of a map
   time_point tick_at_ = time_point::max();

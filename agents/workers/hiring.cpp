@@ -41,15 +41,20 @@ store::clock::duration patience_of(const worker& one) {
 
 }  // namespace
 
-const std::string& foreman::store_uri() {
-  if (!store_uri_.empty()) return store_uri_;
+void foreman::open_store() {
+  if (!agent_.place.store_uri.empty()) return;
   const auto& home = agent_.place.agent_folder;
   for (const auto* left : {"workers", "programs"}) data::remove_tree(home / left);
   const auto folder = home / "workers" / "store";
   std::thread(store::serve_pooled, deploy::listen_as_store(folder), agent_.where.uri(), [](int) {
     return std::shared_ptr<ssl_st>();
   }).detach();
-  return store_uri_ = store::socket_uri(folder);
+  agent_.place.store_uri = store::socket_uri(folder);
+}
+
+void foreman::keep_program(std::int64_t program) {
+  programs_[program] = store::clock::now();
+  tick_at_ = std::min(tick_at_, store::clock::now() + 1s);
 }
 
 foreman::place foreman::worker_for(const backlog::entry& tasks, active_attempt& attempt) {
@@ -61,13 +66,12 @@ foreman::place foreman::worker_for(const backlog::entry& tasks, active_attempt& 
 
 foreman::place foreman::hire(const backlog::entry& tasks, active_attempt& attempt,
                              std::string kind) {
-  const auto& uri = store_uri();
+  open_store();
   const auto& home = agent_.place.agent_folder;
   const auto program = attempt.of->job.program;
-  const auto program_folder = home / "programs" / std::to_string(program);
   const auto folder = home / "workers" / std::to_string(++hired_);
-  auto [work, files] = prepare(attempt.of, attempt.key, agent_.place, *tasks.inherited,
-                               *tasks.added, program_folder / program_starter);
+  auto [work, files] =
+      prepare(attempt.of, attempt.key, agent_.place, *tasks.inherited, *tasks.added);
   store::make_private_folder(folder);
   const store::descriptor memory(::memfd_create("faust-board", MFD_CLOEXEC));
   auto [ours, theirs] = store::socket_pair();
@@ -75,15 +79,14 @@ foreman::place foreman::hire(const backlog::entry& tasks, active_attempt& attemp
       worker{std::move(kind), program, folder, function::worker_channel(std::move(ours)),
              function::map_board(memory), task_logs(folder, agent_.place.log_folder)});
   one->board->power = 1;
-  one->link.send(
-      function::word::welcome,
-      to_bytes(function::welcome{agent_.place.host, folder, uri, !one->is_for_one_task()}),
-      memory.get());
+  one->link.send(function::word::welcome,
+                 to_bytes(function::welcome{agent_.place.host, folder, agent_.place.store_uri,
+                                            !one->is_for_one_task()}),
+                 memory.get());
 
   work.worker_socket = std::make_shared<store::descriptor>(std::move(theirs));
   work.environment +=
       fmt::format("{}={}{}", function::worker_variable, function::protocol_version, '\0');
-  files->program_folder = program_folder;
   if (one->is_for_one_task()) {
     attempt.files = files;
   } else {
@@ -182,8 +185,14 @@ void foreman::dismiss(worker& one) {
 
 void foreman::dismiss_idle(time_point now) {
   int kept = 0;
+  const auto is_old = [&](const auto& program) { return now >= program.second + program_kept_for; };
+  if (std::ranges::any_of(programs_, is_old)) {
+    agent_.crew.for_each([&](const active_attempt& attempt) {
+      if (attempt.of->job.program != 0) programs_[attempt.of->job.program] = now;
+      return std::nullopt;
+    });
+  }
   for (const auto& one : workers_) {
-    programs_[one->program] = now;
     if (one->is_idle() && (is_closing_ || now > one->idle_since + patience_of(*one) ||
                            ++kept > agent_.room.total().cores + most_idle_beyond_cores))
       dismiss(*one);
@@ -192,8 +201,8 @@ void foreman::dismiss_idle(time_point now) {
       order(*one, message_kind::cancel);
   }
   std::erase_if(programs_, [&](const auto& program) {
-    if (now < program.second + program_kept_for) return false;
-    data::remove_tree(agent_.place.agent_folder / "programs" / std::to_string(program.first));
+    if (!is_old(program)) return false;
+    data::remove_tree(agent_.place.folder_of_program(program.first));
     return true;
   });
 }

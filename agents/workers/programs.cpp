@@ -19,10 +19,10 @@ namespace fs = std::filesystem;
 // a colon or a dollar in a real path for syntax, but not one in $ORIGIN.
 constexpr const char* loader_name = "lib/faust-worker";
 constexpr std::string_view dynamic_starter = R"(#!/bin/sh
-exec "${0%/*}/lib/faust-worker" --inhibit-rpath '' --library-path '$ORIGIN/lib' "${0%/*}/program"
+exec "${0%/*}/lib/faust-worker" --inhibit-rpath '' --library-path '$ORIGIN/lib' "${0%/*}/program" "$@"
 )";
 constexpr std::string_view static_starter = R"(#!/bin/sh
-exec "${0%/*}/program"
+exec "${0%/*}/program" "$@"
 )";
 
 struct program_file : store::file_entry {

@@ -37,5 +37,6 @@ std::vector<command> control_commands();
 command edit_command();
 command retry_command();
 std::vector<command> advert_commands();
+std::vector<command> tuple_commands();
 
 }  // namespace faust::cli

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include "advert/calls.hpp"
+#include "advert/spaces.hpp"
 #include "cli/commands/commands.hpp"
 #include "cli/target.hpp"
 #include "cli/terminal.hpp"
@@ -42,6 +43,20 @@ exit_code cancel(const invocation& line) {
   return exit_code::success;
 }
 
+exit_code purge(const invocation& line) {
+  if (!line.has("--objects")) return control(line, action::purge, "purged");
+  if (!line.operands.empty() || line.has("--app"))
+    throw invalid_input("--objects is for all of them; `faust tuple rm NAME` removes one");
+  if (line.has("--all")) control(line, action::purge, "purged");
+  store::client store(store::location::from_environment());
+  int count = 0;
+  for (const auto& [space, tuples, waiters] : store::read_spaces(store)) {
+    if (!space.object.empty() && space.job == 0) store::drop_space(store, space.id), ++count;
+  }
+  print_line("purged " + formats::counted(count, "shared object"));
+  return exit_code::success;
+}
+
 command control_command(action what, const std::string& name, const std::string& past_tense,
                         const std::string& summary) {
   return {name,
@@ -62,6 +77,11 @@ std::vector<command> control_commands() {
   canceling.options.push_back(
       {"--source", "NAME", "All that were submitted with --cancel-with NAME"});
   canceling.run = cancel;
+  auto purging =
+      control_command(action::purge, "purge", "purged",
+                      "Remove ended jobs for good, with their output, keys and shared objects");
+  purging.options.push_back({"--objects", "", "The shared objects that belong to no job"});
+  purging.run = purge;
   return {canceling,
           control_command(action::hold, "hold", "held",
                           "Keep waiting tasks from starting; running ones go on"),
@@ -69,8 +89,7 @@ std::vector<command> control_commands() {
           control_command(action::suspend, "suspend", "suspended",
                           "Freeze running tasks, and keep the others from starting"),
           control_command(action::resume, "resume", "resumed", "Let suspended tasks go on"),
-          control_command(action::purge, "purge", "purged",
-                          "Remove ended jobs for good, with their output and keys")};
+          purging};
 }
 
 }  // namespace faust::cli

@@ -91,6 +91,12 @@ exit_code drain(const invocation& line) {
             : fmt::format("{} takes no more work; it has {} running, and {} to hand to the store",
                           name, formats::counted(left.tasks, "task"),
                           formats::counted(left.files, "file")));
+    if (left.moving_shards > 0)
+      print_line(formats::counted(left.moving_shards, "shard") +
+                 " of tuples on the way to other hosts");
+    if (left.stranded_shards > 0)
+      print_line(formats::counted(left.stranded_shards, "shard") +
+                 " of tuples that no other host can take");
   }
   return exit_code::success;
 }
@@ -124,7 +130,9 @@ command host_drain_command() {
           "Let hosts finish their tasks, and give them no more",
           "[OPTIONS] NAME...",
           command::operand_kind::words,
-          {{"--wait", "", "Until their tasks have ended, and their outputs are in the store"},
+          {{"--wait", "",
+            "Until their tasks have ended, their outputs are in the store, and their shards have "
+            "moved"},
            {"--undo", "", "Give them work again"}},
           "  faust host drain node1 --wait && faust host rm node1",
           drain};
@@ -135,7 +143,7 @@ command host_rm_command() {
           "Stop hosts' agents and forget them; their tasks go back to the queue",
           "[OPTIONS] NAME...",
           command::operand_kind::words,
-          {{"-f,--force", "", "Also if outputs are lost with them"}},
+          {{"-f,--force", "", "Also if outputs or tuples are lost with them"}},
           "  faust host rm node1",
           remove};
 }

@@ -9,6 +9,7 @@
 #include "cli/commands/commands.hpp"
 #include "cli/job_options.hpp"
 #include "cli/replay.hpp"
+#include "cli/simulation.hpp"
 #include "cli/terminal.hpp"
 #include "framework/formats/placeholders.hpp"
 #include "framework/formats/shell_words.hpp"
@@ -119,10 +120,41 @@ std::optional<submitted> submit_workflow(const invocation& line) {
   return submitted{session, flow.submit(*session, describe_options(line)), flow};
 }
 
+std::optional<submitted> submit_modules(const invocation& line) {
+  if (line.operands.size() != 1 || !line.after_dashes.empty())
+    throw invalid_input(
+        "a modules file stands alone; give its programs' arguments in it, with <argument>");
+  for (const auto* name : {"--array", "--each-line", "--csv", "--gang", "--mpi", "--shell", "--out",
+                           "--output", "--error"}) {
+    if (line.has(name))
+      throw invalid_input(fmt::format(
+          "{} cannot go with modules, whose tasks the file describes; leave it out", name));
+  }
+  auto gang = draft_modules(line.operands[0], describe_options(line));
+  for (const auto& note : gang.notes) tell(note);
+  if (line.has("--dry-run")) {
+    for (std::size_t n = 0; n < gang.rows.size(); ++n) {
+      print_line(fmt::format("{} x {}: {}", gang.rows[n].size(), gang.names[n],
+                             formats::printable(formats::quote_words(gang.rows[n].command))));
+    }
+    tell("dry run: nothing was submitted");
+    return std::nullopt;
+  }
+  const auto session = session_for(line);
+  const auto made = session->create(std::move(gang.rows), std::move(gang.descriptions), {}, {});
+  session->schedule();
+  return submitted{session, job::whole_of(*made)};
+}
+
+bool is_file(const std::string& operand) {
+  return is_workflow(operand) || is_modules_file(operand);
+}
+
 // Null after a dry run.
 std::optional<submitted> submit_job(const invocation& line) {
   if (line.has("--replay") || (!line.operands.empty() && is_workflow(line.operands[0])))
     return submit_workflow(line);
+  if (!line.operands.empty() && is_modules_file(line.operands[0])) return submit_modules(line);
   const auto what = describe_job(line);
   std::vector<std::string> notes;
   std::vector<store::new_job> rows;
@@ -167,9 +199,13 @@ std::optional<job::state> attend_array(store::client& store, const job::selectio
     return result;
   }
   for (const bool errors : {false, true}) {
-    if (!(errors ? tasks[0].row->error_output : tasks[0].row->output).empty()) continue;
+    auto unfiled = tasks;
+    std::erase_if(unfiled, [&](const auto& some) {
+      return !(errors ? some.row->error_output : some.row->output).empty();
+    });
+    if (unfiled.empty()) continue;
     for (const auto& gap :
-         job::copy_output(store, tasks, {errors, std::nullopt}, errors ? print_error : print))
+         job::copy_output(store, unfiled, {errors, std::nullopt}, errors ? print_error : print))
       tell(gap);
   }
   return result;
@@ -179,7 +215,11 @@ exit_code fetch_and_conclude(store::client& store, const job::selection& tasks,
                              std::optional<job::state> result) {
   const auto& row = *tasks[0].row;
   std::vector<std::string> problems;
-  if (result && (row.hands_on_files() || !row.output.empty() || !row.error_output.empty()))
+  const auto makes_files = [](const job::selected& some) {
+    return some.row->hands_on_files() || !some.row->output.empty() ||
+           !some.row->error_output.empty();
+  };
+  if (result && std::ranges::any_of(tasks, makes_files))
     problems =
         job::fetch(
             store, tasks,
@@ -202,7 +242,7 @@ exit_code run(const invocation& line) {
     return conclude(store, made->tasks, result);
   }
   const auto& row = *made->tasks[0].row;
-  if (row.size() > 1)
+  if (job::size_of(made->tasks) > 1)
     return fetch_and_conclude(store, made->tasks, attend_array(store, made->tasks, deadline));
   std::vector<followed_stream> streams;
   if (row.output.empty()) streams.push_back({false, print});
@@ -220,7 +260,8 @@ std::vector<option> submit_options() {
   return options;
 }
 
-constexpr const char* usage = "[OPTIONS] -- COMMAND... [::: VALUE...] | FILE --replay SCALE";
+constexpr const char* usage =
+    "[OPTIONS] -- COMMAND... [::: VALUE...] | MODULES.xml | FILE --replay SCALE";
 
 }  // namespace
 
@@ -236,7 +277,7 @@ command submit_command() {
           "  faust submit --csv runs.csv --retries 2 -- ./fit --rate {rate} --seed {seed}\n"
           "  faust submit --gpus 1 --setup 'module load cuda' -- ./train {} ::: small large",
           submit,
-          is_workflow};
+          is_file};
 }
 
 command run_command() {
@@ -252,7 +293,7 @@ command run_command() {
       "  faust run -- gzip -k {} ::: *.txt\n"
       "  ls *.fa | faust run --each-line - --shell -- 'grep -c \">\" {}'",
       run,
-      is_workflow};
+      is_file};
 }
 
 }  // namespace faust::cli

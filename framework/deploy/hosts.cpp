@@ -312,7 +312,7 @@ store::host_burden await_drained(store::client& store, const std::string& name, 
   store::host_burden left;
   store.wait_until(clock::time_point::max(), [&](auto /*answer_by*/, auto /*since*/) {
     left = store::drain_host(store, name, true);
-    return (left.files == 0 && (left.tasks == 0 || !and_tasks)) || !left.is_up;
+    return (left.files + left.moving_shards == 0 && (left.tasks == 0 || !and_tasks)) || !left.is_up;
   });
   return left;
 }
@@ -334,11 +334,18 @@ void remove_host(store::client& store, const std::string& name, bool by_force,
     }
   }
   for (const auto& pool : pools) user.tell("its pool " + pool + " goes with it");
-  if (const auto files = by_force ? 0 : await_drained(store, name, false).files; files > 0) {
+  const auto left = by_force ? store::host_burden{} : await_drained(store, name, false);
+  if (left.is_up && left.stranded_shards > 0) {
+    throw invalid_input(fmt::format(
+        "{} has {} of tuples that no other host can take; add one, remove their spaces with "
+        "`faust tuple rm`, or give them up with --force",
+        name, formats::counted(left.stranded_shards, "shard")));
+  }
+  if (left.files > 0) {
     throw invalid_input(
         fmt::format("{0} has the only copy of {1}, and its agent is not running; start that with "
                     "`faust host add {0}`, or give them up with --force",
-                    name, formats::counted(files, "output file")));
+                    name, formats::counted(left.files, "output file")));
   }
   const auto request = store::want_hosts(store, {{name, "", "", "", {}, false}});
   for (const auto& last : await_answers(store, request, {name}, 45s)) {

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <faust/error.hpp>
 #include <numeric>
 
 namespace faust::formats {
@@ -139,6 +140,23 @@ std::string spelling_hint(std::string_view wrong, const std::vector<std::string_
     }
   }
   return best.empty() ? "" : "; did you mean " + in_quotes(best) + "?";
+}
+
+void refuse_unknown(std::string_view kind, std::string_view written,
+                    const std::vector<std::string_view>& known) {
+  auto way_out = spelling_hint(written, known);
+  if (way_out.empty()) {
+    way_out = known.empty()
+                  ? "; none belongs here"
+                  : "; use one of " + printable(joined({known.begin(), known.end()}, ", "), 1000);
+  }
+  throw invalid_input(fmt::format("unknown {} {}{}", kind, in_quotes(written), way_out));
+}
+
+std::string plain_key(std::string_view written) {
+  auto key = lower_case(trimmed(written));
+  std::ranges::replace(key, '-', '_');
+  return key;
 }
 
 std::string counted(long long count, std::string_view noun) {

@@ -26,6 +26,11 @@ std::size_t width_of(std::string_view text);
 
 /// `; did you mean "cores"?`, or nothing if no candidate is close.
 std::string spelling_hint(std::string_view wrong, const std::vector<std::string_view>& candidates);
+/// Says that there is no such `kind` of thing, with the nearest known one, or else all of them.
+[[noreturn]] void refuse_unknown(std::string_view kind, std::string_view written,
+                                 const std::vector<std::string_view>& known);
+/// Keys are the same in any case, and with "-" for "_".
+std::string plain_key(std::string_view written);
 /// "1 task", "2 tasks".
 std::string counted(long long count, std::string_view noun);
 

@@ -9,6 +9,7 @@
 #include <cstdio>
 #include <faust/error.hpp>
 #include <filesystem>
+#include <fstream>
 #include <memory>
 #include <system_error>
 
@@ -92,6 +93,17 @@ std::string normalised_text(std::string bytes, const std::string& name) {
                     name, std::count(before.begin(), before.end(), '\n') + 1));
   }
   return bytes;
+}
+
+std::string squeezed_start(const std::string& path) {
+  // Looking into a pipe would take away what it holds.
+  std::error_code unknown;
+  if (!std::filesystem::is_regular_file(path, unknown)) return "";
+  std::string start(4096, '\0');
+  std::ifstream(path, std::ios::binary).read(start.data(), std::ssize(start));
+  constexpr std::string_view filling(" \t\r\n\0\xEF\xBB\xBF\xFE\xFF", 10);
+  std::erase_if(start, [&](char c) { return filling.find(c) != std::string_view::npos; });
+  return start;
 }
 
 std::string read_text_file(const std::string& path) {

@@ -12,6 +12,10 @@ inline constexpr std::size_t largest_text_file = std::size_t{256} << 20U;
 /// bytes stay as they are. `name` is for messages.
 std::string normalised_text(std::string bytes, const std::string& name);
 
+/// The start of a regular file, without blanks, byte-order marks and the zeros of wide encodings,
+/// for telling its kind. Empty for anything else.
+std::string squeezed_start(const std::string& path);
+
 /// Reads and normalises a file, or standard input for `-`.
 std::string read_text_file(const std::string& path);
 

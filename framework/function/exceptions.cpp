@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <faust/remote_error.hpp>
+#include <faust/tuple_space.hpp>
 #include <optional>
 #include <vector>
 
@@ -44,7 +45,7 @@ std::vector<exception_entry>& known() {
                  std::logic_error, std::invalid_argument, std::domain_error, std::length_error,
                  std::out_of_range, std::runtime_error, std::range_error, std::overflow_error,
                  std::underflow_error, error, invalid_input, not_found, store_unreachable,
-                 task_failed, task_canceled>();
+                 task_failed, task_canceled, shard_lost, access_denied>();
   return *all;
 }
 

@@ -42,23 +42,26 @@ store::file_entry library_entry(const fs::path& path, std::string_view mark = ""
                    path);
 }
 
-store::listing list_program() {
-  // It may have been built again since it started.
-  const fs::path running = "/proc/self/exe";
+// It may have been built again since it started.
+fs::path own_executable() {
+  fs::path running = "/proc/self/exe";
   std::error_code replaced;
-  const auto path = fs::read_symlink(running, replaced);
-  std::vector files{entry_for(std::string(executable_name),
-                              fs::equivalent(path, running, replaced) ? path : running)};
-  if (!noted->loader.empty()) files.push_back(library_entry(noted->loader, loader_mark));
-  for (const auto& [name, library] : noted->libraries) {
+  auto path = fs::read_symlink(running, replaced);
+  return fs::equivalent(path, running, replaced) ? path : running;
+}
+
+}  // namespace
+
+store::listing list_program(const fs::path& executable, const loaded_files& needs) {
+  std::vector files{entry_for(std::string(executable_name), executable)};
+  if (!needs.loader.empty()) files.push_back(library_entry(needs.loader, loader_mark));
+  for (const auto& [name, library] : needs.libraries) {
     // These belong to a host's own driver.
     if (!name.starts_with("libcuda.so") && !name.starts_with("libnvidia-"))
       files.push_back(library_entry(library));
   }
   return store::listing(std::move(files));
 }
-
-}  // namespace
 
 loaded_files files_of_this_process() {
   loaded_files found;
@@ -85,7 +88,8 @@ std::shared_ptr<const store::listing> this_program() {
         "agents cannot run this program's functions; call faust::init(argc, argv) first in main()");
   }
   const std::lock_guard lock(mutex);
-  if (!listed) listed = std::make_shared<const store::listing>(list_program());
+  if (!listed)
+    listed = std::make_shared<const store::listing>(list_program(own_executable(), *noted));
   return listed;
 }
 

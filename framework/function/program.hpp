@@ -1,5 +1,6 @@
 #pragma once
 
+#include <filesystem>
 #include <map>
 #include <memory>
 
@@ -20,6 +21,7 @@ struct loaded_files {
 };
 
 loaded_files files_of_this_process();
+store::listing list_program(const std::filesystem::path& executable, const loaded_files& needs);
 
 /// Notes what the program has loaded by the start of main(), which is what it needs in order to
 /// start.

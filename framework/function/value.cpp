@@ -158,9 +158,10 @@ struct value_document::contents {
 value_document::value_document() : contents_(std::make_unique<contents>()) {}
 value_document::~value_document() = default;
 
-value_reader value_document::parse(std::string_view bytes) {
+value_reader value_document::parse(std::string_view bytes, std::size_t deepest) {
   // No element takes less than a byte, so a damaged length allocates nothing.
-  const msgpack::unpack_limit limits(bytes.size(), bytes.size());
+  const msgpack::unpack_limit limits(bytes.size(), bytes.size(), UINT32_MAX, UINT32_MAX, UINT32_MAX,
+                                     deepest);
   const auto in_place = [](kind, std::size_t, void*) { return true; };
   std::size_t end = 0;
   contents_->memory.clear();

@@ -11,6 +11,7 @@
 #include "framework/data/gather.hpp"
 #include "framework/formats/placeholders.hpp"
 #include "framework/formats/text.hpp"
+#include "framework/job/linked_program.hpp"
 
 namespace faust::job {
 namespace {
@@ -41,6 +42,8 @@ class collection {
     for (auto& file : found) {
       if (input.is_program) file.name = data::program_in_sandbox(folder, input.pattern);
       data::take_digest(file, memory_folder(file));
+      if (input.is_program && common_ == nullptr && !job_.shell && !job_.is_mpi)
+        job_.program_files = linked_program(file);
       claim_name(file);
       files_.try_emplace(file.name, file);
     }

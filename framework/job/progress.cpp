@@ -19,27 +19,6 @@ using namespace std::chrono_literals;
 constexpr std::array<std::string_view, 8> state_names{"new",       "pending", "held",   "running",
                                                       "suspended", "done",    "failed", "canceled"};
 
-/// In a worker, lets others have the task's cores from begin() on.
-class pause {
- public:
-  pause() = default;
-  pause(const pause&) = delete;
-  pause& operator=(const pause&) = delete;
-  ~pause() {
-    if (has_begun_) task_->count_waiting(-1);
-  }
-
-  void begin() {
-    if (task_ == nullptr) return;
-    if (task_->is_canceled()) throw task_canceled("this task is no longer wanted");
-    if (!std::exchange(has_begun_, true)) task_->count_waiting(1);
-  }
-
- private:
-  running_task* task_ = running_task::current();
-  bool has_begun_ = false;
-};
-
 }  // namespace
 
 std::string to_string(state value) {

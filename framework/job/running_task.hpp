@@ -1,5 +1,7 @@
 #pragma once
 
+#include <faust/remote_error.hpp>
+
 #include "advert/location.hpp"
 #include "advert/records.hpp"
 
@@ -32,6 +34,27 @@ class running_task {
 
  private:
   static inline running_task* current_ = nullptr;
+};
+
+/// In a worker, lets others have the task's cores from begin() on.
+class pause {
+ public:
+  pause() = default;
+  pause(const pause&) = delete;
+  pause& operator=(const pause&) = delete;
+  ~pause() {
+    if (has_begun_) task_->count_waiting(-1);
+  }
+
+  void begin() {
+    if (task_ == nullptr) return;
+    if (task_->is_canceled()) throw task_canceled("this task is no longer wanted");
+    if (!std::exchange(has_begun_, true)) task_->count_waiting(1);
+  }
+
+ private:
+  running_task* task_ = running_task::current();
+  bool has_begun_ = false;
 };
 
 }  // namespace faust::job

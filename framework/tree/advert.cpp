@@ -7,6 +7,8 @@
 
 #include "advert/tree.hpp"
 #include "framework/formats/text.hpp"
+#include "framework/job/running_task.hpp"
+#include "framework/tuple/surroundings.hpp"
 
 namespace faust {
 namespace {
@@ -81,7 +83,10 @@ bool matches(const std::vector<std::string_view>& patterns, const std::string& p
 
 }  // namespace
 
-advert::advert() : store_(std::make_shared<store::client>(store::location::from_environment())) {}
+advert::advert()
+    : store_(job::running_task::current() != nullptr
+                 ? tuples::shared_store()
+                 : std::make_shared<store::client>(store::location::from_environment())) {}
 
 std::optional<advert::entry> advert::get(const std::string& path) const {
   return store::read_advert(*store_, checked_path(path));

@@ -1,17 +1,13 @@
 #include "framework/workflow/workflow.hpp"
 
 #include <algorithm>
-#include <array>
-#include <filesystem>
-#include <fstream>
 
 #include "framework/formats/text.hpp"
+#include "framework/formats/text_file.hpp"
 #include "framework/workflow/draft.hpp"
 #include "framework/workflow/packed_text.hpp"
 
 namespace faust::workflow {
-
-using namespace std::string_view_literals;
 
 workflow read_workflow(const std::string& path) {
   return parse_workflow(read_bytes(path),
@@ -24,19 +20,8 @@ workflow parse_workflow(std::string bytes, const std::string& name) {
 }
 
 bool is_workflow_file(const std::string& path) noexcept {
-  // Looking into a pipe would take away what it holds.
-  std::error_code unknown;
-  if (!std::filesystem::is_regular_file(path, unknown)) return false;
-  std::array<char, 4096> buffer;
-  std::ifstream source(path, std::ios::binary);
-  source.read(buffer.data(), buffer.size());
-  const std::string_view start(buffer.data(), static_cast<std::size_t>(source.gcount()));
-  // Blanks, byte-order marks and the zeros of wide encodings.
-  constexpr auto filling = " \t\r\n\0\xEF\xBB\xBF\xFE\xFF"sv;
-  const auto first = start.find_first_not_of(filling);
-  if (first == std::string_view::npos || start[first] != '{') return is_gzip(start);
-  const auto second = start.find_first_not_of(filling, first + 1);
-  return second == std::string_view::npos || start[second] == '"' || start[second] == '}';
+  const auto start = formats::squeezed_start(path);
+  return is_gzip(start) || start == "{" || start.starts_with("{\"") || start.starts_with("{}");
 }
 
 std::string kind_of(const task& one) {

@@ -14,7 +14,7 @@ begin
   where id = agent_id and ended_at is null returning * into me;
   if found then
     perform take_all(agent_id);
-    perform post_absence(me.host, 'down');
+    perform post_absence(me.host, 'down'), place_shards(false);
   end if;
 end $$;
 
@@ -101,6 +101,9 @@ begin
     if is_sample then
       perform keep_sample(me.host, monitor);
     end if;
+    if me.draining then
+      perform place_shards(true);
+    end if;
   end if;
 end $$;
 
@@ -152,6 +155,9 @@ begin
   perform propagate_ranks(2000), cancel_unwanted(false);
   if exists (select from supermaster) then
     perform recall_chunks();
+  end if;
+  if exists (select from space) then
+    perform tend_spaces();
   end if;
   perform advert_expire();
   if exists (select from checkpoint) or exists (select from spent_listing) then

@@ -130,6 +130,8 @@ begin
   end if;
   if s.job is not null then
     insert into attempt select (r).*;
+    -- Before its next attempt can start. A success is in no hurry, and is left to tend().
+    perform settle_ties(array[r.job]) where exists (select from tie where job = r.job and position = r.lo and ended_at is null);
   end if;
 end $$;
 

@@ -77,6 +77,22 @@ language sql stable security definer set search_path = faust, pg_temp set jit = 
   where n.allocation is not null and n.ended_at is null
     and not exists (select from allocation a where a.id = n.allocation and a.state in ('running', 'releasing'))
   union all
+  select format('a key of the space %s does not have its tuples without a gap', space) from tuple_key k
+  full join (select space, key, min(place) as front, max(place) + 1 as back, count(*) from tuple group by 1, 2) t using (space, key)
+  where (k.front, k.back, k.back - k.front) is distinct from (t.front, t.back, t.count)
+  union all
+  select format('the space %s has tuples that one of its waiters wants', space) from tuple_waiter w
+  where exists (select from tuple_key where space = w.space and key >= w.key and key < end_of_keys(w.key, w.is_prefix))
+  union all
+  select format('the space %s is gone, and has left something behind', space) from (
+    select space from tuple_key union select space from tuple_waiter union select space from tuple_offer
+    union select space from tuple_hold union select space from tuple_receipt union select space from replica
+    union select -job from value_listing where job < 0) used
+  where not exists (select from space where id = used.space)
+  union all
+  select format('a shard of the space %s has no primary, or two', id) from space s
+  where shards <> (select count(*) from replica where space = s.id and is_primary)
+  union all
   select format('the pieces of the file %s do not add up', digest) from content c
   where received <> (select coalesce(sum(length(data)), 0) from piece where digest = c.digest)
 $$;

@@ -215,6 +215,9 @@ begin
     perform refuse(problem);
   end if;
 
+  perform settle_ties(ids);
+  perform drop_space(id) from space where job = any (ids) order by id;
+
   orphans := array(select child from edge where parent = any (ids) and state = 'broken'
                    except select unnest(ids) order by 1);
   perform nudge_host(host, job) from (

@@ -52,6 +52,7 @@ declare
   environment_ids bigint[];
   needs_planner boolean;
   needs_steward boolean;
+  has_shards boolean;
   needs_courier boolean := news.resync;
   needs_orders boolean := news.resync;
   recalls boolean := news.resync;
@@ -164,10 +165,11 @@ begin
       needs_courier := needs_courier or nudged.for_courier;
       needs_planner := needs_planner or nudged.for_planner;
       needs_steward := needs_steward or nudged.for_steward;
+      has_shards := has_shards or nudged.for_shards;
       if (nudged.taken).job is not null then
         taken := taken || nudged.taken;
       else
-        recalls := recalls or coalesce(nudged.for_courier, nudged.for_planner, nudged.for_steward) is null;
+        recalls := recalls or coalesce(nudged.for_courier, nudged.for_planner, nudged.for_steward, nudged.for_shards) is null;
       end if;
       if nudged.purged_job is not null then
         purged := purged || nudged.purged_job;
@@ -181,6 +183,9 @@ begin
     end if;
     if needs_steward then
       answer := answer || ',"steward":true';
+    end if;
+    if has_shards then
+      answer := answer || ',"shards":true';
     end if;
     if needs_orders or recalls then
       answer := answer || ',"orders":' || orders_for(me, racing, purged, recalls);

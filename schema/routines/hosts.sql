@@ -96,10 +96,10 @@ language sql security definer set search_path = faust, pg_temp as $$
   update host set endpoint = address where name = host_name
 $$;
 
--- A drained host takes no more tasks, and sends the store the files that only it has.
--- Returns how many tasks and files it still holds.
+-- A drained host takes no more tasks, sends the store the files that only it has, and hands its
+-- shards to others. Returns how many of each it still holds.
 create or replace function drain_host(host_name text, wanted boolean)
-returns table (tasks bigint, files bigint, is_up boolean)
+returns table (tasks bigint, files bigint, is_up boolean, moving bigint, stranded bigint)
 language plpgsql security definer set search_path = faust, pg_temp as $$
 begin
   update agent set drained = wanted, hungry = false
@@ -116,11 +116,13 @@ begin
   else
     delete from suspicion where agent in (select id from agent where host = host_name);
   end if;
+  perform place_shards(true);
   return query select
     (select coalesce(sum(hi - lo), 0)::bigint from span
      where agent = (select id from agent where host = host_name and ended_at is null)),
     (select count(*) from copy where host = host_name and pinned and not is_stored(digest)),
-    reach_of(host_name) = 'up';
+    reach_of(host_name) = 'up', s.moving, s.stranded
+  from shards_on((select id from agent where host = host_name and ended_at is null)) s;
 end $$;
 
 -- Its agent finds itself replaced, and exits. What its tasks did stays on record.

@@ -6,7 +6,7 @@
 
 #include "advert/digest.hpp"
 #include "advert/process.hpp"
-#include "agents/cache/endpoint.hpp"
+#include "agents/cache/listening.hpp"
 #include "agents/mpi/launch.hpp"
 #include "agents/mpi/open_mpi.hpp"
 #include "agents/mpi/rendezvous.hpp"

@@ -78,8 +78,8 @@ void workbench::SetUp() {
       fmt::format("{0}/bin:{0}/examples:{1}", build_folder().string(), std::getenv("PATH")).c_str(),
       1);
   ::setenv("FAUST_BUNDLE_CACHE", (build_folder() / "tests/bundles").c_str(), 1);
-  for (const char* inherited :
-       {"FAUST_STORE", "FAUST_AGENT", "FAUST_STORE_TIMEOUT", "CUDA_VISIBLE_DEVICES"})
+  for (const char* inherited : {"FAUST_STORE", "FAUST_AGENT", "FAUST_AGENT_STORE", "FAUST_TASK",
+                                "FAUST_STORE_TIMEOUT", "CUDA_VISIBLE_DEVICES"})
     ::unsetenv(inherited);
   if (embeds_its_store()) return;
 

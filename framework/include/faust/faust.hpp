@@ -9,6 +9,8 @@
 #include <faust/job/service.hpp>
 #include <faust/resmon.hpp>
 #include <faust/resource.hpp>
+#include <faust/shared_objects.hpp>
+#include <faust/tuple_space.hpp>
 #include <string_view>
 
 namespace faust {

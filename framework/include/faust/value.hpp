@@ -83,7 +83,7 @@ class value_document {
   ~value_document();
 
   /// The result holds until the next call, and as long as the bytes do. Throws invalid_input.
-  value_reader parse(std::string_view bytes);
+  value_reader parse(std::string_view bytes, std::size_t deepest = UINT32_MAX);
 
  private:
   struct contents;

@@ -1,4 +1,4 @@
-#include "agents/cache/endpoint.hpp"
+#include "framework/peer/endpoint.hpp"
 
 #include <fcntl.h>
 #include <fmt/core.h>
@@ -12,10 +12,9 @@
 #include <array>
 
 #include "advert/location.hpp"
-#include "agents/log.hpp"
 #include "framework/formats/text.hpp"
 
-namespace faust::agent {
+namespace faust::peer {
 namespace {
 
 using store::descriptor;
@@ -70,7 +69,7 @@ std::string own_network_and_addresses() {
   return own_network() + " " + formats::joined(own_addresses(), " ");
 }
 
-listening_socket listen_for_peers(std::optional<int> port, bool may_be_taken) {
+listening_socket listen_on(std::optional<int> port) {
   if (port == 0) return {};
   const auto number = std::to_string(port.value_or(0));
   const auto bind = [](int socket, const sockaddr* address, socklen_t size) {
@@ -84,12 +83,8 @@ listening_socket listen_for_peers(std::optional<int> port, bool may_be_taken) {
   if (!socket) socket = socket_at("0.0.0.0", number, 0, bind);
   sockaddr_in6 bound{};  // the port lies alike in both families
   socklen_t size = sizeof bound;
-  if (!socket || ::getsockname(socket.get(), reinterpret_cast<sockaddr*>(&bound), &size) != 0) {
-    if (may_be_taken) return {};
-    log::warn(fmt::format("cannot listen on port {}: {}; this host's files go through the store",
-                          number, store::system_message()));
-    return {};
-  }
+  if (!socket || ::getsockname(socket.get(), reinterpret_cast<sockaddr*>(&bound), &size) != 0)
+    return {{}, "-", fmt::format("cannot listen on port {}: {}", number, store::system_message())};
   return {std::move(socket),
           fmt::format("{} {}", ntohs(bound.sin6_port), own_network_and_addresses())};
 }
@@ -133,4 +128,4 @@ std::vector<descriptor> connect_to(const std::string& endpoint,
   return made;
 }
 
-}  // namespace faust::agent
+}  // namespace faust::peer
