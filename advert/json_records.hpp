@@ -20,6 +20,8 @@ json encode(const listing& files);
 amounts amounts_in(row& columns);
 task_class class_in(const json& array);
 std::string bytes_in(const json& hex);
+struct space_record;
+space_record space_in(const json& row);
 launch launch_in(const json& array);
 std::vector<parameter_chunk> chunks_in(const json& array);
 

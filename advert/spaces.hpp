@@ -31,7 +31,8 @@ struct space_summary {
   std::int64_t tuples = 0;  // these two only of a durable one
   std::int64_t waiters = 0;
 };
-std::vector<space_summary> read_spaces(client& store);
+std::vector<space_summary> read_spaces(client& store,
+                                       clock::time_point deadline = clock::time_point::max());
 
 /// On return the store holds it, for as long as the space lasts.
 void keep_for_space(client& store, space_id space, const large_value& value);

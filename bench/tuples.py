@@ -45,10 +45,11 @@ def redis_rate(port: int, count: int, depth: int) -> float:
 
 def pgbench_rate() -> float:
     uri = output(FAUST, "uri").strip()
-    output("psql", "-q", uri, "-c", "drop table if exists faust.row; create table faust.row (value text)")
+    output("psql", "-q", uri, "-c", "create table faust.row (value text)")
     Path("insert.sql").write_text("insert into faust.row values ('xxx')")
     found = re.search(r"tps = ([\d.]+)", output("pgbench", "-n", "-f", "insert.sql", "-t", 4000, uri))
     assert found
+    output("psql", "-q", uri, "-c", "drop table faust.row")
     return float(found[1])
 
 
@@ -100,7 +101,7 @@ def main() -> None:
         os.chdir(folder)
         os.environ["FAUST_HOME"] = os.path.abspath("home")
         Path("hosts.xml").write_text('<host name="second" url="fork://localhost" cores="0"/>')
-        output(FAUST, "up", "--hosts", "hosts.xml")
+        output(FAUST, "up", "--cores", os.cpu_count(), "--hosts", "hosts.xml")
         try:
             met = report([one_round() for _ in range(int(sys.argv[1]))])
             print("\n| Cost of an operation | Ratio |\n|---|---|")

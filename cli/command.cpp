@@ -2,6 +2,7 @@
 
 #include <faust/error.hpp>
 
+#include "framework/formats/text.hpp"
 #include "framework/formats/units.hpp"
 
 namespace faust::cli {
@@ -24,6 +25,14 @@ std::optional<std::int64_t> invocation::integer(const std::string& name, std::in
                                                 std::int64_t most) const {
   return parsed(name,
                 [=](const std::string& text) { return formats::parse_integer(text, least, most); });
+}
+
+void invocation::expect_operands(std::size_t least, std::size_t most,
+                                 const std::string& example) const {
+  if (operands.size() < least)
+    throw invalid_input("something is missing; write it like `faust " + example + "`");
+  if (operands.size() > most)
+    throw invalid_input("unexpected " + formats::in_quotes(operands[most]));
 }
 
 void invocation::blame(const std::string& name, const std::function<void()>& action) {

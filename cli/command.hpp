@@ -47,6 +47,8 @@ struct invocation {
   [[nodiscard]] std::optional<std::int64_t> integer(const std::string& name, std::int64_t least,
                                                     std::int64_t most) const;
 
+  void expect_operands(std::size_t least, std::size_t most, const std::string& example) const;
+
   static void blame(const std::string& name, const std::function<void()>& action);
 };
 

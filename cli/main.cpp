@@ -21,6 +21,8 @@ struct section {
 std::vector<section> all_sections() {
   auto changing = control_commands();
   changing.insert(changing.end() - 1, {edit_command(), retry_command()});
+  auto tuples = tuple_commands();
+  std::ranges::move(space_commands(), std::back_inserter(tuples));
   return {
       {"Run", {run_command(), submit_command(), wait_command(), watch_command(), fetch_command()}},
       {"Look",
@@ -33,7 +35,7 @@ std::vector<section> all_sections() {
       {"Batch systems",
        {pool_add_command(), pool_ls_command(), pool_resume_command(), pool_rm_command()}},
       {"The store and the agents", {up_command(), down_command(), doctor_command(), uri_command()}},
-      {"Tuple spaces", tuple_commands()},
+      {"Tuple spaces", tuples},
       {"The advert tree", advert_commands()}};
 }
 

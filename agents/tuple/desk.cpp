@@ -26,7 +26,7 @@ desk::desk(shard& state, std::int64_t memory, outlets to, time_point now, std::i
     : state_(state),
       memory_(memory),
       to_(std::move(to)),
-      last_ticket_(first_ticket),
+      ticket_at_zero_(first_ticket - std::chrono::nanoseconds(now.time_since_epoch()).count()),
       sweep_at_(now + receipts_last) {
   for (const auto caller : state_.callers_with_offers()) {
     auto& one = waiters_[caller];
@@ -111,6 +111,21 @@ bool desk::has_room_for(const tuple_request& request) const {
   return state_.bytes() == 0 || state_.bytes() + shard::bytes_of(request.items) <= memory_;
 }
 
+// Such a put needs no room, or its consumer would wait for ever behind tuples that it does not
+// want.
+bool desk::is_awaited(const tuple_request& request) {
+  return std::ranges::all_of(request.items,
+                             [&](const item& one) { return first_waiter(one.key) != nullptr; });
+}
+
+bool desk::would_overfill(const tuple_request& swap) {
+  if (swap.items.empty()) return false;
+  const auto& old = apply({.what = verb::read, .key = swap.key}).items;
+  const auto growth = shard::bytes_of({{swap.key, key_kind::queue, ""}}) +
+                      std::ssize(swap.items.back().value) - shard::bytes_of(old);
+  return !swap.items.back().value.empty() && growth > 0 && state_.bytes() + growth > memory_;
+}
+
 // Until no key has both tuples and waiters, and no producer has room.
 void desk::go_on(time_point now) {
   for (;;) {
@@ -121,9 +136,15 @@ void desk::go_on(time_point now) {
         serve(*one, key, now);
     }
     arrivals_.clear();
-    if (producers_.empty() || !has_room_for(producers_.front().asked)) return;
-    auto next = std::move(producers_.front());
-    producers_.pop_front();
+    if (producers_.empty()) return;
+    const auto chosen = has_room_for(producers_.front().asked)
+                            ? producers_.begin()
+                            : std::ranges::find_if(producers_, [&](const producer& one) {
+                                return is_awaited(one.asked);
+                              });
+    if (chosen == producers_.end()) return;
+    auto next = std::move(*chosen);
+    producers_.erase(chosen);
     const auto* const earlier = state_.earlier_reply(next.asked);
     to_.on_reply(std::move(next.parked),
                  earlier != nullptr ? *earlier : apply(std::move(next.asked)));
@@ -134,11 +155,7 @@ void desk::put(tuple_request request, asker from, time_point now) {
   // Its sender has lost the first try, and may yet be told that there was no room.
   std::erase_if(producers_,
                 [&](const producer& one) { return one.asked.caller == request.caller; });
-  // Or a consumer would wait for ever behind tuples that it does not want.
-  const auto is_awaited = [&] {
-    return request.items.size() == 1 && first_waiter(request.items[0].key) != nullptr;
-  };
-  if ((producers_.empty() && has_room_for(request)) || is_awaited())
+  if ((producers_.empty() && has_room_for(request)) || is_awaited(request))
     return to_.on_reply(std::move(from), apply(std::move(request)));
   const auto due = now + patience_of(request);
   producers_.push_back({std::move(request), std::move(from), due});
@@ -164,7 +181,10 @@ void desk::look(tuple_request request, asker from, time_point now) {
       state_.has_tuples(request.key, request.is_prefix))
     return to_.on_reply(std::move(from), apply(std::move(request)));
   const auto since = request.ticket == 0 ? now : now - fresh_for;
-  if (request.ticket == 0) request.ticket = ++last_ticket_;
+  if (request.ticket == 0)
+    request.ticket = last_ticket_ =
+        std::max(last_ticket_ + 1,
+                 ticket_at_zero_ + std::chrono::nanoseconds(now.time_since_epoch()).count());
   const auto due = now + patience_of(request);
   auto& one = waiters_[caller] = {std::move(request), std::move(from), since};
   join_line(one);
@@ -187,6 +207,10 @@ void desk::ask(tuple_request request, asker from, time_point now) {
                   {{std::to_string(state_.tuples()), key_kind::queue, std::to_string(in_line)}}});
   } else if (request.what == verb::put) {
     put(std::move(request), std::move(from), now);
+  } else if (request.what == verb::swap && would_overfill(request)) {
+    to_.on_reply(
+        std::move(from),
+        refusal("the shared object is full; remove some of it, or create it with more memory"));
   } else {
     if (request.what == verb::leave) forget(request.caller);
     to_.on_reply(std::move(from), apply(std::move(request)));
@@ -214,8 +238,12 @@ void desk::tick(time_point now) {
     if (state_.has_offer(caller)) apply({.what = verb::withdraw, .caller = caller});
   }
   std::erase_if(producers_, [&](const producer& one) {
-    if (one.due <= now) to_.on_reply(one.parked, {tuple_status::full});
-    return one.due <= now;
+    if (one.due > now) return false;
+    // A copy of the request may still be on its way.
+    if (state_.earlier_reply(one.asked) == nullptr)
+      apply(shard::receipt_for(one.asked.caller, one.asked.number, {tuple_status::full}));
+    to_.on_reply(one.parked, {tuple_status::full});
+    return true;
   });
   if (now >= sweep_at_) {
     sweep_at_ = now + receipts_last;

@@ -33,7 +33,7 @@ class desk {
     std::function<void(asker, const tuple_reply&)> on_reply;
   };
 
-  /// Tickets go on from `first_ticket`.
+  /// Tickets count nanoseconds from `first_ticket`, so those of different desks can be compared.
   desk(shard& state, std::int64_t memory, outlets to, time_point now, std::int64_t first_ticket);
 
   void ask(tuple_request request, asker from, time_point now);
@@ -64,6 +64,8 @@ class desk {
   void look(tuple_request request, asker from, time_point now);
   void put(tuple_request request, asker from, time_point now);
   [[nodiscard]] bool has_room_for(const tuple_request& request) const;
+  bool is_awaited(const tuple_request& request);
+  bool would_overfill(const tuple_request& swap);
 
   void join_line(waiter& one);
   void leave_line(waiter& one);
@@ -76,7 +78,8 @@ class desk {
   shard& state_;
   std::int64_t memory_;
   outlets to_;
-  std::int64_t last_ticket_;
+  std::int64_t ticket_at_zero_;
+  std::int64_t last_ticket_ = 0;
   std::unordered_map<std::int64_t, waiter> waiters_;
   std::unordered_map<std::string, line> key_lines_;
   std::map<std::size_t, std::unordered_map<std::string, line>> prefix_lines_;  // by their length

@@ -10,7 +10,7 @@ namespace faust::tuples {
 namespace {
 
 // What a `restore` request has in `most`.
-enum restored : std::int64_t { stored, offer, tied, receipt_with_status };
+enum restored : std::int64_t { stored, offer, tied, failed_tie, receipt_with_status };
 
 std::int64_t size_of(const item& one) {
   constexpr std::int64_t overhead = 64;
@@ -107,6 +107,10 @@ tuple_reply shard::put(std::vector<item>& items) {
 }
 
 tuple_reply shard::take(const tuple_request& request) {
+  if (failed_ties_.contains(request.tie)) {
+    withdraw(request.caller);
+    return refusal("this attempt has ended or was given up for lost, so no take can be tied to it");
+  }
   tuple_reply reply;
   if (auto kept = offers_.extract(request.caller)) {
     reply.items = std::move(kept.mapped());
@@ -180,6 +184,8 @@ void shard::restore(tuple_request& request) {
     offers_[request.caller] = std::move(request.items);
   } else if (request.most == restored::tied) {
     holds_[request.tie].push_back({request.caller, std::move(request.items)});
+  } else if (request.most == restored::failed_tie) {
+    failed_ties_.insert(request.tie);
   } else {
     const auto status = static_cast<tuple_status>(request.most - restored::receipt_with_status);
     receipts_[request.caller] = {request.number, {status, 0, std::move(request.items)}};
@@ -212,13 +218,18 @@ void shard::describe(const std::function<void(const tuple_request&)>& visit) con
       visit(request);
     }
   }
-  for (const auto& [caller, last] : receipts_) {
-    auto request =
-        restoring(restored::receipt_with_status + static_cast<std::int64_t>(last.reply.status),
-                  caller, last.reply.items);
-    request.number = last.number;
-    visit(request);
-  }
+  for (const auto tie : failed_ties_)
+    visit({.what = verb::restore, .most = restored::failed_tie, .tie = tie});
+  for (const auto& [caller, last] : receipts_) visit(receipt_for(caller, last.number, last.reply));
+}
+
+tuple_request shard::receipt_for(std::int64_t caller, std::int64_t number,
+                                 const tuple_reply& reply) {
+  return {.what = verb::restore,
+          .caller = caller,
+          .number = number,
+          .most = restored::receipt_with_status + static_cast<std::int64_t>(reply.status),
+          .items = reply.items};
 }
 
 // What a primary decides by itself.
@@ -233,6 +244,7 @@ void shard::follow(tuple_request& request) {
     receipts_.erase(request.caller);
   } else if (auto ended = holds_.extract(request.tie); ended && request.what == verb::settle) {
     const bool has_succeeded = request.most != 0;
+    if (!has_succeeded) failed_ties_.insert(request.tie);
     for (auto one = ended.mapped().rbegin(); one != ended.mapped().rend(); ++one) {
       bytes_ -= bytes_of(one->items);
       if (!has_succeeded) give_back(one->items);

@@ -18,6 +18,9 @@ class shard {
   /// Requests that make an empty shard like this one.
   void describe(const std::function<void(const tuple_request&)>& visit) const;
 
+  /// A request that makes this the reply to any repeat.
+  static tuple_request receipt_for(std::int64_t caller, std::int64_t number,
+                                   const tuple_reply& reply);
   /// The reply that it has had, or had before a later request.
   [[nodiscard]] const tuple_reply* earlier_reply(const tuple_request& request) const;
   [[nodiscard]] bool has_tuples(const std::string& key, bool is_prefix) const;
@@ -70,6 +73,7 @@ class shard {
   std::unordered_map<std::int64_t, receipt> receipts_;
   std::map<std::int64_t, std::vector<item>> offers_;  // by caller
   std::map<std::int64_t, std::vector<hold>> holds_;   // by tie
+  std::unordered_set<std::int64_t> failed_ties_;
   std::int64_t bytes_ = 0;
   std::int64_t tuples_ = 0;
   tuple_reply passing_;

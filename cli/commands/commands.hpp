@@ -37,6 +37,9 @@ std::vector<command> control_commands();
 command edit_command();
 command retry_command();
 std::vector<command> advert_commands();
+/// tuple put, get and read.
 std::vector<command> tuple_commands();
+/// tuple ls, create and rm.
+std::vector<command> space_commands();
 
 }  // namespace faust::cli

@@ -2,30 +2,19 @@
 #include <fmt/core.h>
 #include <unistd.h>
 
-#include <algorithm>
 #include <csignal>
+#include <faust/tuple_space.hpp>
 
+#include "advert/tuples.hpp"
 #include "cli/commands/commands.hpp"
 #include "cli/json_output.hpp"
 #include "cli/terminal.hpp"
 #include "framework/formats/text.hpp"
-#include "framework/formats/units.hpp"
-#include "framework/tuple/space.hpp"
-#include "framework/tuple/surroundings.hpp"
 
 namespace faust::cli {
 namespace {
 
 using formats::printable;
-
-void expect_operands(const invocation& line, std::size_t least, std::size_t most,
-                     const char* example) {
-  if (line.operands.size() < least)
-    throw invalid_input(
-        fmt::format("something is missing; write it like `faust tuple {}`", example));
-  if (line.operands.size() > most)
-    throw invalid_input("unexpected " + formats::in_quotes(line.operands[most]));
-}
 
 tuple_space::duration timeout_of(const invocation& line) {
   const auto seconds = line.duration("--timeout");
@@ -73,7 +62,7 @@ std::string encoded(const std::string& value, bool is_json) {
 
 exit_code put(const invocation& line) {
   const auto file = line.value("--file");
-  expect_operands(line, file ? 2 : 3, file ? 2 : SIZE_MAX, "put SPACE KEY VALUE");
+  line.expect_operands(file ? 2 : 3, file ? 2 : SIZE_MAX, "tuple put SPACE KEY VALUE");
   if (line.has("--stack") && line.has("--set"))
     throw invalid_input("a key is a --stack or a --set; leave out one");
   using kind = tuple_key::kind;
@@ -92,23 +81,25 @@ exit_code put(const invocation& line) {
   return exit_code::timed_out;
 }
 
-void print_tuple(const invocation& line, const keyed<std::string>& one) {
+std::string text_of(const invocation& line, const keyed<std::string>& one) {
   value_document document;
   const auto is_text =
       (static_cast<unsigned char>(one.value[0]) >> 5U) == 5 ||
       std::string_view("\xc4\xc5\xc6\xd9\xda\xdb").find(one.value[0]) != std::string_view::npos;
   const auto typed = is_text ? json(document.parse(one.value).text()) : json_of(one.value);
   if (!typed) throw invalid_input("it cannot be written as JSON; get it with a program");
-  if (line.has("--json")) return print_json({{"key", one.key}, {"value", *typed}});
-  if (line.has("--prefix") && !line.has("--raw")) print(printable(one.key) + "\t");
-  const auto text = is_text ? typed->get<std::string>()
-                            : typed->dump(-1, ' ', false, json::error_handler_t::replace);
-  line.has("--raw") ? print(text)
-                    : print_line(terminal_width(STDOUT_FILENO) > 0 ? printable(text) : text);
+  const auto written = [](const json& value) {
+    return value.dump(-1, ' ', false, json::error_handler_t::replace);
+  };
+  if (line.has("--json")) return written({{"key", one.key}, {"value", *typed}}) + "\n";
+  auto text = is_text ? typed->get<std::string>() : written(*typed);
+  if (line.has("--raw")) return text;
+  return (line.has("--prefix") ? printable(one.key) + "\t" : "") +
+         (terminal_width(STDOUT_FILENO) > 0 ? printable(text) : text) + "\n";
 }
 
 exit_code fetch(const invocation& line, bool takes) {
-  expect_operands(line, 2, 2, takes ? "get SPACE KEY" : "read SPACE KEY");
+  line.expect_operands(2, 2, takes ? "tuple get SPACE KEY" : "tuple read SPACE KEY");
   const auto timeout = timeout_of(line);
   const auto most =
       static_cast<std::size_t>(line.integer("--count", 1, store::longest_batch).value_or(1));
@@ -118,7 +109,9 @@ exit_code fetch(const invocation& line, bool takes) {
   // What cannot be written goes back.
   ::signal(SIGPIPE, SIG_IGN);
   const auto print_all = [&](const std::vector<keyed<std::string>>& found) {
-    for (const auto& one : found) print_tuple(line, one);
+    std::string all;
+    for (const auto& one : found) all += text_of(line, one);
+    print(all);
     flush_output();
   };
   if ((line.has("--tied") ? space.tied() : space)
@@ -127,120 +120,6 @@ exit_code fetch(const invocation& line, bool takes) {
   tell(fmt::format("no tuple came under {} in the space {}", formats::in_quotes(key.name()),
                    formats::in_quotes(space.name())));
   return exit_code::timed_out;
-}
-
-exit_code create(const invocation& line) {
-  expect_operands(line, 1, 1, "create SPACE --shards 4");
-  const auto& name = line.operands[0];
-  if (line.options.empty()) {
-    tuples::expect_alike(detail::space::of(tuple_space(name)).record(), {.name = name});
-    return exit_code::success;
-  }
-  hosting how;
-  how.shards = static_cast<int>(line.integer("--shards", 1, hosting::most_shards).value_or(1));
-  how.copies = static_cast<int>(line.integer("--copies", 1, hosting::most_copies).value_or(1));
-  how.memory = line.parsed("--mem",
-                           [](const auto& text) {
-                             return formats::parse_size(text, formats::bare_number::refused);
-                           })
-                   .value_or(how.memory);
-  for (const auto& list : line.values("--on")) {
-    for (const auto host : formats::split(list, ',')) how.hosts.emplace_back(host);
-  }
-  static_cast<void>(tuple_space(name, how));
-  return exit_code::success;
-}
-
-store::space_record existing(store::client& store, const std::string& name) {
-  tuples::check_space_name(name);
-  auto found = store::find_space(store, name);
-  if (!found)
-    throw not_found("there is no space " + formats::in_quotes(name) +
-                    "; `faust tuple ls` lists them");
-  return std::move(*found);
-}
-
-exit_code rm(const invocation& line) {
-  expect_operands(line, 1, SIZE_MAX, "rm SPACE");
-  std::vector<store::space_id> ids;
-  for (const auto& name : line.operands) ids.push_back(existing(*tuples::shared_store(), name).id);
-  for (const auto id : ids) detail::space::handle_to(id).dispose();
-  return exit_code::success;
-}
-
-std::string state_of(const store::space_record& space,
-                     const std::vector<store::shard_place>& shards) {
-  const auto any = [&](const auto& holds) { return std::ranges::any_of(shards, holds); };
-  if (any([](const auto& one) { return one.is_lost; })) return "lost";
-  if (any([](const auto& one) { return !one.is_settled; })) return "copying";
-  return any([&](const auto& one) { return std::ssize(one.followers) + 1 < space.copies; })
-             ? "one copy"
-             : "ok";
-}
-
-// Its tuples and its waiters, if those are to be had at once.
-std::optional<std::pair<std::int64_t, std::int64_t>> census_of(
-    const store::space_summary& one) try {
-  if (one.space.shards == 0) return std::pair(one.tuples, one.waiters);
-  return detail::space::of(detail::space::handle_to(one.space.id)).census();
-} catch (const shard_lost&) {
-  return std::nullopt;
-} catch (const not_found&) {
-  return std::nullopt;
-}
-
-exit_code list_spaces(const invocation& line) {
-  const auto store = tuples::shared_store();
-  json all = json::array();
-  std::vector<std::vector<std::string>> table{{"SPACE", "STATE", "TUPLES", "WAITERS", "KIND"}};
-  for (const auto& summary : store::read_spaces(*store)) {
-    const auto& space = summary.space;
-    const bool is_durable = space.shards == 0;
-    const auto counts = census_of(summary);
-    const auto shards = is_durable ? std::vector<store::shard_place>()
-                                   : store::locate_shards(*store, space.id, false);
-    json shown{{"name", space.name},
-               {"kind", is_durable ? "durable" : "hosted"},
-               {"object", unless_empty(space.object)},
-               {"state", state_of(space, shards)},
-               {"tuples", counts ? json(counts->first) : json()},
-               {"waiters", counts ? json(counts->second) : json()}};
-    if (!is_durable) shown.update({{"copies", space.copies}, {"memory", space.memory}});
-    std::set<std::string> hosts;
-    for (const auto& one : shards) {
-      shown["shards"].push_back(
-          {{"host", one.host}, {"followers", one.followers}, {"lost", one.is_lost}});
-      hosts.insert(one.host);
-      hosts.insert(one.followers.begin(), one.followers.end());
-    }
-    const auto cell = [&](const char* name) { return counts ? shown[name].dump() : "?"; };
-    table.push_back(
-        {space.name, shown["state"], cell("tuples"), cell("waiters"),
-         (space.object.empty() ? "" : space.object + ", ") + tuples::kind_of(space) +
-             (is_durable ? ""
-                         : ", now on " +
-                               printable(formats::joined({hosts.begin(), hosts.end()}, ","), 60))});
-    all.push_back(std::move(shown));
-  }
-  line.has("--json") ? print_json(all) : print_table(table);
-  return exit_code::success;
-}
-
-exit_code ls(const invocation& line) {
-  expect_operands(line, 0, 2, "ls");
-  if (line.operands.empty()) return list_spaces(line);
-  const auto space =
-      detail::space::handle_to(existing(*tuples::shared_store(), line.operands[0]).id);
-  json all = json::array();
-  std::vector<std::vector<std::string>> table{{"KEY", "HOLDS", "TUPLES"}};
-  for (const auto& [key, holds, count] :
-       space.keys(line.operands.size() > 1 ? line.operands[1] : "")) {
-    const std::string kind(store::key_kind_names.at(static_cast<std::size_t>(holds)));
-    line.has("--json") ? all.push_back({{"key", key}, {"holds", kind}, {"tuples", count}})
-                       : table.push_back({printable(key), kind, std::to_string(count)});
-  }
-  line.has("--json") ? print_json(all) : print_table(table);
-  return exit_code::success;
 }
 
 command fetch_command(bool takes) {
@@ -282,32 +161,7 @@ std::vector<command> tuple_commands() {
            nullptr,
            true},
           fetch_command(true),
-          fetch_command(false),
-          {"tuple ls",
-           "List the spaces and shared objects, or one's keys",
-           "[OPTIONS] [SPACE [PREFIX]]",
-           words,
-           {json_option},
-           "  faust tuple ls\n  faust tuple ls work result/",
-           ls},
-          {"tuple create",
-           "Make a space; with any option, one in the agents' memory",
-           "[OPTIONS] SPACE",
-           words,
-           {{"--hosted", "", "In the agents' memory, rather than in the store"},
-            {"--shards", "N", "Spread its keys over so many shards [1]"},
-            {"--copies", "N", "With 2, it outlives any one agent [1]"},
-            {"--mem", "SIZE", "For each shard; a put waits while its shard is full [256MiB]"},
-            {"--on", "HOST", "Only on these hosts, sites or pools", "Options", true}},
-           "  faust tuple create halo --shards 16 --copies 2",
-           create},
-          {"tuple rm",
-           "Remove spaces or shared objects, with all their tuples",
-           "SPACE...",
-           words,
-           {},
-           "  faust tuple rm work",
-           rm}};
+          fetch_command(false)};
 }
 
 }  // namespace faust::cli

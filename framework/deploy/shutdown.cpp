@@ -3,6 +3,7 @@
 #include "advert/client.hpp"
 #include "advert/embedded_server.hpp"
 #include "advert/process.hpp"
+#include "advert/spaces.hpp"
 #include "framework/deploy/local_agent.hpp"
 #include "framework/deploy/login.hpp"
 #include "framework/formats/text.hpp"
@@ -27,12 +28,29 @@ bool stop_keeper(const store::location& where) {
   return true;
 }
 
+void note_hosted_spaces(const store::location& where, std::vector<std::string>& notes) try {
+  if (!local_agent(where).pid()) return;
+  store::client store(where, store::client::passive{});
+  std::vector<std::string> names;
+  for (const auto& [space, tuples, waiters] :
+       store::read_spaces(store, store::clock::now() + 500ms)) {
+    if (space.shards > 0 && space.job == 0) names.push_back(space.name);
+  }
+  if (names.empty()) return;
+  notes.push_back("hosted tuple spaces do not outlive their agents: " +
+                  formats::printable(formats::joined(names, ", "), 200) +
+                  "; `faust tuple ls` shows which are lost");
+} catch (const error&) {
+  // A store that does not answer must be stopped all the same.
+}
+
 }  // namespace
 
 stopped_parts stop_everything(const store::location& where) {
   stopped_parts stopped;
   if (!fs::exists(where.home)) return stopped;
   const auto alone = where.begin_stopping();
+  note_hosted_spaces(where, stopped.leftovers);
   stopped.agent = local_agent(where).stop();
   try {
     local_agent(where).cancel_allocations();

@@ -15,6 +15,8 @@ using namespace tuples;
 using store::clock;
 
 constexpr std::size_t large_receipt = 4096;
+// Others wait for a durable space meanwhile.
+constexpr std::size_t longest_part = 10'000;
 
 std::size_t bytes_in(const std::vector<item>& items) {
   std::size_t total = 0;
@@ -39,7 +41,8 @@ class space::borrowed {
   borrowed& operator=(const borrowed&) = delete;
   ~borrowed() {
     const std::lock_guard lock(owner_.mutex_);
-    if (std::uncaught_exceptions() == exceptions_) owner_.idle_.push_back(std::move(own_));
+    if (std::uncaught_exceptions() == exceptions_ && !own_->is_spent)
+      owner_.idle_.push_back(std::move(own_));
   }
 
   caller& operator*() const { return *own_; }
@@ -125,9 +128,11 @@ void space::leave(caller& own, const std::set<int>& shards) try {
   std::vector<shard_request> requests;
   requests.reserve(shards.size());
   for (const int shard : shards) requests.push_back({shard, {.what = verb::leave}});
-  if (!requests.empty()) ask(own, requests, true);
+  if (requests.empty()) return;
+  for (const auto& reply : ask(own, requests, true))
+    own.is_spent |= reply.status != tuple_status::done;
 } catch (const error&) {
-  own = {};
+  own.is_spent = true;
 }
 
 std::vector<std::size_t> space::put(std::vector<item> items, time_point deadline) {
@@ -156,7 +161,9 @@ std::vector<std::size_t> space::put(std::vector<item> items, time_point deadline
               .emplace_back(shard_request{shard, {.patience = patience_until(deadline, is_first)}})
               .request;
       std::size_t size = 0;
-      for (auto next = one.sent; next < one.places.size() && size <= largest_part; ++next) {
+      for (auto next = one.sent;
+           next < std::min(one.places.size(), one.sent + longest_part) && size <= largest_part;
+           ++next) {
         const auto& moved = request.items.emplace_back(std::move(items[one.places[next]]));
         size += 64 + moved.key.size() + moved.value.size();
       }

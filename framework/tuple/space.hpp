@@ -48,6 +48,7 @@ class space {
   struct caller {
     std::int64_t id = store::random_token();
     std::int64_t number = 0;
+    bool is_spent = false;  // it may still be in a line
     tuples::routes routes;
     std::set<int> large_receipts;  // by their shards
   };

@@ -153,12 +153,12 @@ begin
     select * into c from class where id = j.class;
     continue when c.owner <> me.owner or may_run_on(c, me) is not true or how_many_fit(c, r) = 0
       or needs_match(c, me) and not (judge(c, me)).may_take
-      or me.ends_at is not null and not ends_in_time(me, j, null) or any_in(j.id, 0, j.size, '{ready}');
+      or me.ends_at is not null and not ends_in_time(me, j, null)
+      or exists (select from span where job = j.id and state = 'ready' and state <> 'done' and coalesce(not_before <= now(), true));
     if j.duplicates is null then
       -- An array's task is not to run twice, so its holder has to give it back.
       perform nudge_host(host) from agent a where id <> me.id and ended_at is null
-        and exists (select from span where job = j.id and state = 'reserved' and state <> 'done' and agent = a.id)
-        and not exists (select from nudge where host = a.host);
+        and exists (select from span where job = j.id and state = 'reserved' and state <> 'done' and agent = a.id);
       continue;
     end if;
     perform from job where id = j.id for update skip locked;

@@ -13,11 +13,12 @@ create or replace function call_shard_hosts(space_id bigint) returns void langua
   select pg_notify(shard_channel(agent), '1') from replica where space = space_id group by agent
 $$;
 
-create or replace function is_living(a agent) returns boolean language sql immutable as $$
-  select a.ended_at is null and not a.lapsed
+-- After a crash of the store, an agent that is well can be lapsed until its next exchange.
+create or replace function is_living(a agent) returns boolean language sql stable as $$
+  select a.ended_at is null and not (a.lapsed and a.lease_until < now())
 $$;
 
-create or replace function is_staying(a agent) returns boolean language sql immutable as $$
+create or replace function is_staying(a agent) returns boolean language sql stable as $$
   select is_living(a) and not a.draining and a.drained is not true
 $$;
 

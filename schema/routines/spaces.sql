@@ -93,7 +93,7 @@ create or replace function fate_of(t tie) returns boolean language sql stable as
     (select bool_or(cause = 'success' and not stale) from attempt
      where job = t.job and hi > t.position and hi <= t.position + 512 and lo <= t.position
        and (generation, number, agent) = (t.generation, t.number, t.agent)),
-    case when not exists (select from agent where id = t.agent and ended_at is null and not lapsed)
+    case when not exists (select from agent a where id = t.agent and is_living(a))
            or not exists (select from (select * from span where job = t.job and hi > t.position order by hi limit 1) s
                           where generation = t.generation and (state < 'done' or agent = t.agent))
          then false end)

@@ -51,16 +51,17 @@ begin
      where digest is not null and (select true from tuple where space = space_id and digest = g.digest limit 1) is null
      order by digest, ordinality)),
   numbered as (
-    select f.*, row_number() over alike as nth, count(*) over alike as total, k.front, k.back,
+    select f.*, row_number() over alike as nth, count(*) over alike as total, k.key_row, k.front, k.back,
            coalesce(k.holds, first_value(f.holds) over alike) as held
-    from fresh f left join lateral (select * from tuple_key where space = space_id and key = f.key offset 0) k on true
+    from fresh f left join lateral (
+      select ctid as key_row, * from tuple_key where space = space_id and key = f.key offset 0) k on true
     window alike as (partition by f.key order by ordinality rows between unbounded preceding and unbounded following)),
   keys as (
-    insert into tuple_key as k
-    select space_id, key, held, case when are_returning or held = 'stack' then -total else 0 end,
-           case when are_returning or held = 'stack' then 0 else total end
-    from numbered where nth = 1
-    on conflict (space, key) do update set front = k.front + excluded.front, back = k.back + excluded.back),
+    select key_row, key, held, coalesce(front, 0) - case when are_returning or held = 'stack' then total else 0 end as front,
+           coalesce(back, 0) + case when are_returning or held = 'stack' then 0 else total end as back
+    from numbered where nth = 1),
+  opened as (insert into tuple_key select space_id, key, held, front, back from keys where key_row is null),
+  lengthened as (update tuple_key k set front = keys.front, back = keys.back from keys where k.ctid = key_row),
   added as (
     insert into tuple
     select space_id, key, case when are_returning then coalesce(front, 0) - total + nth - 1

@@ -144,8 +144,13 @@ TEST_F(Hosted, AFullShardPushesBackButNotOnWhatAWaiterWants) {
 
   const auto waiter = start("exec faust tuple get s urgent >/dev/null");
   await_waiters(1);
-  space.put("urgent", std::string(5000, 'x'));
+  space.put_many("urgent", std::vector{std::string("a"), std::string(5000, 'x')});
   EXPECT_EQ(finish(waiter), 0);
+  EXPECT_EQ(space.get<std::string>("urgent").size(), 5000);
+
+  const scoped small = dictionary<std::string>::create({.hosted = hosting{.memory = 1500}});
+  for (int n = 0; n < 3; ++n) small.set("one", values[0]);
+  EXPECT_THAT(refusal_of([&] { small.set("two", values[0]); }), HasSubstr("is full"));
 
   auto producer = std::async([&] { return space.put_many("k", values); });
   for (int n = 0; n < 28; ++n) {
@@ -195,6 +200,7 @@ TEST_F(Hosted, ASpaceThatCannotBeMadeOrDiffersIsRefused) {
   EXPECT_THAT(sh("faust tuple create s --shards 3").err, HasSubstr("is hosted in 2 shards"));
   EXPECT_THAT(refusal_of([] { tuple_space("d", hosting{}); }), HasSubstr("is durable"));
   EXPECT_THAT(refusal_of([] { tuple_space().put("k", 1); }), HasSubstr("refers to nothing"));
+  EXPECT_THAT(sh("faust down").err, HasSubstr("do not outlive their agents: s;"));
 }
 
 }  // namespace
