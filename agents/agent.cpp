@@ -38,7 +38,7 @@ agent::agent(const enrolment& self, const nursery& shepherds, first_links links)
                    post_sample();
                  });
                }),
-      shards_(self.where, self.id, self.read_description().peer_port != 0),
+      shards_(self.id, self.read_description().peer_port != 0),
       crew_(
           loop_, shepherds, files_,
           [this](const active_attempt& attempt, completion done) {
@@ -281,7 +281,7 @@ void agent::hear(store::exchange_reply reply, std::int64_t sequence) {
       if (reply.wants_courier) courier_.call();
       if (reply.wants_planner) planner_.plan();
       if (reply.wants_steward) steward_.call();
-      if (reply.has_shards) shards_.call();
+      if (reply.has_shards) shards_.call(shared_way_to_store());
       if (reply.wants_seating) planner_.seat_gangs();
       if (!reply.to_judge.empty()) judge(reply.to_judge);
       for (auto& [id, variables] : reply.environments) environments_.add(id, std::move(variables));
@@ -305,6 +305,11 @@ void agent::hear(store::exchange_reply reply, std::int64_t sequence) {
       log::warn("another agent has taken this host's name, or this is no longer the same store");
       finished_ = true;
   }
+}
+
+// On the connections that its tasks use, since a store has only so many.
+store::location agent::shared_way_to_store() const {
+  return place_.store_uri.empty() ? self_.where : store::location{self_.folder, place_.store_uri};
 }
 
 void agent::tend_cache() {

@@ -55,6 +55,7 @@ class agent {
   void accept(std::vector<store::grant> work, std::int64_t sequence);
   void accept(store::pushed_work pushed);
   void plan_next_poll(const store::exchange_reply& reply);
+  [[nodiscard]] store::location shared_way_to_store() const;
   void tend_cache();
   [[nodiscard]] bool has_nothing_left(clock::time_point now) const;
   void ride_out_outage(clock::time_point now);

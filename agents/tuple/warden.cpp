@@ -18,11 +18,10 @@ constexpr auto longest_hand_over = 20s;
 // The server's thread lasts as long as the process, and so does this.
 class warden::state : public std::enable_shared_from_this<state> {
  public:
-  state(store::location where, store::agent_id agent, bool may_listen)
-      : where_(std::move(where)), agent_(agent), may_listen_(may_listen) {}
+  state(store::agent_id agent, bool may_listen) : agent_(agent), may_listen_(may_listen) {}
 
-  void call() {
-    if (!server_) open();
+  void call(const store::location& where) {
+    if (!server_) open(where);
     attending_->call();
   }
 
@@ -40,8 +39,8 @@ class warden::state : public std::enable_shared_from_this<state> {
  private:
   using delay = std::optional<std::chrono::milliseconds>;
 
-  void open() {
-    store_ = std::make_shared<store::client>(where_, store::client::passive{});
+  void open(const store::location& where) {
+    store_ = std::make_shared<store::client>(where, store::client::passive{});
     auto [socket, endpoint, problem] =
         peer::listen_on(may_listen_ ? std::nullopt : std::optional(0));
     if (!problem.empty()) agent::log::warn(problem + "; this host's tuples go through the store");
@@ -72,7 +71,7 @@ class warden::state : public std::enable_shared_from_this<state> {
   }
 
   delay listen() {
-    store::listener hints(where_, store::shard_token(agent_));
+    store::listener hints(store_->where(), store::shard_token(agent_));
     hints.open();
     auto since = hints.arm();
     // Whatever changed before now has been missed.
@@ -99,7 +98,6 @@ class warden::state : public std::enable_shared_from_this<state> {
     return 5s;
   }
 
-  store::location where_;
   store::agent_id agent_;
   bool may_listen_;
   std::string endpoint_;
@@ -116,10 +114,10 @@ class warden::state : public std::enable_shared_from_this<state> {
   clock::time_point leaves_at_;
 };
 
-warden::warden(store::location where, store::agent_id agent, bool may_listen)
-    : state_(std::make_shared<state>(std::move(where), agent, may_listen)) {}
+warden::warden(store::agent_id agent, bool may_listen)
+    : state_(std::make_shared<state>(agent, may_listen)) {}
 
-void warden::call() const { state_->call(); }
+void warden::call(const store::location& where) const { state_->call(where); }
 void warden::hand_over() const { state_->hand_over(); }
 bool warden::is_handing_over() const { return state_->is_handing_over(); }
 

@@ -12,10 +12,10 @@ namespace faust::tuples {
 class warden {
  public:
   /// With `may_listen` false, all goes through the store.
-  warden(store::location where, store::agent_id agent, bool may_listen);
+  warden(store::agent_id agent, bool may_listen);
 
   /// The store has a shard for this agent.
-  void call() const;
+  void call(const store::location& where) const;
   /// Has the shards moved to other agents, as far as there are any.
   void hand_over() const;
   [[nodiscard]] bool is_handing_over() const;

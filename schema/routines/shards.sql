@@ -30,10 +30,12 @@ declare
   chosen agent;
 begin
   select a.* into chosen from agent a join host h on h.name = a.host
-  where a.ended_at is null and is_staying(a) and a.lease_until > now() and a.owner = s.owner
+  where a.ended_at is null and a.lease_until > now() and a.owner = s.owner
+    -- Modules go on while their hosts are drained.
+    and (is_staying(a) or is_first and s.generation is not null)
     and (s.hosts is null or s.is_pinned or s.hosts && array[a.host, a.site, a.pool])
     and not exists (select from replica where space = s.id and shard = number and agent = a.id)
-  order by (s.is_pinned and a.host = s.hosts[number + 1]) is true desc, h.cores = 0, a.allocation is not null,
+  order by is_staying(a) desc, (s.is_pinned and a.host = s.hosts[number + 1]) is true desc, h.cores = 0, a.allocation is not null,
            exists (select from replica r join agent o on o.id = r.agent join host oh on oh.name = o.host
                    where space = s.id and shard = number and oh.machine = h.machine),
            (select count(*) from replica where agent = a.id and is_primary = is_first), a.host

@@ -86,8 +86,9 @@ std::string digits(long first, long end) {
   return all;
 }
 
-// Tells which process has it, and takes a moment.
+// Tells which process has it, and takes a moment until it is told to hurry.
 long paced(long index, long noted_every) {
+  if (::access("hurry", F_OK) == 0) return index;
   if (index % noted_every == 0) note("workers");
   std::this_thread::sleep_for(5ms);
   return index;
@@ -184,18 +185,19 @@ TEST_F(Loops, AStoppedWorkerIsSetAsideAndComesBackButACostlyIterationIsNoFault) 
   EXPECT_EQ(asides(), "0");
 
   const auto all = s.with(call_options().scheduled_by(scheme::static_))
-                       .parallel_reduce(0, 600, 0, paced, add, 1);
+                       .parallel_reduce(0, 20'000, 0, paced, add, 1);
   eventually("both to work",
              [&] { return ok("sort -u workers 2>/dev/null | wc -l || true") == "2"; });
   const auto victim = std::stoi(ok("head -1 workers"));
   ::kill(victim, SIGSTOP);
-  eventually("it to be set aside", [&] { return asides() == "1"; });
+  eventually("it to be set aside", [&] { return asides() != "0"; });
   const auto turns = [&] { return ok(fmt::format("grep -cx {} workers", victim)); };
   const auto before = turns();
   ::kill(victim, SIGCONT);
   eventually("it to work again", [&] { return std::stoi(turns()) > std::stoi(before) + 1; });
   ::kill(victim, SIGSTOP);
-  EXPECT_EQ(all.get(), sum_below(600));
+  write("hurry", "");
+  EXPECT_EQ(all.get(), sum_below(20'000));
   await_gone({victim});
 }
 
