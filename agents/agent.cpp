@@ -112,9 +112,6 @@ void agent::start_tasks(clock::time_point now) {
 void agent::complete(const active_attempt& attempt, completion done) {
   ledger_.give_back(attempt.of->needs, attempt.gpus);
   suspects_ -= attempt.suspect && !attempt.of->job.function ? 1 : 0;
-  if (done.result.why == store::cause::preempted && done.result.message.empty() &&
-      std::min(ends_at_, attempt.ends_at) != clock::time_point::max())
-    done.result.message = "its allocation came to an end";
   store::ended_attempt ending{attempt.key, attempt.started, std::move(done.result),
                               std::move(done.out), std::move(done.err)};
   if (attempt.files) {
@@ -127,7 +124,10 @@ void agent::complete(const active_attempt& attempt, completion done) {
 void agent::record(const store::granted_job& of, store::ended_attempt ending) {
   const auto now = clock::now();
   const auto& job = of.job;
-  const auto& result = ending.result;
+  auto& result = ending.result;
+  if (result.why == store::cause::preempted && result.message.empty() &&
+      (ends_at_ != clock::time_point::max() || (of.gang && of.gang->ends_in)))
+    result.message = "its allocation came to an end";
   backlog_.note_completion(of, result.wall, now, ending.values ? ending.values->count : 1);
   if (result.why != store::cause::success) {
     if (!job.function) chains_broken_in_ = outbox_.next_sequence();

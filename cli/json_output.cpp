@@ -2,8 +2,10 @@
 
 #include <faust/value.hpp>
 
+#include "advert/bytes.hpp"
 #include "cli/terminal.hpp"
 #include "cli/wording.hpp"
+#include "framework/formats/text.hpp"
 
 namespace faust::cli {
 std::optional<json> json_of(const std::string& value) {
@@ -15,6 +17,11 @@ std::optional<json> json_of(const std::string& value) {
   }
   auto parsed = json::from_msgpack(value, true, false);
   return parsed.is_discarded() ? std::nullopt : std::optional(std::move(parsed));
+}
+
+void add_bytes(json& object, const std::string& name, const std::string& bytes) {
+  formats::is_utf8(bytes) ? object[name] = bytes
+                          : object[name + "_hex"] = store::to_hex(bytes).substr(2);
 }
 
 json unless_empty(const std::string& text) { return text.empty() ? json() : json(text); }

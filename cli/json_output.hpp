@@ -20,6 +20,9 @@ json or_null(const std::optional<T>& maybe) {
 /// Of MessagePack. Nothing if JSON cannot hold it, or it is nested very deeply.
 std::optional<json> json_of(const std::string& value);
 
+/// As text under that name if it is UTF-8, and otherwise in hexadecimal under NAME_hex.
+void add_bytes(json& object, const std::string& name, const std::string& bytes);
+
 json unless_empty(const std::string& text);
 
 /// The selection is of one job.

@@ -25,6 +25,19 @@ job::description describe(job::description what, const modules::attributes& own)
   return what;
 }
 
+// The others would start, and wait for it. A parent or the setup may yet make it.
+void expect_program(const store::new_job& row, const job::description& what) {
+  const auto& program = row.command[0];
+  std::error_code absent;
+  if (!program.starts_with("./") || program.find('{') != std::string::npos || !row.setup.empty() ||
+      what.has_attribute(attribute::after) ||
+      std::filesystem::exists(row.folder_below(program), absent))
+    return;
+  throw invalid_input(fmt::format(
+      "there is no program {} in {}; mend the name, and put each argument in an <argument>",
+      formats::in_quotes(program), formats::printable(row.working_folder())));
+}
+
 }  // namespace
 
 bool is_modules_file(const std::string& operand) {
@@ -60,6 +73,7 @@ coupled_gang draft_modules(const std::string& path, const job::description& mode
       const auto& what = gang.descriptions.emplace_back(describe(common, read.jobs[n]));
       gang.rows.push_back(
           job::draft_members(what, read.whole.first_rank_of(all[n]), all[n].copies, size));
+      expect_program(gang.rows.back(), what);
     } catch (const invalid_input& problem) {
       throw invalid_input(fmt::format("{}: the module {}: {}", formats::printable(path),
                                       formats::in_quotes(all[n].name), problem.what()));

@@ -97,8 +97,8 @@ tuple_reply shard::put(std::vector<item>& items) {
                                            : one.holds;
     if (held != one.holds) {
       return refusal(fmt::format(
-          "the key {} holds a {}, not a {}; take all its tuples first, or use another key",
-          formats::in_quotes(one.key), name_of(held), name_of(one.holds)));
+          "the key {} holds a {}, not a {}; put it as a {}, or take all its tuples first",
+          formats::in_quotes(one.key), name_of(held), name_of(one.holds), name_of(held)));
     }
   }
   auto hint = bins_.end();

@@ -87,7 +87,8 @@ exit_code drain(const invocation& line) {
                                          : store::drain_host(*store, name, true);
     print_line(
         left.tasks + left.files == 0
-            ? name + " is drained"
+            ? name + (left.moving_shards + left.stranded_shards == 0 ? " is drained"
+                                                                     : " takes no more work")
             : fmt::format("{} takes no more work; it has {} running, and {} to hand to the store",
                           name, formats::counted(left.tasks, "task"),
                           formats::counted(left.files, "file")));

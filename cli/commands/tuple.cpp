@@ -2,14 +2,17 @@
 #include <fmt/core.h>
 #include <unistd.h>
 
+#include <cmath>
 #include <csignal>
 #include <faust/tuple_space.hpp>
 
-#include "advert/tuples.hpp"
+#include "advert/spaces.hpp"
 #include "cli/commands/commands.hpp"
 #include "cli/json_output.hpp"
 #include "cli/terminal.hpp"
 #include "framework/formats/text.hpp"
+#include "framework/tuple/space.hpp"
+#include "framework/tuple/surroundings.hpp"
 
 namespace faust::cli {
 namespace {
@@ -81,21 +84,35 @@ exit_code put(const invocation& line) {
   return exit_code::timed_out;
 }
 
+// JSON has no numbers that are not finite, and no text that is not UTF-8.
+bool is_faithful(const json& value) {
+  if (value.is_structured()) return std::all_of(value.begin(), value.end(), is_faithful);
+  if (value.is_string()) return formats::is_utf8(value.get_ref<const std::string&>());
+  return !value.is_number_float() || std::isfinite(value.get<double>());
+}
+
 std::string text_of(const invocation& line, const keyed<std::string>& one) {
   value_document document;
   const auto is_text =
       (static_cast<unsigned char>(one.value[0]) >> 5U) == 5 ||
       std::string_view("\xc4\xc5\xc6\xd9\xda\xdb").find(one.value[0]) != std::string_view::npos;
-  const auto typed = is_text ? json(document.parse(one.value).text()) : json_of(one.value);
-  if (!typed) throw invalid_input("it cannot be written as JSON; get it with a program");
+  const auto typed = is_text ? std::nullopt : json_of(one.value);
+  if (!is_text && !(typed && is_faithful(*typed)))
+    throw invalid_input("JSON cannot hold the value of " + formats::in_quotes(one.key) +
+                        "; get it with a program");
   const auto written = [](const json& value) {
     return value.dump(-1, ' ', false, json::error_handler_t::replace);
   };
-  if (line.has("--json")) return written({{"key", one.key}, {"value", *typed}}) + "\n";
-  auto text = is_text ? typed->get<std::string>() : written(*typed);
+  auto text = is_text ? std::string(document.parse(one.value).text()) : written(*typed);
   if (line.has("--raw")) return text;
-  return (line.has("--prefix") ? printable(one.key) + "\t" : "") +
-         (terminal_width(STDOUT_FILENO) > 0 ? printable(text) : text) + "\n";
+  if (!line.has("--json")) {
+    return (line.has("--prefix") ? printable(one.key) + "\t" : "") +
+           (terminal_width(STDOUT_FILENO) > 0 ? printable(text) : text) + "\n";
+  }
+  json shown;
+  add_bytes(shown, "key", one.key);
+  is_text ? add_bytes(shown, "value", text) : void(shown["value"] = *typed);
+  return written(shown) + "\n";
 }
 
 exit_code fetch(const invocation& line, bool takes) {
@@ -103,7 +120,17 @@ exit_code fetch(const invocation& line, bool takes) {
   const auto timeout = timeout_of(line);
   const auto most =
       static_cast<std::size_t>(line.integer("--count", 1, store::longest_batch).value_or(1));
-  const tuple_space space(line.operands[0]);
+  if (line.has("--raw") && line.has("--json"))
+    throw invalid_input("--raw and --json are two forms; leave out one");
+  const auto& name = line.operands[0];
+  tuples::check_space_name(name);
+  if (!tuples::is_in_task() && !store::find_space(*tuples::shared_store(), name)) {
+    const bool waits = timeout > tuple_space::duration::zero();
+    tell("there is no space " + formats::in_quotes(name) +
+         (waits ? " yet, so this makes it, and waits" : ""));
+    if (!waits) return exit_code::timed_out;
+  }
+  const tuple_space space(name);
   const auto key =
       line.has("--prefix") ? tuple_key::prefix(line.operands[1]) : tuple_key(line.operands[1]);
   // What cannot be written goes back.

@@ -120,8 +120,10 @@ exit_code ls(const invocation& line) {
   for (const auto& [key, holds, count] :
        space.keys(line.operands.size() > 1 ? line.operands[1] : "")) {
     const std::string kind(store::key_kind_names.at(static_cast<std::size_t>(holds)));
-    line.has("--json") ? all.push_back({{"key", key}, {"holds", kind}, {"tuples", count}})
-                       : table.push_back({printable(key), kind, std::to_string(count)});
+    table.push_back({printable(key), kind, std::to_string(count)});
+    if (!line.has("--json")) continue;
+    add_bytes(all.emplace_back(), "key", key);
+    all.back().update({{"holds", kind}, {"tuples", count}});
   }
   line.has("--json") ? print_json(all) : print_table(table);
   return exit_code::success;

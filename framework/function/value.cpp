@@ -62,8 +62,7 @@ std::string describe(const msgpack::object& found) {
 
 [[noreturn]] void mismatch(const void* object, const std::string& wanted) {
   throw invalid_input(
-      fmt::format("a value has {} where its type has {}; ask for the type that the "
-                  "function returned",
+      fmt::format("a value has {} where its type has {}; ask for the type that it was made with",
                   describe(at(object)), wanted));
 }
 

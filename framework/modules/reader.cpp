@@ -74,7 +74,9 @@ class reader : formats::xml_walker {
       throw invalid_input("there is no <simulation>; add one, with a <module> in it");
     for (const auto& [name, use] : boundaries_) {
       if (use.is_read && !use.is_written)
-        read_.notes.push_back("no module may write the boundary " + in_quotes(name));
+        read_.notes.push_back(
+            fmt::format("note: the boundary {} of line {} is read, but no module writes it",
+                        in_quotes(name), use.line));
     }
     return std::move(read_);
   }

@@ -35,7 +35,7 @@ std::string kind_of(const store::space_record& space) {
   return fmt::format(
       "hosted in {} of {}{}{}", formats::counted(space.shards, "shard"),
       formats::format_size(space.memory), space.copies == 1 ? "" : " with two copies",
-      space.hosts.empty() || space.is_pinned ? "" : " on " + formats::joined(space.hosts, ","));
+      space.hosts.empty() || space.is_pinned ? "" : " for " + formats::joined(space.hosts, ","));
 }
 
 void expect_alike(const store::space_record& found, const store::space_record& wanted) {
@@ -135,7 +135,8 @@ void space::know(store::space_record found) {
 }
 
 void space::dispose() {
-  if (auto found = is_known_ ? std::nullopt : store::find_space(*store_, id_)) know(std::move(*found));
+  if (auto found = is_known_ ? std::nullopt : store::find_space(*store_, id_))
+    know(std::move(*found));
   if (rights_)
     throw access_denied(
         "a module may not dispose of its simulation's space; purge the job instead");

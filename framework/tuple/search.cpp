@@ -33,12 +33,13 @@ class space::search {
         first_(count_ > 1 ? static_cast<int>(owner_.turn_++ % static_cast<unsigned>(count_))
                           : owner_.shard_of(wanted_.key)) {}
 
-  std::pair<std::vector<item>, int> run() {
+  haul run() {
     try {
       for (int round = 0;; ++round) {
         const bool is_last = clock::now() >= deadline_;
-        if (auto found = look_everywhere(round, is_last); !found.first.empty() || is_last) {
+        if (auto found = look_everywhere(round, is_last); !found.items.empty() || is_last) {
           owner_.leave(own_, lines_);
+          if (count_ > 1 && !found.items.empty()) top_up(found);
           return found;
         }
         wait(round);
@@ -79,15 +80,34 @@ class space::search {
     }
   }
 
-  std::pair<std::vector<item>, int> look_everywhere(int round, bool is_last) {
+  haul look_everywhere(int round, bool is_last) {
     wanted_.stays = !is_last && (count_ == 1 || round > 0);
     wanted_.patience = is_parked() ? patience_until(deadline_, round == 0) : 0ms;
     if (wanted_.stays && !owner_.shards_) mark_ = owner_.store_->notifications().arm();
     for (int n = 0; n < count_; ++n) {
       const int shard = count_ == 1 ? first_ : (first_ + n) % count_;
-      if (auto items = look(shard); !items.empty()) return {std::move(items), shard};
+      if (auto items = look(shard); !items.empty()) return {std::move(items), {shard}};
     }
     return {};
+  }
+
+  // From the other shards, with no more waiting.
+  void top_up(haul& found) try {
+    const auto most = wanted_.most;
+    wanted_.stays = false;
+    auto size = bytes_in(found.items);
+    for (int n = 1; n < count_ && !own_.is_spent && size < store::largest_batch; ++n) {
+      if ((wanted_.most = most - std::ssize(found.items)) == 0) return;
+      const int shard = (found.shards[0] + n) % count_;
+      auto more = look(shard);
+      size += bytes_in(more);
+      if (!more.empty()) found.shards.push_back(shard);
+      std::ranges::move(more, std::back_inserter(found.items));
+    }
+  } catch (const shard_lost&) {
+    // What was taken is not to be lost with it, so the error is left to a later call.
+    if (wanted_.what == verb::read) throw;
+    own_.is_spent = true;
   }
 
   void await_hint() {
@@ -131,8 +151,7 @@ class space::search {
   job::pause cores_;
 };
 
-std::pair<std::vector<item>, int> space::find(caller& own, tuple_request wanted,
-                                              time_point deadline) {
+space::haul space::find(caller& own, tuple_request wanted, time_point deadline) {
   return search(*this, own, std::move(wanted), deadline).run();
 }
 

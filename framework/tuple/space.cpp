@@ -18,12 +18,6 @@ constexpr std::size_t large_receipt = 4096;
 // Others wait for a durable space meanwhile.
 constexpr std::size_t longest_part = 10'000;
 
-std::size_t bytes_in(const std::vector<item>& items) {
-  std::size_t total = 0;
-  for (const auto& one : items) total += one.key.size() + one.value.size();
-  return total;
-}
-
 }  // namespace
 
 /// One that is left by an exception may be in a line, or have an answer on its way, so it is not
@@ -55,6 +49,13 @@ class space::borrowed {
 
 space::~space() {
   for (const auto& own : idle_) leave(*own, own->large_receipts);
+}
+
+void space::expect_tuples() const {
+  if (record_.object.empty() || record_.object == "channel") return;
+  throw invalid_input(
+      fmt::format("{} is a shared {}, which a put or a get would break; read it instead",
+                  formats::in_quotes(record_.name), record_.object));
 }
 
 void space::guard(std::string_view key, bool is_prefix, bool writes) const {
@@ -138,6 +139,7 @@ void space::leave(caller& own, const std::set<int>& shards) try {
 std::vector<std::size_t> space::put(std::vector<item> items, time_point deadline) {
   if (items.empty()) return {};
   const borrowed own(*this);
+  expect_tuples();
   struct load {
     std::vector<std::size_t> places;
     std::size_t sent = 0;
@@ -196,8 +198,9 @@ bool space::fetch(tuple_request wanted, bool is_tied, time_point deadline,
   const borrowed own(*this);
   guard(wanted.key, wanted.is_prefix, false);
   const bool takes = wanted.what == verb::take;
+  if (takes) expect_tuples();
   const auto tied_to = wanted.tie = takes && is_tied ? tie() : 0;
-  auto [items, shard] = find(*own, std::move(wanted), deadline);
+  auto [items, shards] = find(*own, std::move(wanted), deadline);
   if (items.empty()) return false;
   std::vector<keyed<std::string>> found;
   found.reserve(items.size());
@@ -205,7 +208,9 @@ bool space::fetch(tuple_request wanted, bool is_tied, time_point deadline,
   try {
     accept(found);
   } catch (...) {
-    if (takes) ask(*own, shard, {.what = verb::undo, .tie = tied_to});
+    for (const int shard : shards) {
+      if (takes) ask(*own, shard, {.what = verb::undo, .tie = tied_to});
+    }
     throw;
   }
   return true;

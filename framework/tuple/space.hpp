@@ -52,11 +52,16 @@ class space {
     tuples::routes routes;
     std::set<int> large_receipts;  // by their shards
   };
+  struct haul {
+    std::vector<store::item> items;
+    std::vector<int> shards;  // that they came from
+  };
   class borrowed;
   class search;
 
   void know(store::space_record found);
   [[noreturn]] void refuse_as_gone() const;
+  void expect_tuples() const;
   void guard(std::string_view key, bool is_prefix, bool writes) const;
   [[nodiscard]] int shard_of(std::string_view key) const;
   std::int64_t tie();
@@ -67,9 +72,8 @@ class space {
 
   // search.cpp
   static std::chrono::milliseconds patience_until(time_point deadline, bool is_first);
-  /// With the shard that they came from. None if the time is up.
-  std::pair<std::vector<store::item>, int> find(caller& own, store::tuple_request wanted,
-                                                time_point deadline);
+  /// None if the time is up.
+  haul find(caller& own, store::tuple_request wanted, time_point deadline);
 
   std::shared_ptr<store::client> store_;
   store::space_id id_;

@@ -104,6 +104,12 @@ tuple_reply take_reply(std::string_view& bytes) {
   return {take_number(bytes, tuple_status::elsewhere), take_number(bytes), take_items(bytes)};
 }
 
+std::size_t bytes_in(const std::vector<item>& items) {
+  std::size_t total = 0;
+  for (const auto& one : items) total += one.key.size() + one.value.size();
+  return total;
+}
+
 tuple_reply refusal(std::string why) {
   return {tuple_status::refused, 0, {{"", key_kind::queue, std::move(why)}}};
 }

@@ -35,6 +35,7 @@ void write(std::string& to, const tuple_reply& reply);
 shard_request take_request(std::string_view& bytes);
 tuple_reply take_reply(std::string_view& bytes);
 
+std::size_t bytes_in(const std::vector<item>& items);
 tuple_reply refusal(std::string why);
 
 }  // namespace faust::tuples

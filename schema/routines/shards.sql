@@ -57,7 +57,7 @@ begin
     for number in 0..s.shards - 1 loop
       if not add_replica(s, number, copy = 1, true) then
         perform refuse(format(case when copy = 1
-          then 'no host is up to hold the space "%s"; start one with `faust up`, or see `faust host ls`'
+          then 'no host that may hold the space "%s" is up and not drained; see `faust host ls`'
           else 'two copies of the space "%s" need two hosts, and one is up; add another, or keep one copy' end, s.name));
       end if;
     end loop;

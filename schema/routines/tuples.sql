@@ -70,7 +70,7 @@ begin
     from numbered)
   select key, held, holds into clash from numbered where held <> holds and not are_returning limit 1;
   if found then
-    perform refuse(format('the key "%s" holds a %s, not a %s; take all its tuples first, or use another key',
+    perform refuse(format('the key "%s" holds a %s, not a %s; put it as a %2$s, or take all its tuples first',
                           encode(clash.key, 'escape'), clash.held, clash.holds));
   end if;
   if exists (select from tuple_waiter where space = space_id) then

@@ -4,6 +4,7 @@
 #include <faust/faust.hpp>
 
 #include "advert/companion.hpp"
+#include "framework/formats/text.hpp"
 #include "tests/support/cluster.hpp"
 
 namespace faust::test {
@@ -201,11 +202,15 @@ TEST_F(LongDeployment, AnotherUserFindsNoSecretAndNoWayIntoTheStore) {
   add_host("a", {.with_postgres = true});
   ok_on("a", "chmod 755 .; mkdir -p .local/state; chmod 755 .local .local/state");
   ok("faust up --cores 0; faust host add a; TOKEN=hush-hush faust run --env KEY=hush-too -- true");
-  const auto socket = ok_on("a", "find ~ -name .s.PGSQL.5432");
-  const auto query = fmt::format("psql -Atc 'select 1' -h '{}' -U faust postgres",
-                                 socket.substr(0, socket.rfind('/')));
-  EXPECT_EQ(ok_on("a", query), "1");
-  EXPECT_THAT(sh_on("a", query, "bob").err, HasSubstr("Permission denied"));
+  // The tunnel's, and the one for tasks.
+  const auto sockets = ok_on("a", "find ~ -name .s.PGSQL.5432");
+  EXPECT_EQ(formats::split(sockets, '\n').size(), 2);
+  for (const auto socket : formats::split(sockets, '\n')) {
+    const auto query = fmt::format("psql -Atc 'select 1' -h '{}' -U faust postgres",
+                                   socket.substr(0, socket.rfind('/')));
+    EXPECT_EQ(ok_on("a", query), "1");
+    EXPECT_THAT(sh_on("a", query, "bob").err, HasSubstr("Permission denied"));
+  }
   EXPECT_EQ(ok_on("a", "find ~ada/.local/state -mindepth 2 -readable 2>/dev/null || true", "bob"),
             "");
   const auto key = sql("select peer_key from faust.identity");

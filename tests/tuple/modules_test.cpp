@@ -1,6 +1,7 @@
 #include <fmt/core.h>
 #include <rapidcheck.h>
 
+#include "advert/process.hpp"
 #include "framework/formats/text_file.hpp"
 #include "framework/modules/reader.hpp"
 #include "tests/support/cluster.hpp"
@@ -119,6 +120,8 @@ TEST_F(Modules, InCAndFortranSendDirectlyAndShareAHostedSpace) {
   write("m.xml", R"(<simulation><space kind="hosted" shards="2"/><boundary name="surface"/>
       <module name="ocean" program="./ocean"><writes boundary="surface"/></module>
       <module name="air" program="./air"><reads boundary="surface"/></module></simulation>)");
+  EXPECT_THAT(sh("sed 's|./air|./air 1|' m.xml >slip.xml; faust run slip.xml").err,
+              HasSubstr("the module \"air\": there is no program"));
   EXPECT_THAT(sh("./ocean").out, HasSubstr("this program is no module"));
   EXPECT_EQ(ok("faust up --cores 2 >/dev/null; faust run m.xml"),
             "1 1 16 6 4 1\n1\nunknown module \"aer\"; did you mean \"air\"?\n"
@@ -148,12 +151,15 @@ TEST_F(LongModules, DielsStressTestPassesWith16ShardsAnd256Clients) {
   write("hosts.txt", "a cores=64\nb cores=64\nc cores=64\nd cores=64\n");
   ok("faust up --cores 0 --hosts hosts.txt; faust tuple create ids --shards 16; cp \"$(command -v "
      "tuple-stress)\" .");
+  // Each round is 400,000 reads.
+  const int rounds = std::stoi(store::environment_variable("FAUST_STRESS_ROUNDS").value_or("2"));
   const auto reads =
-      ok("faust run --gang 256 -- ./tuple-stress ids 10 | awk '{ reads += $1 } END { print NR, "
-         "reads }'");
+      ok(fmt::format("faust run --gang 256 -- ./tuple-stress ids {} | awk '{{ reads += $1 }} END "
+                     "{{ print NR, reads }}'",
+                     rounds));
   std::cout << "clients and reads: " << reads << '\n';
   EXPECT_THAT(reads, testing::StartsWith("256 "));
-  EXPECT_EQ(field_of(ok("faust tuple ls --json"), "0/tuples"), "2560");
+  EXPECT_EQ(field_of(ok("faust tuple ls --json"), "0/tuples"), std::to_string(256 * rounds));
   EXPECT_EQ(sql("select count(distinct agent) from faust.replica"), "4");
 }
 

@@ -67,6 +67,7 @@ TEST_F(SharedObjects, AChannelJoinsFunctionsOnOneCoreAndANameJoinsPrograms) {
   EXPECT_THAT(refusal_of([] { atom<int>::create(0, {"words"}); }),
               HasSubstr("name of a shared channel"));
   atom<int>::create(1, {"first"});
+  EXPECT_THAT(sh("faust tuple get first ''").err, HasSubstr("would break"));
   EXPECT_EQ(atom<int>::create(2, {"first"}).get(), 1);
   EXPECT_THAT(refusal_of([] { static_cast<void>(atom<int>().get()); }),
               HasSubstr("refers to nothing"));

@@ -1,6 +1,7 @@
 // What holds for both kinds of space.
 #include <fmt/core.h>
 
+#include <cmath>
 #include <csignal>
 #include <deque>
 #include <random>
@@ -120,6 +121,12 @@ TEST_P(Tuples, ValuesAreTypedOrRawAndOneOfAnotherTypeStays) {
   EXPECT_EQ(ok("faust tuple read s n --json"), R"({"key":"n","value":42})");
   EXPECT_EQ(sh("faust tuple get s n >/dev/full").code, 1);
   EXPECT_EQ(space.get<int>("n"), 42);
+  EXPECT_EQ(ok("faust tuple read s raw --json"), R"({"key":"raw","value_hex":"6100ff"})");
+  space.put("nan", std::vector{0.0, std::nan("")});
+  EXPECT_THAT(sh("faust tuple get s nan").err, HasSubstr("JSON cannot hold"));
+  EXPECT_TRUE(std::isnan(space.get<std::vector<double>>("nan").at(1)));
+  EXPECT_EQ(sh("faust tuple get typo k --timeout 0s").code, 3);
+  EXPECT_EQ(listed("typo", "name"), "(none)");
   EXPECT_EQ(sh("faust tuple get s raw --raw").out, std::string("a\0\377", 3));
   EXPECT_EQ(sh("faust tuple get s raw --timeout 10ms").code, 3);
 
@@ -139,6 +146,10 @@ TEST_P(Tuples, ABatchOfManyKeysIsListedAndTakenByPrefix) {
   space.put("cellar", -1);
   EXPECT_EQ(space.keys("cell/").size(), all.size());
   EXPECT_EQ(listed("s", "tuples"), "10001");
+  EXPECT_THAT(refusal_of([&] { space.get_many<std::string>(tuple_key::prefix("cell/"), 9000); }),
+              HasSubstr("stays there"));
+  EXPECT_EQ(space.read_many<int>(tuple_key::prefix("cell/"), 20'000).size(), all.size());
+  EXPECT_EQ(space.read_many<int>(tuple_key::prefix("cell/"), 9000).size(), 9000);
   std::map<std::string, int> taken;
   while (taken.size() < all.size()) {
     for (const auto& [key, value] : space.get_many<int>(tuple_key::prefix("cell/"), 3000))

@@ -221,7 +221,7 @@ class shared_sequence : public shared_object {
         if (encoded_page.size() >= page_bytes) end_page();
       }
       if (!encoded_page.empty()) end_page();
-      made.space().put("starts", starts);
+      made.replace("starts", to_bytes(starts));
     } catch (...) {
       made.dispose();
       throw;
