@@ -26,6 +26,7 @@ listener::mark listener::arm() {
 
 void listener::read(std::unique_lock<std::mutex>& lock, clock::time_point deadline) {
   reading_ = true;
+  const auto before = count_;
   lock.unlock();
   const bool readable = link_->wait(deadline);
   lock.lock();
@@ -42,7 +43,7 @@ void listener::read(std::unique_lock<std::mutex>& lock, clock::time_point deadli
     link_.reset();
     ++count_;
   }
-  heard_.notify_all();
+  if (count_ != before) heard_.notify_all();
 }
 
 void listener::wait(mark since, clock::time_point deadline) {
@@ -54,6 +55,8 @@ void listener::wait(mark since, clock::time_point deadline) {
       heard_.wait_until(lock, deadline);
     }
   }
+  // Another thread is to read on. They may be a thousand, so not all are woken for that.
+  if (!reading_) heard_.notify_one();
 }
 
 bool listener::heard_done(std::int64_t job, mark since) {

@@ -94,15 +94,20 @@ int main(int argc, char** argv) {
     std::ranges::sort(ratios);
     return ratios[4];
   };
+  const auto best_rate = [&] {
+    double best = 0;
+    for (int n = 0; n < 5; ++n) best = std::max(best, s.async(singly, large, count / 2).get());
+    return best;
+  };
   constexpr int waiters = 1000;
   s.async(stock, space, 0, 1000).get();
   s.async(stock, large, 0, 1000).get();
-  const auto before = s.async(singly, large, count).get();
+  const auto before = best_rate();
   const auto waiting = s.async(await_all, large, waiters);
   for (std::size_t ready = 0; ready < waiters;)
     ready += large.get_many<int>("ready", waiters).size();
   std::cout << R"({"waiters":)" << costs_over_small() << R"(,"waiters, against none anywhere":)"
-            << before / s.async(singly, large, count).get();
+            << before / best_rate();
   for (int n = 0; n < waiters; ++n) large.put("other" + std::to_string(n), 1);
   waiting.get();
   s.async(stock, large, 1000, 1'000'000).get();

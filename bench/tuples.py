@@ -38,7 +38,9 @@ def redis(*settings: str) -> Iterator[int]:
 def redis_rate(port: int, count: int, depth: int) -> float:
     seconds = 0.0
     for call in (["lpush", "list", "xxx"], ["blpop", "list", "0"]):
-        rows = output("redis-benchmark", "-p", port, "-c", 1, "-n", count, "-P", depth, "--csv", *call)
+        rows = output(
+            "redis-benchmark", "-p", port, "-c", 1, "-n", count, "-P", depth, "--csv", *call
+        )
         seconds += 1 / float(list(csv.reader(rows.splitlines()))[1][1])
     return 2 / seconds
 
@@ -47,7 +49,9 @@ def pgbench_rate() -> float:
     uri = output(FAUST, "uri").strip()
     output("psql", "-q", uri, "-c", "create table faust.row (value text)")
     Path("insert.sql").write_text("insert into faust.row values ('xxx')")
-    found = re.search(r"tps = ([\d.]+)", output("pgbench", "-n", "-f", "insert.sql", "-t", 4000, uri))
+    found = re.search(
+        r"tps = ([\d.]+)", output("pgbench", "-n", "-f", "insert.sql", "-t", 4000, uri)
+    )
     assert found
     output("psql", "-q", uri, "-c", "drop table faust.row")
     return float(found[1])

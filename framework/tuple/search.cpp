@@ -113,7 +113,7 @@ class space::search {
   void await_hint() {
     // Waiters may be many, so they ask the store ever more seldom. It calls them.
     static std::atomic<int> waiting = 0;
-    const auto longest = std::min<clock::duration>(is_in_task() ? 16s : 500ms * (waiting + 1), 16s);
+    const auto longest = std::min<clock::duration>(is_in_task() ? 30s : 500ms * (waiting + 1), 30s);
     auto pause =
         std::clamp<clock::duration>((clock::now() - began_) * (1 + waiting / 16), 100ms, longest);
     if (look_again_in_)
@@ -123,7 +123,9 @@ class space::search {
     const auto until = std::min(deadline_, clock::now() + pause);
     const std::shared_ptr<void> counted((++waiting, nullptr), [](auto) { --waiting; });
     auto& hints = owner_.store_->notifications();
-    const auto slice = job::running_task::current() == nullptr ? longest : 250ms;
+    const auto slice = job::running_task::current() == nullptr
+                           ? longest
+                           : std::min<clock::duration>(250ms * (1 + waiting / 64), 4s);
     for (auto next = clock::now() + brief_wait;
          !hints.wait_for(own_.id, mark_, std::min(until, next)) && next < until; next += slice)
       cores_.begin();

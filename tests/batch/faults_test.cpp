@@ -163,10 +163,12 @@ TEST_F(LongPoolFaults, DownAlsoCancelsWhatADeadHeadHasLeft) {
 TEST_F(LongPoolFaults, ResultsOfAnAllocationThatEndedWhileTheStoreWasAwayArriveThroughItsHead) {
   start_with_head("n1");
   ok("faust pool add slurm --via head --nodes 1 -t 12s");
-  ok(fmt::format(
-      "faust submit -J work --out made --shell -- '{}; seq 50000 >made; echo $FAUST_ATTEMPT'",
-      cluster_gate()));
-  await_state("work", "running");
+  ok(
+      fmt::format("faust submit -J work --out made --shell -- 'echo >{}/began; {}; seq 50000 "
+                  ">made; echo $FAUST_ATTEMPT'",
+                  shared().string(), cluster_gate()));
+  // The store counts it as running before its node has heard of it.
+  await_file(shared() / "began");
   cut(here);
   open_cluster_gate();
   await_empty_queue();
