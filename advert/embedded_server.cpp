@@ -54,7 +54,6 @@ log_min_error_statement = panic
 
 constexpr std::uintmax_t largest_log = 8U << 20U;
 
-// An agent has one, and up to four while it moves files.
 int most_connections() {
   const auto chosen = environment_variable("FAUST_STORE_CONNECTIONS").value_or("250");
   char* end = nullptr;

@@ -36,4 +36,3 @@ target_link_libraries(faust_keeper PUBLIC faust_log faust_monitor faust_remote)
 
 add_executable(faust-agent main.cpp)
 target_link_libraries(faust-agent PRIVATE faust_agent_parts faust_keeper CLI11::CLI11)
-target_link_options(faust-agent PRIVATE LINKER:--gc-sections)

@@ -57,6 +57,13 @@ std::vector<std::string> gang_variables(const store::gang_start& gang, std::int6
           "FAUST_PEER_HOSTS=" + formats::joined(gang.hosts, ","), "FAUST_GANG_KEY=" + gang.key};
 }
 
+// Empty for a worker, which has one task after another.
+std::string attempt_variable(const store::launch& job, const store::attempt_key& attempt) {
+  if (job.function) return fmt::format("{}=", store::task_variable);
+  return fmt::format("{}={} {} {} {}", store::task_variable, attempt.job, attempt.at,
+                     attempt.generation, attempt.number);
+}
+
 // Of two variables with one name, the later stays.
 std::string merged_environment(const std::vector<std::string>& inherited,
                                const std::vector<std::string>& own) {
@@ -233,11 +240,7 @@ prepared_task prepare(const std::shared_ptr<const store::granted_job>& of,
        "FAUST_SPEED=" + place.speed, fmt::format("FAUST_CORES={}", granted.needs.cores),
        fmt::format("{}={}", store::agent_mark, place.agent_folder.native())});
   variables.push_back(fmt::format("{}={}", store::task_store_variable, place.store_uri));
-  // A worker has one task after another.
-  variables.push_back(job.function
-                          ? fmt::format("{}=", store::task_variable)
-                          : fmt::format("{}={} {} {} {}", store::task_variable, attempt.job,
-                                        attempt.at, attempt.generation, attempt.number));
+  variables.push_back(attempt_variable(job, attempt));
   if (granted.gang)
     std::ranges::move(gang_variables(*granted.gang, values.index), std::back_inserter(variables));
   work.environment = merged_environment(inherited, variables);

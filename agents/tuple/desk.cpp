@@ -129,13 +129,12 @@ bool desk::would_overfill(const tuple_request& swap) {
 // Until no key has both tuples and waiters, and no producer has room.
 void desk::go_on(time_point now) {
   for (;;) {
-    for (std::size_t n = 0; n < arrivals_.size(); ++n) {
-      const auto key = std::move(arrivals_[n]);
+    for (const auto& key : std::exchange(arrivals_, {})) {
       for (waiter* one = nullptr;
            (one = first_waiter(key)) != nullptr && state_.has_tuples(key, false);)
         serve(*one, key, now);
     }
-    arrivals_.clear();
+    if (!arrivals_.empty()) continue;
     if (producers_.empty()) return;
     const auto chosen = has_room_for(producers_.front().asked)
                             ? producers_.begin()

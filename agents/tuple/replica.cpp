@@ -65,11 +65,12 @@ void replica::take_role(const store::replica_record& role, time_point now) {
   if (!desk_) {
     incoming_.reset();
     epoch_ = role.epoch;
-    desk_.emplace(
-        state_, memory_,
-        desk::outlets{[this](const auto& change) { log(change); },
-                      [this](asker to, const auto& answer) { reply(std::move(to), answer); }},
-        now, first_ticket());
+    desk_.emplace(state_, memory_,
+                  desk::outlets{[this](const auto& change) { log(change); },
+                                [this](auto&& to, const auto& answer) {
+                                  reply(std::forward<decltype(to)>(to), answer);
+                                }},
+                  now, first_ticket());
   }
   auto before = std::exchange(followers_, {});
   for (const auto& record : role.followers) {

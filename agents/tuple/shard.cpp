@@ -57,7 +57,7 @@ void shard::add(item& one, bool is_returning, bin_place& hint) {
 
 void shard::give_back(std::vector<item>& items) {
   auto hint = bins_.end();
-  for (auto one = items.rbegin(); one != items.rend(); ++one) add(*one, true, hint);
+  std::for_each(items.rbegin(), items.rend(), [&](item& one) { add(one, true, hint); });
 }
 
 std::vector<item> shard::find(const tuple_request& request, bool takes) {
@@ -245,9 +245,9 @@ void shard::follow(tuple_request& request) {
   } else if (auto ended = holds_.extract(request.tie); ended && request.what == verb::settle) {
     const bool has_succeeded = request.most != 0;
     if (!has_succeeded) failed_ties_.insert(request.tie);
-    for (auto one = ended.mapped().rbegin(); one != ended.mapped().rend(); ++one) {
-      bytes_ -= bytes_of(one->items);
-      if (!has_succeeded) give_back(one->items);
+    for (auto& all = ended.mapped(); !all.empty(); all.pop_back()) {
+      bytes_ -= bytes_of(all.back().items);
+      if (!has_succeeded) give_back(all.back().items);
     }
   }
 }

@@ -41,7 +41,9 @@ std::vector<std::size_t> tuple_space::put_encoded(std::vector<detail::encoded_tu
                                                   duration timeout) const {
   std::vector<store::item> items;
   items.reserve(tuples.size());
-  for (auto& [key, value] : tuples) {
+  for (auto& one : tuples) {
+    const auto& key = one.key;
+    auto value = std::move(one.value);
     if (key.get_kind() == tuple_key::kind::prefix)
       throw invalid_input("a prefix is for a get or a read; put under a whole key");
     if (value.empty())

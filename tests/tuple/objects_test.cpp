@@ -80,7 +80,7 @@ TEST_F(SharedObjects, AValueReachesAHostOnceAndLeavesItsCacheAgain) {
   const auto in_cache = [&] {
     return ok("find \"$FAUST_HOME\"/agents/*/cache -type f -size +19M -size -21M | wc -l");
   };
-  const auto table = shared_value<std::string>::create(std::string(20'000'000, 'x'));
+  const auto table = shared_value<std::string>::create(std::string().append(20'000'000, 'x'));
   const auto look_up = [](int at, const shared_value<std::string>& text) {
     return text.get().size() + at;
   };
