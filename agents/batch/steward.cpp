@@ -90,7 +90,8 @@ class steward::rounds {
     const bool in_a_hurry =
         std::ranges::any_of(pools, [this](const auto& pool) { return is_hurried(pool); });
     if (in_a_hurry && clock::now() < provide_at_) return 100ms;
-    const auto pause = std::max<clock::duration>(1s, 10 * provide(*store, by_system));
+    // A read that an outage held up says nothing of the backlog's size.
+    const auto pause = std::clamp<clock::duration>(10 * provide(*store, by_system), 1s, 5s);
     provide_at_ = clock::now() + pause;
     return in_a_hurry ? 100ms : std::chrono::ceil<std::chrono::milliseconds>(pause);
   }

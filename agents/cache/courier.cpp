@@ -59,7 +59,8 @@ delay trim_cache(depot& files, std::atomic<bool>& sweep_is_due) {
   store::forget_spare_copies(*store, files.host(),
                              files.cache().trim(sweep_is_due.exchange(false), standings));
   // A cache that is full of pinned files must not keep the store busy.
-  std::this_thread::sleep_for(10 * (clock::now() - began));
+  std::this_thread::sleep_for(
+      std::min<clock::duration>(10 * (clock::now() - began), std::chrono::minutes(1)));
   return std::nullopt;
 }
 
