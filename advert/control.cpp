@@ -19,6 +19,10 @@ std::int64_t control(client& store, action what, const std::vector<task_range>& 
   return send(store, names.at(static_cast<std::size_t>(what)), tasks, json::object());
 }
 
+std::int64_t cancel_for(client& store, cause why, const std::vector<task_range>& tasks) {
+  return send(store, "cancel", tasks, {{"causes", {name_of(why)}}});
+}
+
 std::int64_t retry(client& store, const std::vector<task_range>& tasks,
                    const std::vector<cause>& causes) {
   json names = json::array();

@@ -10,6 +10,9 @@ enum class action { cancel, hold, release, suspend, resume, purge };
 
 std::int64_t control(client& store, action what, const std::vector<task_range>& tasks);
 
+/// Cancels them, with another cause than a user's request.
+std::int64_t cancel_for(client& store, cause why, const std::vector<task_range>& tasks);
+
 /// Runs again the tasks that ended for one of the causes; with none, all that failed or were
 /// canceled. Descendants that were canceled on their account are revived, and counted.
 std::int64_t retry(client& store, const std::vector<task_range>& tasks,

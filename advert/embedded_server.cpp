@@ -271,7 +271,7 @@ void embedded_server::launch(clock::time_point deadline) const {
 void embedded_server::create_role() const {
   connection admin(where_.uri() + "&user=postgres");
   admin.execute({R"(do $$ begin
-                      if to_regrole('faust') is null then create role faust login; end if;
+                      if to_regrole('faust') is null then create role faust login createrole; end if;
                       grant create on database postgres to faust;
                     end $$)",
                  {}},

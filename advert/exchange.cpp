@@ -148,6 +148,7 @@ orders orders_in(const json& fields) {
   ordered.purged = fields["purged"].get<std::vector<job_id>>();
   ordered.ends_in = maybe_in<double>(fields["ends_in"]);
   ordered.recalls = fields["recalls"];
+  ordered.is_drained = fields["drained"];
   return ordered;
 }
 
@@ -157,6 +158,8 @@ void add_grants(const json& work, std::vector<grant>& grants) {
   of->job = launch_in(work["job"]);
   of->class_id = needs[0];
   of->needs = {needs[1], needs[2], needs[3], needs[4]};
+  of->is_nice = needs[5];
+  of->is_a_guests = needs[6];
   if (of->job.function) {
     of->arguments = argument_table(chunks_in(work["parameters"]));
   } else {
@@ -170,7 +173,14 @@ void add_grants(const json& work, std::vector<grant>& grants) {
     of->gang = grants.back().of->gang;
   }
   for (const auto& g : work["grants"])
-    grants.push_back({of, {g[0], g[1]}, g[2], g[3], g[4] == "reserved", g[5], work["after"]});
+    grants.push_back({of,
+                      {g[0], g[1]},
+                      g[2],
+                      g[3],
+                      g[4] == "reserved",
+                      g[5],
+                      work["after"],
+                      g.size() > 6 ? g[6].get<int>() : 0});
 }
 
 pushed_work push_in(const json& fields) {
@@ -237,7 +247,9 @@ call exchange_call(agent_id agent, std::int64_t sequence, std::chrono::duration<
                    bool of_one_success) {
   std::optional<std::string> offered;
   if (space) {
-    json fields = encode(space->free);
+    json fields = space->takes_tasks ? encode(space->free) : json::object();
+    if (space->with_nice) fields["with_nice"] = encode(*space->with_nice);
+    if (space->takes_errands) fields["takes_errands"] = true;
     fields["suspects"] = space->takes_suspect ? 1 : 0;
     fields["reserve"] = space->reserve;
     fields["reserve_class"] = space->reserve_class;
@@ -280,6 +292,7 @@ exchange_reply decode_exchange(const rows& result) {
   reply.has_shards = fields.contains("shards");
   reply.wants_seating = fields.contains("seating");
   reply.wants_courier = fields.contains("courier");
+  reply.must_yield = fields.contains("yield");
   reply.hungry = fields.contains("hungry");
   reply.contended = fields.contains("contended");
   return reply;
@@ -298,6 +311,7 @@ call register_call(agent_id agent, const host_offer& offer) {
                  {"facts", offer.facts},
                  {"pid", ::getpid()},
                  {"version", FAUST_VERSION}});
+  if (offer.shares) fields["shares"] = *offer.shares;
   if (const auto& node = offer.membership)
     fields.update(
         {{"allocation", node->allocation}, {"batch_id", node->batch_id}, {"age", node->age}});

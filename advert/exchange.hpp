@@ -89,10 +89,13 @@ struct room {
   int reserve_class = 0;
   std::vector<job_id> tails;  // held here, so their chains of children may be prefetched
   std::vector<std::int64_t> known_environments;
-  std::vector<match> matches;  // for the classes that the last reply asked about
-  int usable_cores = 0;        // all but those of workers that are set aside
-  double power = 0;            // of those together
-  bool has_chunks = false;     // of a loop, that it has yet to start on
+  std::vector<match> matches;             // for the classes that the last reply asked about
+  int usable_cores = 0;                   // all but those of workers that are set aside
+  double power = 0;                       // of those together
+  bool has_chunks = false;                // of a loop, that it has yet to start on
+  std::optional<amounts> with_nice = {};  // if its nice tasks gave way
+  bool takes_errands = false;
+  bool takes_tasks = true;  // otherwise only errands
 };
 
 /// Whether it tells of one success, of a job's first task, and of nothing else.
@@ -117,6 +120,8 @@ struct granted_job {
   parameter_table parameters;
   std::shared_ptr<const gang_start> gang;
   argument_table arguments = {};
+  bool is_nice = false;
+  bool is_a_guests = false;  // its user is not the agent's
 };
 
 struct grant {
@@ -127,6 +132,7 @@ struct grant {
   bool reserved = false;
   bool suspect = false;
   job_id after = 0;  // a job that the agent holds too, and that must succeed first
+  int failures = 0;
 };
 
 enum class standing { reserved, running, suspended, canceled, racing };
@@ -149,6 +155,7 @@ struct orders {
   std::vector<job_id> purged;
   std::optional<double> ends_in;  // seconds that its allocation has left for tasks
   bool recalls = true;            // what it has not started may have been changed
+  bool is_drained = false;
 };
 
 enum class agent_status { ok, resync, replaced, unknown };
@@ -177,6 +184,7 @@ struct exchange_reply {
   bool has_shards = false;
   bool wants_seating = false;  // for gangs
   bool wants_courier = false;  // there may be files to send
+  bool must_yield = false;     // its nice tasks hold room that is booked
   bool hungry = false;         // the store had too little to fill the room
   bool contended = false;      // there is work, but another agent was taking from it
 };
@@ -200,6 +208,7 @@ struct host_offer {
   std::map<std::string, std::string> facts = {};  // more for its description in the advert tree
   std::string endpoint = {};
   std::optional<node_membership> membership = {};
+  std::optional<bool> shares = {};  // unset, only the hosts of the store's founder do
 };
 
 /// Its result is the host's name.

@@ -13,8 +13,9 @@ bool host_record::is_among(const std::vector<std::string>& names) const {
          });
 }
 
-std::vector<host_record> read_hosts(client& store) {
-  return store.query({"select * from faust.read_hosts()", {}}).map([](row r) {
+std::vector<host_record> read_hosts(client& store, whose_hosts which) {
+  const call what{"select * from faust.read_hosts($1)", {which == whose_hosts::all_users}};
+  return store.query(what).map([](row r) {
     return host_record{r.text(),
                        r.text(),
                        amounts_in(r),
@@ -27,7 +28,8 @@ std::vector<host_record> read_hosts(client& store) {
                        r.text(),
                        r.integer(),
                        r.maybe(&row::real),
-                       json::parse(r.view())};
+                       json::parse(r.view()),
+                       r.text()};
   });
 }
 

@@ -27,6 +27,7 @@ struct host_record {
   std::optional<double> time_left = {};
 
   std::vector<std::string> pools = {};  // of a head
+  std::string only_user = {};           // if it is not shared
 
   [[nodiscard]] std::string pool_name() const {
     return pool.substr(pool.starts_with(batch_prefix) ? batch_prefix.size() : 0);
@@ -35,7 +36,8 @@ struct host_record {
   [[nodiscard]] bool is_among(const std::vector<std::string>& names) const;
 };
 
-std::vector<host_record> read_hosts(client& store);
+enum class whose_hosts { usable, all_users };
+std::vector<host_record> read_hosts(client& store, whose_hosts which = whose_hosts::usable);
 
 struct host_sample {
   double at = 0;

@@ -47,9 +47,11 @@ amounts amounts_in(row& columns) {
 }
 
 task_class class_in(const json& array) {
-  return {
-      array[0], {array[1], array[2], array[3], array[4]}, array[5], array[6], array[7], array[8],
-      array[9]};
+  return {array[0],  {array[1], array[2], array[3], array[4]},
+          array[5],  array[6],
+          array[7],  array[8],
+          array[9],  array[10],
+          array[11], {bytes_in(array[12]), array[13], array[14]}};
 }
 
 std::string bytes_in(const json& hex) {
@@ -100,6 +102,8 @@ launch launch_in(const json& array) {
           value_in<double>(*field++),
           value_in<std::int64_t>(*field++),
           value_in<std::string>(*field++),
+          bytes_in(*field++),
+          role_named(value_in<std::string>(*field++)),
           function_in(*field)};
 }
 

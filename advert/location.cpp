@@ -18,7 +18,14 @@ namespace {
 
 namespace fs = std::filesystem;
 
-// FNV-1a. Folder names depend on it, so it cannot be std::hash, which may change.
+fs::path default_home() {
+  if (auto state = environment_variable("XDG_STATE_HOME")) return fs::path(*state) / "faust";
+  if (auto home = environment_variable("HOME")) return fs::path(*home) / ".local/state/faust";
+  throw invalid_input("neither FAUST_HOME nor HOME is set; set FAUST_HOME to a folder of yours");
+}
+
+}  // namespace
+
 std::string short_hash(std::string_view text) {
   std::uint64_t hash = 0xcbf29ce484222325;
   for (const unsigned char c : text) hash = (hash ^ c) * 0x100000001b3;
@@ -34,14 +41,6 @@ std::string percent_encoded(std::string_view text) {
   }
   return encoded;
 }
-
-fs::path default_home() {
-  if (auto state = environment_variable("XDG_STATE_HOME")) return fs::path(*state) / "faust";
-  if (auto home = environment_variable("HOME")) return fs::path(*home) / ".local/state/faust";
-  throw invalid_input("neither FAUST_HOME nor HOME is set; set FAUST_HOME to a folder of yours");
-}
-
-}  // namespace
 
 // A socket's path is limited to about 100 bytes, and libpq takes a comma for a list of hosts.
 fs::path usable_socket_folder(const fs::path& folder) {

@@ -46,6 +46,9 @@ const std::string& boot_id();
 
 /// The folder itself, or a short link to it if a socket's path in it would be too long.
 std::filesystem::path usable_socket_folder(const std::filesystem::path& folder);
+/// FNV-1a, in hexadecimal. Folders' names depend on it, so it never changes.
+std::string short_hash(std::string_view text);
+std::string percent_encoded(std::string_view text);
 /// Of a server, or a tunnel to one, whose socket is in this folder.
 std::string socket_uri(const std::filesystem::path& folder);
 

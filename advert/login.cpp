@@ -11,8 +11,10 @@
 #include <faust/error.hpp>
 #include <map>
 #include <sstream>
+#include <utility>
 
 #include "advert/bridge.hpp"
+#include "advert/location.hpp"
 #include "advert/process.hpp"
 
 namespace faust::store {
@@ -144,6 +146,23 @@ std::string without_password(const std::string& uri) {
   given.erase("password");
   return uri.empty() ? "" : connection_string(given);
 }
+
+std::string uri_for_role(const std::string& uri, const std::string& role,
+                         const std::string& password) {
+  auto given = parse(uri);
+  const auto database = given.contains("dbname") ? given["dbname"] : given["user"];
+  for (const char* own :
+       {"user", "password", "dbname", "passfile", "sslcert", "sslkey", "sslpassword"})
+    given.erase(own);
+  std::string text = "postgresql://" + percent_encoded(role) +
+                     (password.empty() ? "" : ":" + percent_encoded(password)) + "@/" +
+                     percent_encoded(database);
+  for (char joint = '?'; const auto& [name, value] : given)
+    text += std::exchange(joint, '&') + name + "=" + percent_encoded(value);
+  return text;
+}
+
+bool has_password(const std::string& uri) { return parse(uri).contains("password"); }
 
 bool answers_at(const std::string& uri) {
   return !uri.empty() && PQping((uri + " connect_timeout=3").c_str()) == PQPING_OK;

@@ -32,7 +32,8 @@ int stored_version(connection& open, clock::time_point deadline) {
     const bool no_such_table = failure.has_code("42P01");
     if (no_such_table) return 0;
     throw store_unreachable(std::string(failure.what()) +
-                            "; log in as the role that first used this store");
+                            "; log in as the role that first used this store, or have that one "
+                            "run `faust user add`");
   }
 }
 
@@ -58,7 +59,7 @@ void migrate(const std::string& uri) {
   // A routine's arguments or result may have changed, which replacing it does not allow.
   work.exec(
       "do $$ declare f regprocedure; begin for f in select oid from pg_proc where pronamespace = "
-      "'faust'::regnamespace loop execute 'drop function ' || f; end loop; end $$");
+      "'faust'::regnamespace loop execute 'drop function ' || f || ' cascade'; end loop; end $$");
   for (const auto& step : schema::migrations().subspan(static_cast<std::size_t>(version))) {
     work.exec(std::string(step.sql));
     work.exec(fmt::format("insert into migration values ({}, {})", ++version,
@@ -66,6 +67,7 @@ void migrate(const std::string& uri) {
   }
   for (const auto& routine : schema::routines()) work.exec(std::string(routine.sql));
   work.exec("revoke execute on all functions in schema faust from public");
+  work.exec("select grant_members()");
   work.commit();
 }
 

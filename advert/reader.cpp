@@ -21,6 +21,8 @@ job_record job_in(row r) {
   job.requirements = std::move(asks.requirements);
   job.preference = std::move(asks.preference);
   job.attributes = std::move(asks.attributes);
+  job.is_nice = asks.is_nice;
+  job.must_see = std::move(asks.folder);
   job.priority = r.small_integer();
   job.walltime = r.real();
   job.throttle = r.integer();
@@ -160,13 +162,14 @@ std::vector<condition> read_conditions(client& store, const task_range& range) {
                          json::parse(r.view()).get<std::vector<std::string>>(),
                          r.maybe(&row::integer),
                          r.real(),
-                         r.flag()};
+                         r.flag(),
+                         r.text()};
       });
 }
 
 std::vector<parent_record> read_parents(client& store, job_id job) {
   return store.query({"select * from faust.read_parents($1)", {job}}).map([](row r) {
-    return parent_record{r.integer(), r.text(), r.flag()};
+    return parent_record{r.integer(), r.text(), r.flag(), r.text()};
   });
 }
 

@@ -92,6 +92,7 @@ struct condition {
   std::optional<job_id> kept_for;         // room that would do is kept for this job
   double least_time = 0;                  // that a host must have left for them
   bool was_cut_short = false;             // by an allocation's end, with nothing saved
+  std::string hold_reason = {};
 };
 
 std::vector<condition> read_conditions(client& store, const task_range& range);
@@ -100,6 +101,7 @@ struct parent_record {
   job_id leader = 0;
   std::string kind;
   bool met = false;
+  std::string node;  // its name, if it is one of a DAG
 };
 
 std::vector<parent_record> read_parents(client& store, job_id job);

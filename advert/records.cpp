@@ -23,7 +23,10 @@ const std::vector<std::string_view>& cause_names() {
                                                    "input_failed",     "input_lost",
                                                    "output_missing",   "gang",
                                                    "exception",        "caller",
-                                                   "sibling",          "outrun"};
+                                                   "sibling",          "outrun",
+                                                   "requeued",         "held",
+                                                   "removed",          "aborted",
+                                                   "outdated",         "waiting"};
   return names;
 }
 
@@ -44,6 +47,13 @@ std::string launch::folder_below(const std::string& path) const {
 namespace {
 constexpr std::array<std::string_view, 6> form_names{"calls", "map", "loop",
                                                      "fold",  "all", "first"};
+constexpr std::array<std::string_view, 4> role_names{"", "node", "final", "overseer"};
+}  // namespace
+
+std::string_view name_of(job_role role) { return role_names.at(static_cast<std::size_t>(role)); }
+
+job_role role_named(std::string_view name) {
+  return static_cast<job_role>(std::ranges::find(role_names, name) - role_names.begin());
 }
 
 std::string_view name_of(form shape) { return form_names.at(static_cast<std::size_t>(shape)); }

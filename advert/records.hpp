@@ -52,7 +52,13 @@ enum class cause {
   exception,
   caller,
   sibling,
-  outrun
+  outrun,
+  requeued,
+  held,
+  removed,
+  aborted,
+  outdated,
+  waiting
 };
 
 const std::vector<std::string_view>& cause_names();
@@ -71,6 +77,14 @@ struct amounts {
 /// Among a class's hosts, it comes before the name of a pool in which each task is a batch job.
 inline constexpr std::string_view batch_prefix = "batch:";
 
+/// A folder that a host must see, with its mark and the machine that is sure to.
+struct wanted_folder {
+  std::string path;
+  std::string mark;
+  std::string machine;
+  bool operator==(const wanted_folder&) const = default;
+};
+
 /// What tasks ask of a host. Matching is done once for each.
 struct task_class {
   int id = 0;
@@ -80,7 +94,12 @@ struct task_class {
   std::string preference;
   std::string attributes;
   std::string owner;
+  int gang_size = 0;
+  bool is_nice = false;
+  wanted_folder folder = {};
 
+  /// Its tasks take no room, on the one host that it names.
+  [[nodiscard]] bool is_of_errands() const { return needs.cores == 0; }
   [[nodiscard]] bool is_for_batch_jobs() const {
     return !hosts.empty() && hosts[0].starts_with(batch_prefix);
   }
@@ -98,6 +117,10 @@ struct function_work {
   bool duplicates = false;
   std::vector<std::string> callee_hosts = {};
 };
+
+enum class job_role { none, node, final, overseer };
+std::string_view name_of(job_role role);
+job_role role_named(std::string_view name);
 
 /// What an agent must know of a job to run its tasks. Strings are bytes; empty means unset.
 struct launch {
@@ -135,8 +158,12 @@ struct launch {
   double checkpoint_every = 0;
   std::int64_t program = 0;  // the listing of an executable with its libraries
   std::string scheme;        // if its tasks go out in chunks, which their agents keep
+  std::string condor;
+  job_role role = job_role::none;
   std::optional<function_work> function;
 
+  [[nodiscard]] bool is_step() const { return role != job_role::none && condor.empty(); }
+  [[nodiscard]] bool is_overseer() const { return role == job_role::overseer; }
   [[nodiscard]] bool is_loop() const { return function && function->shape == form::loop; }
   [[nodiscard]] bool hands_on_files() const { return !outputs.empty() || data_volume > 0; }
   /// With its placeholders, if it has any.
@@ -155,6 +182,8 @@ struct job_record : launch {
   std::string requirements;
   std::string preference;
   std::string attributes;
+  bool is_nice = false;
+  wanted_folder must_see;
   int priority = 0;
   double walltime = 0;
   std::int64_t throttle = 0;

@@ -112,6 +112,13 @@ json encode(const new_job& job, const job_links& links) {
     for (const auto& chunk : job.parameters) bytes += std::ssize(chunk.cells);
     set("argument_size", (bytes + job.size() - 1) / job.size());
   }
+  set("id", job.reserved_id);
+  set_bytes("condor", job.condor);
+  set("role", name_of(job.role));
+  set_bytes("step", job.step);
+  set("category", job.category);
+  // The end of a row with no children may be recorded by a shortcut, which ends no turn.
+  if (job.category != 0) row["widest_edge"] = 0;
   set("each_width", links.each_width);
   if (links.widest_edge) row["widest_edge"] = *links.widest_edge;
   return row;
@@ -122,15 +129,19 @@ void add_caller(json& row, const new_job& job, const attempt_key& caller) {
   row.update({{"caller", caller.job},
               {"caller_position", caller.at},
               {"caller_generation", caller.generation}});
-  if (std::error_code gone; job.folder == std::filesystem::current_path(gone)) row["folder"] = "";
+  std::error_code gone;
+  if (job.condor.empty() && job.step.empty() && job.folder == std::filesystem::current_path(gone))
+    row["folder"] = "";
 }
 
 std::string class_of(const new_job& job) {
   return fmt::format(R"({{"cores":{},"memory":{},"gpus":{},"resources":{},"hosts":{},"members":{},)"
-                     R"("requirements":{},"preference":{},"attributes":{}}})",
+                     R"("requirements":{},"preference":{},"attributes":{},"nice":{},)"
+                     R"("folder":{},"folder_mark":{},"machine":{}}})",
                      job.needs.cores, job.needs.memory, job.needs.gpus, dump(job.needs.resources),
                      dump(job.hosts), job.gang_size, dump(job.requirements), dump(job.preference),
-                     dump(job.attributes));
+                     dump(job.attributes), job.is_nice, dump(to_hex(job.must_see.path)),
+                     dump(job.must_see.mark), dump(job.must_see.machine));
 }
 
 // The application is waiting for each job before it submits the next, and this one is plain.
@@ -140,7 +151,8 @@ bool may_be_pushed(const submission& batch) {
          !batch.caller && job.size() == 1 && job.positions[0].lo == 0 && job.key.empty() &&
          job.parameters.empty() && job.added_variables.empty() && job.own_inputs.empty() &&
          !job.submitted_held && !job.no_rerun && job.gang_size == 0 && job.cancellation.empty() &&
-         job.scheme.empty() && (!job.program_files || !job.common_inputs) &&
+         job.scheme.empty() && job.reserved_id == 0 && !job.is_nice &&
+         (!job.program_files || !job.common_inputs) &&
          (!job.function || (job.function->shape == form::calls && job.large_values.empty()));
 }
 
@@ -237,6 +249,8 @@ std::string submitter::send(const submission& batch) {
   array_text values;
   array_text listing_ids;
   for (const auto id : listings) listing_ids.add(id);
+  array_text categories;
+  for (const auto& [id, most] : batch.categories) categories.add({{"id", id}, {"most", most}});
   std::vector<std::string_view> blobs;
   std::size_t blob_bytes = 0;
 
@@ -251,6 +265,7 @@ std::string submitter::send(const submission& batch) {
       row["added_environment"] =
           *environments.insert(intern_environment(job.added_variables)).first;
     }
+    if (job.exports_environment) row["added_environment"] = environment;
     if (batch.caller) add_caller(row, job, *batch.caller);
     jobs.add(row);
     for (const auto& value : job.large_values)
@@ -277,11 +292,11 @@ std::string submitter::send(const submission& batch) {
   return store_.change(
       may_be_pushed(batch) ? "push" : "submit",
       fmt::format(
-          R"({{"application":{},"watcher":{},"awaits_plan":{},"environments":{}{}{}{}{}{}{}}})",
+          R"({{"application":{},"watcher":{},"awaits_plan":{},"environments":{}{}{}{}{}{}{}{}}})",
           application, watcher.dump(), batch.awaits_plan, json(environments).dump(),
           jobs.as_field("jobs"), edges.as_field("edges"), chunks.as_field("parameters"),
           inputs.as_field("inputs"), values.as_field("value_listings"),
-          listing_ids.as_field("listings")),
+          listing_ids.as_field("listings"), categories.as_field("categories")),
       blobs);
 }
 

@@ -34,6 +34,11 @@ struct new_job : job_record {
   std::shared_ptr<const listing> program_files = {};
   std::vector<std::shared_ptr<const large_value>> large_values = {};
   std::vector<std::int64_t> fingerprints = {};
+
+  job_id reserved_id = 0;
+  std::string step = {};
+  std::int64_t category = 0;
+  bool exports_environment = false;  // the submitter's, to every host
 };
 
 /// Jobs to add together. Within it, the n-th job's id is placeholder(n).
@@ -48,12 +53,13 @@ struct submission {
   std::vector<edge> edges;      // no two alike
   std::vector<std::string> environment;
   int umask = 0;
-  bool watched = false;                     // the client's listener is to hear of their end
-  std::optional<std::string> holder;        // the host that can read the inputs where they lie
-  std::vector<const file_entry*> deposits;  // inputs that the store is to hold
-  bool awaits_plan = false;                 // the submitter goes on to plan them
-  std::optional<attempt_key> caller = {};   // the task that submits them
-  bool deposits_libraries = false;          // the system's too, as the holder may go away
+  bool watched = false;                         // the client's listener is to hear of their end
+  std::optional<std::string> holder;            // the host that can read the inputs where they lie
+  std::vector<const file_entry*> deposits;      // inputs that the store is to hold
+  bool awaits_plan = false;                     // the submitter goes on to plan them
+  std::optional<attempt_key> caller = {};       // the task that submits them
+  bool deposits_libraries = false;              // the system's too, as the holder may go away
+  std::map<std::int64_t, int> categories = {};  // by reserved id: how many rows may go at once
 };
 
 struct accepted_job {

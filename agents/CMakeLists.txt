@@ -19,7 +19,9 @@ target_link_libraries(faust_shards PUBLIC faust_cache faust_route)
 
 faust_part(faust_agent_parts
   agent.cpp alarms.cpp backlog.cpp enrolment.cpp event_loop.cpp mailbox.cpp orders.cpp outbox.cpp
-  output_files.cpp planner.cpp store_link.cpp
+  output_files.cpp planner.cpp store_link.cpp yielding.cpp
+  sharing/flock.cpp sharing/owner_policy.cpp sharing/presence.cpp
+  execute/condor_outputs.cpp execute/condor_preparation.cpp execute/condor_surroundings.cpp
   batch/broker.cpp batch/clerk.cpp batch/dossier.cpp batch/glide_in.cpp batch/purchaser.cpp
   batch/node_program.cpp batch/steward.cpp relay/relay.cpp execute/checkpoints.cpp execute/porter.cpp
   execute/capture.cpp execute/channel.cpp execute/crew.cpp execute/inputs.cpp execute/ledger.cpp
@@ -28,7 +30,7 @@ faust_part(faust_agent_parts
   workers/foreman.cpp workers/hiring.cpp workers/master.cpp workers/programs.cpp workers/shift.cpp
   workers/task_logs.cpp)
 target_link_libraries(faust_agent_parts PUBLIC faust_cache faust_deploy faust_monitor faust_mpi faust_planning faust_tunnel
-  faust_bundle faust_protocol faust_shards
+  faust_bundle faust_condor_job faust_protocol faust_shards
   PRIVATE Boost::filesystem OpenSSL::SSL)
 
 faust_part(faust_keeper keeper/custodian.cpp keeper/gate.cpp keeper/keeper.cpp keeper/store_tunnel.cpp)

@@ -5,6 +5,8 @@
 #include "agents/execute/program.hpp"
 #include "agents/log.hpp"
 #include "agents/output_files.hpp"
+#include "framework/condor/policy.hpp"
+#include "framework/condor/user_log.hpp"
 
 namespace faust::agent {
 namespace {
@@ -61,7 +63,9 @@ agent::agent(const enrolment& self, const nursery& shepherds, first_links links)
   if (self.is_remote) beat_at_ = clock::time_point::max();
   if (self.node) ends_at_ = self.node->ends_at;
   files_->is_on_a_node = self.node.has_value();
+  place_.machine_ad = [this] { return machine_ad().text(); };
   apply_settings();
+  if (self.is_borrower) listen_to_lender(loop_, [this](auto lent) { take_loan(lent); });
   loop_.on_termination([this] { set_mode(mode::terminating); });
 }
 
@@ -81,8 +85,12 @@ void agent::start_task(const backlog::entry& tasks, clock::time_point now) {
     if (job.function) {
       foreman_.start(tasks, attempt, now);
     } else {
-      auto [work, files] = prepare(given.of, attempt.key, place_, *tasks.inherited, *tasks.added);
+      auto [work, files, settings] =
+          job.condor.empty()
+              ? prepare(given.of, attempt.key, place_, *tasks.inherited, *tasks.added)
+              : prepare_for_condor(given.of, attempt.key, given.failures, place_, *tasks.inherited, *tasks.added);
       attempt.files = std::move(files);
+      attempt.condor = std::move(settings);
       if (job.program != 0) foreman_.keep_program(job.program);
       crew_.start(attempt, std::move(work));
     }
@@ -112,6 +120,11 @@ void agent::start_tasks(clock::time_point now) {
 void agent::complete(const active_attempt& attempt, completion done) {
   ledger_.give_back(attempt.of->needs, attempt.gpus);
   suspects_ -= attempt.suspect && !attempt.of->job.function ? 1 : 0;
+  if (attempt.condor)
+    done.result = condor::judge_exit(*attempt.condor, std::move(done.result), condor::wall_clock());
+  if (attempt.leaves_for != nullptr && done.result.why == store::cause::preempted &&
+      done.result.message.empty())
+    done.result.message = attempt.leaves_for;
   store::ended_attempt ending{attempt.key, attempt.started, std::move(done.result),
                               std::move(done.out), std::move(done.err)};
   if (attempt.files) {
@@ -132,9 +145,12 @@ void agent::record(const store::granted_job& of, store::ended_attempt ending) {
   if (result.why != store::cause::success) {
     if (!job.function) chains_broken_in_ = outbox_.next_sequence();
     if (!job.function && backlog_.has_chains()) give_back(clock::time_point::max());
-    log::info(fmt::format("task {}.{}, attempt {}: {} {}", job.leader, job.index_at(ending.key.at),
-                          ending.key.number, store::name_of(result.why), result.message));
-  } else if (!job.is_loop() && (!job.function || result.wall >= 0.2)) {
+    if (!job.is_step()) {
+      log::info(fmt::format("task {}.{}, attempt {}: {} {}", job.leader,
+                            job.index_at(ending.key.at), ending.key.number,
+                            store::name_of(result.why), result.message));
+    }
+  } else if (!job.is_loop() && of.needs.cores > 0 && (!job.function || result.wall >= 0.2)) {
     note_timing(ending.key, result.wall, now);
   }
   const bool can_wait = backlog_.is_well_stocked() && news_.ended.size() < most_results / 2;
@@ -197,17 +213,17 @@ std::optional<store::room> agent::room(clock::time_point now) {
   if (mode_ != mode::up || outbox_.size() > 1 || !news_.ended.empty() || !news_.returned.empty() ||
       news_.resync)
     return std::nullopt;
-  store::room space{ledger_.free(),
-                    suspects_ == 0 && !foreman_.runs_suspect(),
-                    0,
-                    0,
-                    {},
-                    {},
-                    std::exchange(matches_, {})};
+  store::room space{ledger_.free(), suspects_ == 0 && !foreman_.runs_suspect(), 0, 0, {}, {}, {}};
   backlog_.complete(space, ledger_.total().cores, now);
-  if (space.free.cores == 0 && space.reserve == 0) return std::nullopt;
-  foreman_.complete(space);
+  space.with_nice = room_with_nice();
+  space.takes_errands = !self_.is_remote;
+  space.takes_tasks =
+      ledger_.total().cores > 0 && (space.free.cores > 0 || space.reserve > 0 || space.with_nice);
+  if (!space.takes_tasks && !space.takes_errands) return std::nullopt;
   space.known_environments = environments_.trimmed_ids();
+  if (!space.takes_tasks) return space;
+  for (const auto& [id, verdict] : std::exchange(matches_, {})) space.matches.push_back(verdict);
+  foreman_.complete(space);
   return space;
 }
 
@@ -248,6 +264,7 @@ void agent::accept(std::vector<store::grant> work, std::int64_t sequence) {
     // A chain may hang from a task that has since failed, or been given back.
     usable = usable && inherited && added && (given.after == 0 || chains_broken_in_ <= sequence);
     backlog::entry tasks{std::move(given), std::move(inherited), std::move(added), sequence, now};
+    has_nice_ = has_nice_ || tasks.given.of->is_nice;
     foreman_.note_grant(tasks);
     backlog_.add(std::move(tasks));
   }
@@ -283,6 +300,7 @@ void agent::hear(store::exchange_reply reply, std::int64_t sequence) {
       if (reply.wants_steward) steward_.call();
       if (reply.has_shards) shards_.call(shared_way_to_store());
       if (reply.wants_seating) planner_.seat_gangs();
+      if (reply.must_yield) shed({0, 0, 0, {}}, true);
       if (!reply.to_judge.empty()) judge(reply.to_judge);
       for (auto& [id, variables] : reply.environments) environments_.add(id, std::move(variables));
       plan_next_poll(reply);
@@ -336,8 +354,9 @@ void agent::ride_out_outage(clock::time_point now) {
 }
 
 agent::clock::time_point agent::next_deadline(clock::time_point now) const {
-  auto deadline = std::min(
-      {beat_at_, alarm_at_, backlog_.next_stale(), foreman_.next_tick(), link_.next_tick(now)});
+  auto deadline =
+      std::min({beat_at_, alarm_at_, owner_at_, foreman_.next_tick(), link_.next_tick(now)});
+  if (!is_making_room_) deadline = std::min(deadline, backlog_.next_stale());
   if (link_.can_send(now)) deadline = std::min(deadline, exchange_at_);
   if (link_.silent_since()) deadline = std::min(deadline, now + spool_after);
   if (now < serves_nodes_until_ || shards_.is_handing_over())
@@ -349,13 +368,14 @@ void agent::run() {
   while (!finished_) {
     const auto now = clock::now();
     if (now >= foreman_.next_tick()) foreman_.tick(now);
-    give_back(now);
+    if (!is_making_room_) give_back(now);
     start_tasks(now);
     if (news_.ended.size() >= most_results || value_bytes_ >= most_value_bytes) seal();
     for (const auto& payload : link_.take_notifications()) {
       poll_pause_ = {};
       payload.empty() ? exchange_by(now) : accept(store::decode_push(payload));
     }
+    give_way(now);
     if (now >= alarm_at_) ring_alarms(now);
     if (now >= beat_at_) beat(now);
     ride_out_outage(now);

@@ -14,6 +14,9 @@
 #include "agents/monitor/sampler.hpp"
 #include "agents/outbox.hpp"
 #include "agents/planner.hpp"
+#include "agents/sharing/flock.hpp"
+#include "agents/sharing/owner_policy.hpp"
+#include "agents/sharing/presence.hpp"
 #include "agents/store_link.hpp"
 #include "agents/tuple/warden.hpp"
 #include "agents/workers/foreman.hpp"
@@ -64,7 +67,6 @@ class agent {
   // orders.cpp: what the store asks for, and what the agent tells it besides
   void obey(const store::orders& ordered, std::int64_t sequence);
   std::string carry_out(const std::string& command);
-  void judge(const std::vector<store::task_class>& classes);
   void apply_settings();
   void set_mode(mode next);
   void post_state();
@@ -77,6 +79,20 @@ class agent {
   void set_alarms(active_attempt& attempt, clock::time_point now);
   void end_within(double seconds);
   void ring_alarms(clock::time_point now);
+
+  // yielding.cpp: what may run here, and what has to give way
+  [[nodiscard]] classad::ad machine_ad() const;
+  void judge(const std::vector<store::task_class>& classes);
+  void apply_sharing(const deploy::agent_settings& settings);
+  void heed_owner(clock::time_point now);
+  std::optional<message_kind> owners_order(active_attempt& attempt, const classad::ad& machine,
+                                           clock::time_point now) const;
+  /// Stops tasks until the rest fit in the room.
+  void shed(store::amounts room, bool only_nice);
+  std::optional<store::amounts> room_with_nice();
+  void give_way(clock::time_point now);
+  void take_loan(std::optional<loan> lent);
+  void vacate(bool only_with_checkpoints);
 
   const enrolment& self_;
   event_loop loop_;
@@ -100,7 +116,7 @@ class agent {
   store::report news_;
   std::size_t value_bytes_ = 0;  // in the news
   bool declares_all_ = false;    // in the next report; otherwise not each brief task of a loop
-  std::vector<store::match> matches_;
+  std::map<int, store::match> matches_;  // to tell, by class
   std::map<std::string, std::string> facts_;
   clock::time_point timed_at_;
   int untimed_ = 0;             // short successes since then
@@ -121,6 +137,20 @@ class agent {
   std::map<std::string, std::string> posted_;
   bool has_new_sample_ = false;
   bool sweep_is_due_ = false;
+
+  store::amounts offered_;
+  owner_policy policy_;
+  std::optional<presence> presence_;  // if the owner has policies
+  readings presence_readings_;
+  std::map<int, std::pair<store::task_class, bool>> judged_;  // then, and whether each may start
+  clock::time_point owner_at_ = clock::time_point::max();
+  std::string flock_;
+  std::optional<lender> lender_;
+  loan loan_;
+  bool is_open_ = true;  // to any task
+  bool is_drained_ = false;
+  bool has_nice_ = false;
+  bool is_making_room_ = false;  // for tasks in the backlog, which are not stale meanwhile
 };
 
 }  // namespace faust::agent

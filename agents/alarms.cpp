@@ -14,7 +14,8 @@ store::clock::duration span_of(double seconds) {
 
 // A gang's members all stop when the first of their allocations does.
 void agent::set_alarms(active_attempt& attempt, clock::time_point now) {
-  const auto& [job, class_id, needs, parameters, gang, arguments] = *attempt.of;
+  const auto& job = attempt.of->job;
+  const auto& gang = attempt.of->gang;
   if (gang && gang->ends_in) attempt.ends_at = now + span_of(*gang->ends_in);
   const auto end = std::min(attempt.ends_at, ends_at_);
   attempt.awaits_warning = job.warning_signal != 0 && end != clock::time_point::max() &&

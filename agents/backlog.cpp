@@ -122,6 +122,7 @@ std::vector<store::unstarted_tasks> backlog::take_stale(time_point now) {
 void backlog::note_completion(const store::granted_job& of, double seconds, time_point now,
                               std::int64_t count) {
   hold(of.job, -count);
+  if (of.needs.cores == 0) return;
   const bool goes_on =
       of.class_id == streak_class_ && of.job.function.has_value() == streak_is_of_functions_;
   streak_ = seconds > short_task ? 0 : goes_on ? streak_ + count : count;
@@ -176,11 +177,16 @@ void backlog::complete(store::room& space, int cores, time_point now) {
   space.reserve = static_cast<int>(std::max<std::int64_t>(wanted_ - tasks_, 0));
   space.reserve_class = streak_class_;
   if (space.reserve > 0 && has_chains()) space.tails = tails();
+  space.free = room_after_grants(std::move(space.free));
+  for (const auto& tasks : entries_)
+    space.takes_suspect = space.takes_suspect && (tasks.given.reserved || !tasks.given.suspect);
+}
+
+store::amounts backlog::room_after_grants(store::amounts room) const {
   for (const auto& tasks : entries_) {
-    if (tasks.given.reserved) continue;
-    subtract(space.free, tasks.given.of->needs, size_of(tasks));
-    space.takes_suspect = space.takes_suspect && !tasks.given.suspect;
+    if (!tasks.given.reserved) subtract(room, tasks.given.of->needs, size_of(tasks));
   }
+  return room;
 }
 
 }  // namespace faust::agent

@@ -54,6 +54,8 @@ class backlog {
   /// Sets the reserve to ask for, and keeps room for tasks that the store already counts as
   /// running.
   void complete(store::room& space, int cores, time_point now);
+  /// What is left of the room once those tasks have theirs.
+  [[nodiscard]] store::amounts room_after_grants(store::amounts room) const;
   /// Whether there is enough here for results to wait and travel together.
   [[nodiscard]] bool is_well_stocked() const { return tasks_ > 0 && 2 * tasks_ >= wanted_; }
 

@@ -76,6 +76,10 @@ std::map<std::string, std::string> enrolment::facts() const {
                                     {"rank", description.rank}}) {
     if (!value.empty()) facts[name] = value;
   }
+  for (const auto& [name, value] : read_settings().sharing) {
+    if (name == "start" || name == "suspend" || name == "continue" || name == "vacate")
+      facts[name] = value;
+  }
   facts.merge(distribution());
   if (description.speed) facts["speed"] = fmt::format("{}", *description.speed);
   if (description.url) facts["url"] = hostfiles::to_url(*description.url);
@@ -89,10 +93,12 @@ store::call enrolment::registration(const deploy::agent_settings& settings,
   if (node)
     membership = {node->allocation, node->batch_id,
                   std::chrono::duration<double>(store::clock::now() - node->began).count()};
+  std::optional<bool> shares;
+  if (settings.sharing.contains("share")) shares = settings.sharing.at("share") == "true";
   return store::register_call(
       id, {chosen_name.empty() ? store::machine_name() : chosen_name, !chosen_name.empty() && !node,
            folder, capacity_of(settings).total, std::chrono::duration<double>(settings.lease),
-           read_description().site, is_remote, facts(), endpoint, membership});
+           read_description().site, is_remote, facts(), endpoint, membership, shares});
 }
 
 // No one would start a node's agent again, and its place in the queue is worth some waiting.

@@ -41,7 +41,8 @@ struct enrolment {
   std::vector<std::pair<std::string, std::string>> flags;  // they override the settings file
   store::agent_id id = store::random_token();
   std::string host;
-  bool is_remote = false;  // it came over SSH, or through a batch system
+  bool is_remote = false;    // it came over SSH, or through a batch system
+  bool is_borrower = false;  // of another agent's idle cores
   std::optional<node_role> node;
 
   /// Has the folder `output`. A node's logs outlive it there.

@@ -57,7 +57,7 @@ void serve(agent::enrolment& self, const agent::nursery& shepherds, store::descr
         "this machine's agent is already running; stop it with `faust down`, or give this one "
         "another --name");
 
-  agent::log::open(self.folder / "agent.log", !starter && !self.node);
+  agent::log::open(self.folder / "agent.log", !starter && !self.node && !self.is_borrower);
   agent::log::info(fmt::format("faust-agent {} starts, as process {}", FAUST_VERSION, ::getpid()));
   agent::agent loop(self, shepherds, self.enrol());
   announce(store::companion_is_ready);
@@ -129,6 +129,7 @@ int run(int argc, char** argv) {
   app.add_option("--folder", folder)->group("");
   std::string allocation;
   app.add_option(agent::dossier::glide_in_flag, allocation)->group("");
+  app.add_flag(agent::borrower_flag, self.is_borrower)->group("");
   app.add_flag("--announce", announces)->group("");
   try {
     app.parse(argc, argv);
@@ -140,7 +141,7 @@ int run(int argc, char** argv) {
   store::descriptor starter(announces ? store::passed_descriptor : -1);
   try {
     allocation.empty() ? find_home(self) : agent::glide_in(self, allocation);
-    if (!starter && !self.node) self.where.resume();
+    if (!starter && !self.node && !self.is_borrower) self.where.resume();
     serve(self, shepherds, starter);
     return 0;
   } catch (const std::exception& problem) {

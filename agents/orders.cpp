@@ -8,7 +8,6 @@
 #include "agents/output_files.hpp"
 #include "framework/formats/text.hpp"
 #include "framework/formats/units.hpp"
-#include "framework/planning/matching.hpp"
 
 namespace faust::agent {
 
@@ -43,9 +42,11 @@ void agent::obey(const store::orders& ordered, std::int64_t sequence) {
       return message_kind::cancel;
     if (found->second.state == store::standing::racing)
       attempt.declared_in = active_attempt::undeclared;
-    return found->second.state == store::standing::suspended ? message_kind::suspend
-                                                             : message_kind::resume;
+    attempt.is_suspended = found->second.state == store::standing::suspended;
+    return attempt.is_suspended || attempt.paused_at ? message_kind::suspend : message_kind::resume;
   });
+  is_drained_ = ordered.is_drained;
+  if (is_drained_) vacate(true);
 
   for (const auto& command : ordered.commands) {
     const auto reply = carry_out(command.name);
@@ -60,6 +61,9 @@ std::string agent::carry_out(const std::string& command) {
   log::info("command: " + formats::in_quotes(command));
   if (command == "drain") {
     set_mode(mode::draining);
+    vacate(true);
+  } else if (command == "vacate") {
+    vacate(false);
   } else if (command == "resume") {
     set_mode(mode::up);
   } else if (command == "terminate") {
@@ -75,24 +79,15 @@ std::string agent::carry_out(const std::string& command) {
     }
   } else {
     return "unknown command " + formats::in_quotes(command) +
-           "; there are ping, drain, resume, reload and terminate";
+           "; there are ping, drain, vacate, resume, reload and terminate";
   }
   return "ok";
-}
-
-void agent::judge(const std::vector<store::task_class>& classes) {
-  store::host_record self{self_.host, "up",   ledger_.total(),   "", store::machine_name(),
-                          "",         facts_, sampler_->latest()};
-  if (self_.node) self.pool = self_.node->pool;
-  const auto machine = planning::machine_ad(self);
-  for (const auto& asked : classes)
-    matches_.push_back(planning::match_of(planning::job_ad(asked), machine, asked.id));
-  exchange_by({});
 }
 
 void agent::apply_settings() {
   const auto settings = self_.read_settings();
   ledger_.set_capacity(capacity_of(settings));
+  offered_ = ledger_.total();
   place_.grace = settings.grace;
   heartbeat_ = std::chrono::ceil<clock::duration>(
       std::chrono::duration<double>(std::min(settings.lease / 6, 2.0)));
@@ -104,7 +99,8 @@ void agent::apply_settings() {
   files_->cache().set_limit(description.cache);
   sampler_.emplace(description, self_.folder,
                    [this, mail = mailbox_] { mail.post([this] { post_sample(); }); });
-  const auto& total = ledger_.total();
+  apply_sharing(settings);
+  const auto& total = offered_;
   log::info(fmt::format("{} offers {}, {} and {}", self_.host,
                         formats::counted(total.cores, "core"), formats::format_size(total.memory),
                         formats::counted(total.gpus, "GPU")));
@@ -141,6 +137,7 @@ void agent::post_state() {
       std::exchange(has_new_sample_, false) || state["state"] != posted_["state"];
   posted_ = state;
   state["cores"] = std::to_string(ledger_.total().cores);
+  state.insert(presence_readings_.begin(), presence_readings_.end());
   state.merge(sampler_->latest());
   state.insert(queues_.begin(), queues_.end());
   if (state.contains("speed")) place_.speed = state["speed"];

@@ -171,7 +171,7 @@ def on_test_hosts(script: str, rounds: int) -> bool:
 
 
 def main() -> None:
-    parts = [*SIZES, "scale", "hosts", "planning", "replay", "pools", "loops", "tuples"]
+    parts = [*SIZES, "scale", "hosts", "planning", "replay", "pools", "loops", "tuples", "dags"]
     parser = argparse.ArgumentParser(prog="bench/run", description=__doc__)
     parser.add_argument("parts", nargs="*", default=parts, help=f"any of {' '.join(parts)} [all]")
     parser.add_argument("--rounds", type=int, default=3, help="the median of so many runs [3]")
@@ -189,10 +189,11 @@ def main() -> None:
     if "loops" in options.parts:
         print(flush=True)
         met &= subprocess.run([sys.executable, HERE / "loops.py"]).returncode == 0
-    if "tuples" in options.parts:
-        print(flush=True)
-        command = [sys.executable, str(HERE / "tuples.py"), str(options.rounds)]
-        met &= subprocess.run(command).returncode == 0
+    for part in ("tuples", "dags"):
+        if part in options.parts:
+            print(flush=True)
+            command = [sys.executable, str(HERE / f"{part}.py"), str(options.rounds)]
+            met &= subprocess.run(command).returncode == 0
     sys.exit(0 if met else 1)
 
 

@@ -26,6 +26,14 @@ std::string selectors_of(const job::selection& tasks) {
   return jobs.size() > most ? words + " …" : words;
 }
 
+void tell_of_nodes(store::client& store, const job::selection& tasks) {
+  for (const auto& why : reasons_for(store, tasks)) {
+    if (why.state == "failed") tell(why.text);
+  }
+  tell(fmt::format("`faust retry {}`, or the same command again, goes on from here",
+                   tasks[0].row->leader));
+}
+
 }  // namespace
 
 clock::time_point deadline_of(const invocation& line) {
@@ -40,7 +48,7 @@ std::optional<job::state> attend(store::client& store, const job::selection& tas
   on_interrupt_say(fmt::format(
       "detached, and the work goes on; `faust wait {0}` waits for it, `faust cancel {0}` ends it",
       selectors_of(tasks)));
-  job::waiter waiting(store, job::ranges_of(tasks));
+  job::waiter waiting(store, tasks);
   auto check_at = clock::now() + 1s;
   std::set<std::string> told;
   for (bool away = false;;) {
@@ -83,7 +91,9 @@ std::optional<job::state> show_progress(store::client& store, const job::selecti
     shown = counts;
   };
   if (on_terminal || fd == STDOUT_FILENO) update();
-  const auto result = attend(store, tasks, deadline, on_terminal ? 250ms : every, update);
+  const auto result =
+      attend(store, tasks, deadline,
+             std::max(on_terminal ? 250ms : every, std::ssize(tasks) / 10 * 1ms), update);
   if (on_terminal) write("\n");
   return result;
 }
@@ -115,7 +125,9 @@ exit_code conclude(store::client& store, const job::selection& tasks,
                      selectors));
     return exit_code::timed_out;
   }
-  const auto only = job::size_of(tasks) == 1
+  const bool has_one_voice =
+      job::size_of(tasks) == 1 || (tasks[0].row->is_overseer() && job::by_job(tasks).size() == 1);
+  const auto only = has_one_voice
                         ? store::read_tasks(store, tasks[0].range(), 1, store::task_filter::all)
                         : std::vector<store::task_record>{};
   if (only.empty()) {
@@ -123,6 +135,8 @@ exit_code conclude(store::client& store, const job::selection& tasks,
                      counts_text(job::count(store, tasks)), selectors));
   } else {
     tell(fmt::format("job {} {}: {}", selectors, only[0].state, cause_text(only[0])));
+    if (tasks.back().row->role != store::job_role::none && tasks.size() > 1)
+      tell_of_nodes(store, tasks);
   }
   return exit_code::unsuccessful;
 }

@@ -84,6 +84,7 @@ const std::vector<job_option>& all_options() {
       {after_each,
        {"--after-each", "SEL", "Start each task when the matching one of SEL is done", "Order"}},
       {priority, {"--priority", "N", "Higher starts first [0]", "Order"}},
+      {is_nice, {"--nice", "", "Use only cores that no other task wants, and give way", "Order"}},
       {hold, {"--hold", "", "Start nothing until `faust release`", "Order"}},
       {retries, {"--retries", "N", "Run a failed task up to N more times", "Failure"}},
       {retry_delay,

@@ -62,6 +62,7 @@ json task_json(const store::job_record& row, const store::task_record& task,
                const std::vector<std::string>& parameters) {
   json named = json::object();
   for (std::size_t n = 0; n < parameters.size(); ++n) named[row.columns[n]] = parameters[n];
+  if (const auto node = node_name_of(row); !node.empty()) named["node"] = node;
   return {{"id", row.leader},
           {"index", row.index_at(task.at)},
           {"state", task.state},

@@ -4,8 +4,10 @@
 #include <faust/error.hpp>
 
 #include "cli/commands/commands.hpp"
+#include "cli/condor_files.hpp"
 #include "cli/parser.hpp"
 #include "cli/terminal.hpp"
+#include "framework/condor/plan.hpp"
 #include "framework/formats/text.hpp"
 
 namespace {
@@ -34,6 +36,7 @@ std::vector<section> all_sections() {
         host_drain_command(), host_rm_command(), host_bundle_command()}},
       {"Batch systems",
        {pool_add_command(), pool_ls_command(), pool_resume_command(), pool_rm_command()}},
+      {"Users", user_commands()},
       {"The store and the agents", {up_command(), down_command(), doctor_command(), uri_command()}},
       {"Tuple spaces", tuples},
       {"The advert tree", advert_commands()}};
@@ -61,7 +64,7 @@ Exit codes: 0 all done, 1 some failed or were canceled, 2 bad input, 3 timed out
 }
 
 bool has_subcommands(const std::string& word) {
-  return word == "advert" || word == "host" || word == "pool" || word == "tuple";
+  return word == "advert" || word == "host" || word == "pool" || word == "tuple" || word == "user";
 }
 
 const command& take_command(const std::vector<section>& sections, std::vector<std::string>& words) {
@@ -81,6 +84,7 @@ const command& take_command(const std::vector<section>& sections, std::vector<st
 }
 
 exit_code dispatch(std::vector<std::string> words) {
+  if (!words.empty() && words[0] == condor::step_flag) return be_step();
   const auto sections = all_sections();
   const auto is_help = [](const std::string& word) {
     return word == "--help" || word == "-h" || word == "help";

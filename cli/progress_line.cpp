@@ -9,9 +9,9 @@
 
 namespace faust::cli {
 
-void progress_line::observe(const job::counts& tasks, double now) {
+void progress_line::observe(const std::map<job::state, std::int64_t>& tasks, double now) {
   constexpr std::size_t most_samples = 240;
-  tasks_ = tasks;
+  tasks_ = {tasks, {}};
   now_ = now;
   total_ = ended_ = 0;
   for (const auto& [state, count] : tasks) {

@@ -15,7 +15,7 @@ class progress_line {
   explicit progress_line(double walltime) : walltime_(walltime) {}
 
   /// `now` is in seconds since watching began.
-  void observe(const job::counts& tasks, double now);
+  void observe(const std::map<job::state, std::int64_t>& tasks, double now);
   [[nodiscard]] std::optional<double> seconds_left() const;
 
   [[nodiscard]] std::string plain() const;

@@ -61,6 +61,7 @@ struct obstacles {
   std::vector<std::string> absent;
   std::vector<std::string> brief;
   std::map<std::string, std::vector<std::string>> clauses;
+  bool waits_for_owner = false;
 
   bool objects(const std::string& whose, const classad::ad& my, const classad::ad& target,
                const std::string& host) {
@@ -84,10 +85,23 @@ struct obstacles {
           small.push_back(host.name + " has " + formats::joined(lacks, ", "));
           continue;
         }
+        if (!planning::seems_to_see(host, asks.folder)) {
+          clauses[fmt::format("its folder {}, which no file transfer replaces,",
+                              formats::printable(asks.folder.path))]
+              .push_back(host.name);
+          continue;
+        }
+        if (asks.gang_size > 0 && planning::may_vacate(host)) {
+          clauses["a policy to suspend or vacate, which no gang can bear,"].push_back(host.name);
+          continue;
+        }
         const auto machine = planning::machine_ad(host);
         if (objects("its requirement", job, machine, host.name) ||
-            objects("the host's requirement", machine, job, host.name))
+            objects("the host's requirement", machine, job, host.name)) {
+          waits_for_owner |=
+              host.monitor.contains("task_load") && !planning::objection_of(job, machine);
           continue;
+        }
       }
       if (host.time_left && *host.time_left <= tasks.least_time) {
         brief.push_back(fmt::format("{} has {}", host.name,
@@ -128,7 +142,10 @@ void explain_no_host(const store::job_record& row, const store::condition& tasks
   why.needs_user = true;
   why.code = "fits_no_host";
   auto parts = found.ruled_out();
-  if (!found.brief.empty()) {
+  if (found.waits_for_owner) {
+    why.code = "owner";
+    why.text = "waiting for a host's owner to leave it free: " + some_of(parts, "; ");
+  } else if (!found.brief.empty()) {
     why.text = "fits no host: " + lack_of_time(row, tasks, found);
   } else if (!found.absent.empty() ||
              (found.small.empty() && parts.empty() && asks.hosts.empty())) {
@@ -177,6 +194,15 @@ void explain_gang(store::client& store, const store::job_record& row, const stor
   }
 }
 
+void explain_errand(const std::string& home, const std::vector<store::host_record>& hosts,
+                    reason& why) {
+  const auto host = std::ranges::find(hosts, home, &store::host_record::name);
+  why.needs_user = host == hosts.end() || host->state == "down" || host->state == "lost";
+  why.code = why.needs_user ? "no_agent" : "queued";
+  why.text = fmt::format("waiting for {}, where it was submitted{}", home,
+                         why.needs_user ? "; `faust up` there goes on with it" : "");
+}
+
 // For tasks that the hosts which are up will not do for.
 void add_pools(const pool_outlook& pools, bool has_no_host, reason& why) {
   if (!pools.coming.empty()) {
@@ -205,6 +231,7 @@ std::string planned_text(const store::condition& tasks) {
 void explain_ready(store::client& store, const store::job_record& row,
                    const store::condition& tasks, const std::vector<store::host_record>& hosts,
                    reason& why) {
+  if (tasks.asks.is_of_errands()) return explain_errand(tasks.asks.hosts.at(0), hosts, why);
   const auto pools = outlook_for(store, row, tasks, hosts);
   auto candidates = hosts;
   // A node of a pool that is on its way out says nothing of what the pool can bring.
@@ -221,6 +248,7 @@ void explain_ready(store::client& store, const store::job_record& row,
     why.text =
         fmt::format("waiting for {} to be free, with {} ahead{}", needs_text(tasks.asks.needs),
                     formats::counted(tasks.ahead, "task"), planned_text(tasks));
+    if (tasks.asks.is_nice) why.text += "; it is nice, so all other tasks go first";
     if (!tasks.booked_hosts.empty())
       why.text += "; it has a reservation on " + some_of(tasks.booked_hosts, ", ");
     if (tasks.kept_for) {

@@ -23,12 +23,27 @@ std::vector<store::host_record> current_hosts(store::client& store) {
   return hosts;
 }
 
-std::string explain_blocked(store::client& store, store::job_id job) {
+// A step waits for the job that it has submitted, so it waits for what that does.
+void explain_step(store::client& store, store::job_id job, reason& why) {
+  for (const auto& inner : reasons_for(store, job::select(store, {}, {std::to_string(job)}))) {
+    if (job::has_ended(job::state_named(inner.state))) continue;
+    why = {inner.state, inner.code, fmt::format("job {}: {}", job, inner.text), why.tasks,
+           inner.needs_user};
+    if (inner.state == "running") return;
+  }
+}
+
+void explain_blocked(store::client& store, const store::job_record& row,
+                     const store::condition& tasks, reason& why) {
   constexpr std::size_t most_named = 8;
-  auto parents = store::read_parents(store, job);
+  auto parents = store::read_parents(store, row.id);
   std::erase_if(parents, [](const auto& parent) { return parent.met; });
   std::vector<std::string> named;
   for (std::size_t n = 0; n < std::min(parents.size(), most_named); ++n) {
+    if (parents[n].leader == row.leader) {
+      named.push_back("node " + parents[n].node);
+      continue;
+    }
     const auto state = job::summary_of(
         job::count(store, job::select(store, {}, {std::to_string(parents[n].leader)})));
     named.push_back(fmt::format("{}job {} ({})",
@@ -37,7 +52,9 @@ std::string explain_blocked(store::client& store, store::job_id job) {
   }
   if (parents.size() > most_named)
     named.push_back(fmt::format("{} more", parents.size() - most_named));
-  return "waiting for " + formats::joined(named, ", ");
+  why.text = "waiting for " + formats::joined(named, ", ") + planned_text(tasks);
+  if (row.is_step() && parents.size() == 1 && parents[0].leader > row.id)
+    explain_step(store, parents[0].leader, why);
 }
 
 reason explain(store::client& store, const job::selected& some, const store::condition& tasks,
@@ -51,6 +68,7 @@ reason explain(store::client& store, const job::selected& some, const store::con
     why.code = store::name_of(*tasks.why);
     why.text = only.empty() ? cause_text(*tasks.why, std::nullopt, "", tasks.failed_parent)
                             : cause_text(only[0]);
+    if (tasks.failed_parent == id) why.text = "a node before it failed or was canceled";
   } else if (tasks.state == "running") {
     const auto is_silent = [&](const auto& host) {
       return host.name == tasks.host && (host.state == "down" || host.state == "lost");
@@ -61,17 +79,51 @@ reason explain(store::client& store, const job::selected& some, const store::con
                     : "");
   } else if (tasks.state == "held" || tasks.state == "suspended") {
     why.text = fmt::format("until `faust {} {}`", tasks.state == "held" ? "release" : "resume", id);
+    if (!tasks.hold_reason.empty()) why.text += ", as " + formats::printable(tasks.hold_reason);
     why.needs_user = true;
   } else {
     why.state = "pending";
     if (tasks.state == "ready") explain_ready(store, *some.row, tasks, hosts, why);
-    if (tasks.state == "blocked")
-      why.text = explain_blocked(store, some.row->id) + planned_text(tasks);
-    if (tasks.state == "throttled")
-      why.text = fmt::format("waiting, as the array runs at most {} at once", some.row->throttle);
+    if (tasks.state == "blocked") explain_blocked(store, *some.row, tasks, why);
+    if (tasks.state == "throttled") {
+      why.text =
+          some.row->throttle == 0
+              ? "waiting for its turn under MAXJOBS"
+              : fmt::format("waiting, as the array runs at most {} at once", some.row->throttle);
+    }
     if (tasks.state == "reserved") why.text = "next in line on " + tasks.host;
   }
   return why;
+}
+
+// A DAG may have a million nodes, so only the first few in each state are told of one by one.
+std::vector<reason> reasons_for_nodes(store::client& store, const job::selection& tasks,
+                                      const std::vector<store::host_record>& hosts) {
+  constexpr std::int64_t most_named = 10;
+  const auto states = store::count_tasks(store, job::ranges_of(tasks));
+  std::vector<reason> reasons;
+  std::map<std::string, std::int64_t> seen;
+  const auto is_named = [](const std::string& state) {
+    return state != "done" && state != "canceled";
+  };
+  for (std::size_t n = 0; n < tasks.size(); ++n) {
+    if (states[n].empty() || tasks[n].row->is_overseer()) continue;
+    const auto& state = states[n].begin()->first;
+    if (++seen[state] > most_named || !is_named(state)) continue;
+    for (const auto& condition : store::read_conditions(store, tasks[n].range())) {
+      auto& why = reasons.emplace_back(explain(store, tasks[n], condition, hosts));
+      why.text = fmt::format("node {}: {}", tasks[n].row->name, why.text);
+    }
+  }
+  for (const auto& [state, count] : seen) {
+    const auto rest = is_named(state) ? count - most_named : count;
+    const auto* text = state == "done"       ? "success"
+                       : state == "canceled" ? "the DAG was stopped, or a node before them failed"
+                                             : "`faust ls --tasks` lists these other nodes";
+    if (rest > 0)
+      reasons.push_back({state, state == "done" ? "success" : state, text, rest, false});
+  }
+  return reasons;
 }
 
 }  // namespace
@@ -83,10 +135,14 @@ std::optional<std::string> dead_local_host(store::client& store) {
 
 std::vector<reason> reasons_for(store::client& store, const job::selection& tasks) {
   const auto hosts = current_hosts(store);
-  std::vector<reason> reasons;
+  const bool are_nodes = tasks.size() > 1 && !node_name_of(*tasks.back().row).empty();
+  auto reasons = are_nodes ? reasons_for_nodes(store, tasks, hosts) : std::vector<reason>();
   for (const auto& some : tasks) {
+    if (are_nodes && !some.row->is_overseer()) break;
     for (const auto& condition : store::read_conditions(store, some.range())) {
+      if (some.row->is_overseer() && condition.state == "blocked") continue;
       auto why = explain(store, some, condition, hosts);
+      if (some.row->is_overseer() && !why.needs_user && why.code != "output_failed") continue;
       const auto same = std::find_if(reasons.begin(), reasons.end(),
                                      [&](const reason& other) { return other.text == why.text; });
       if (same == reasons.end()) {

@@ -54,6 +54,7 @@ void for_each_task(store::client& store, const job::selection& tasks, store::tas
                    const task_visitor& visit) {
   constexpr int page = 4096;
   for (const auto& some : tasks) {
+    if (some.row->is_overseer()) continue;
     for (auto rest = some.range(); rest.lo < rest.hi;) {
       const auto records = store::read_tasks(store, rest, page, filter);
       store::parameter_table parameters;

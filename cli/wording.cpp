@@ -37,8 +37,13 @@ std::string selector_of(const job::selection& tasks) {
 }
 
 std::string command_of(const store::job_record& row, std::size_t most) {
+  if (row.is_step()) return formats::printable(row.command.back(), most);
   return formats::printable(
       row.shell ? formats::joined(row.command, " ") : formats::quote_words(row.command), most);
+}
+
+std::string node_name_of(const store::job_record& row) {
+  return row.role == store::job_role::none || row.is_overseer() ? "" : row.name;
 }
 
 std::string counts_text(const job::counts& tasks) {

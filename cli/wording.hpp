@@ -12,6 +12,8 @@ namespace faust::cli {
 /// "12" for a whole job, "12.5-9" for some of it. The selection is of one job.
 std::string selector_of(const job::selection& tasks);
 std::string command_of(const store::job_record& row, std::size_t most);
+/// Empty unless it is a node of a DAG.
+std::string node_name_of(const store::job_record& row);
 /// "3 running, 90 done".
 std::string counts_text(const job::counts& tasks);
 std::string needs_text(const store::amounts& needs);

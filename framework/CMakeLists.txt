@@ -20,6 +20,7 @@ faust_part(faust_deploy deploy/agent_command.cpp deploy/agent_settings.cpp deplo
 target_link_libraries(faust_deploy PUBLIC faust_data faust_hostfiles)
 
 add_subdirectory(planning)
+add_subdirectory(condor)
 
 faust_part(faust_peer peer/endpoint.cpp peer/keyed_tls.cpp peer/sealed_link.cpp)
 target_link_libraries(faust_peer PUBLIC faust_advert faust_formats PRIVATE OpenSSL::SSL)
@@ -59,7 +60,7 @@ faust_part(faust_framework
   resource/service.cpp tree/advert.cpp job/linked_program.cpp
   tuple/c_api.cpp tuple/hosted.cpp tuple/objects.cpp tuple/opening.cpp tuple/search.cpp tuple/space.cpp tuple/surroundings.cpp
   tuple/this_module.cpp tuple/tuple_space.cpp)
-target_link_libraries(faust_framework PUBLIC faust_modules faust_planning faust_protocol faust_remote faust_route)
+target_link_libraries(faust_framework PUBLIC faust_condor_job faust_modules faust_planning faust_protocol faust_remote faust_route)
 
 # What applications link. It is shared, so that they need none of its dependencies' headers or
 # flags, and so that it can find faust-agent from its own place.

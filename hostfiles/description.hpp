@@ -58,6 +58,7 @@ struct host {
   std::optional<double> speed;
   std::string requirements = {};  // of jobs, in the ClassAd language
   std::string rank = {};
+  std::map<std::string, std::string> sharing = {};  // hostfiles/sharing.hpp has the keys
 
   std::string identity;  // files on the machine that deploys, as absolute paths
   std::string known_hosts;

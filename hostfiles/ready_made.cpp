@@ -144,6 +144,7 @@ void fill_in(host& whom, const host& model) {
   fill(whom.speed, model.speed);
   fill(whom.requirements, model.requirements);
   fill(whom.rank, model.rank);
+  whom.sharing.insert(model.sharing.begin(), model.sharing.end());
   fill(whom.identity, model.identity);
   fill(whom.known_hosts, model.known_hosts);
   fill(whom.ssh, model.ssh);

@@ -11,6 +11,7 @@
 #include "framework/formats/text.hpp"
 #include "framework/formats/units.hpp"
 #include "hostfiles/address.hpp"
+#include "hostfiles/sharing.hpp"
 
 namespace faust::hostfiles {
 namespace {
@@ -99,6 +100,21 @@ std::string expression(text value) {
   return std::string(value);
 }
 
+void share(host_draft& whom, const char* key, text value) {
+  if (!value.empty()) whom.settings.sharing[key] = checked_sharing(key, value);
+}
+
+// A host's description is kept in the store.
+text without_password(text uris) {
+  for (const auto uri : formats::split(uris, ' ')) {
+    const auto rest = uri.substr(std::min(uri.find("//"), uri.size()));
+    const auto at = rest.find('@');
+    if ((at != text::npos && rest.find(':') < at) || rest.find("password=") != text::npos)
+      throw invalid_input("a host file holds no password; put it in ~/.pgpass on that host");
+  }
+  return uris;
+}
+
 template <class Subject>
 struct setting {
   text key;
@@ -153,6 +169,13 @@ void set(host_draft& whom, const std::string& key, text value) {
       {"speed", [](draft& h, text v) { h.settings.speed = speed(v); }},
       {"requirements", [](draft& h, text v) { h.settings.requirements = expression(v); }},
       {"rank", [](draft& h, text v) { h.settings.rank = expression(v); }},
+      {"start", [](draft& h, text v) { share(h, "start", v); }},
+      {"suspend", [](draft& h, text v) { share(h, "suspend", v); }},
+      {"continue", [](draft& h, text v) { share(h, "continue", v); }},
+      {"vacate", [](draft& h, text v) { share(h, "vacate", v); }},
+      {"idle_command", [](draft& h, text v) { share(h, "idle_command", v); }},
+      {"share", [](draft& h, text v) { share(h, "share", v); }},
+      {"flock", [](draft& h, text v) { share(h, "flock", without_password(v)); }},
       {"identity", [](draft& h, text v) { h.settings.identity = local_path(v); }},
       {"known_hosts", [](draft& h, text v) { h.settings.known_hosts = local_path(v); }},
       {"ssh", [](draft& h, text v) { h.settings.ssh = ssh_client(v); }},

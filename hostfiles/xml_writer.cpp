@@ -92,6 +92,7 @@ void write(pugi::xml_node element, const host& whom) {
   put(element, "speed", whom.speed, number);
   put(element, "requirements", whom.requirements);
   put(element, "rank", whom.rank);
+  for (const auto& [key, value] : whom.sharing) put(element, key.c_str(), value);
   put(element, "identity", whom.identity);
   put(element, "known_hosts", whom.known_hosts);
   put(element, "ssh", whom.ssh);

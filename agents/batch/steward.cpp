@@ -8,6 +8,7 @@
 #include "agents/batch/purchaser.hpp"
 #include "agents/log.hpp"
 #include "agents/relay/relay.hpp"
+#include "framework/data/folder_mark.hpp"
 #include "framework/formats/text.hpp"
 
 namespace faust::agent {
@@ -198,7 +199,13 @@ class steward::rounds {
                           const std::map<std::string, std::vector<const pool_record*>>& by_system) {
     const auto began = clock::now();
     // In this order, so that tasks which a node has just taken are not missed on both.
-    const auto backlog = store::read_backlog(store);
+    auto backlog = store::read_backlog(store);
+    // Nodes are taken to see the folders that their head does.
+    std::erase_if(backlog, [](const store::waiting_tasks& waiting) {
+      const auto& folder = waiting.asks.folder;
+      return !folder.path.empty() && !data::can_work_in(folder.path, folder.mark);
+    });
+    for (auto& waiting : backlog) waiting.asks.folder = {};
     const auto pools = store::read_pools(store);
     const auto hosts =
         backlog.empty() ? std::vector<store::host_record>() : store::read_hosts(store);

@@ -38,7 +38,7 @@ store::stream end_of_file(const std::string& path) {
 
 }  // namespace
 
-capture::capture(std::string spill_file, const std::string& user_file)
+capture::capture(std::string spill_file, const std::string& user_file, bool appends)
     : spill_file_(std::move(spill_file)) {
   if (user_file.empty() || user_file == "/dev/stdout" || user_file == "/dev/stderr") {
     std::tie(read_end_, write_end_) = store::descriptor::pipe();
@@ -49,8 +49,8 @@ capture::capture(std::string spill_file, const std::string& user_file)
   user_file_ = fs::absolute(user_file, left_to_open);
   fs::create_directories(fs::path(user_file_).parent_path(), left_to_open);
   // Appending lets both streams share a file. Not blocking keeps a FIFO from hanging the shepherd.
-  write_end_ = store::descriptor::open(user_file,
-                                       O_WRONLY | O_CREAT | O_TRUNC | O_APPEND | O_NONBLOCK, 0666);
+  write_end_ = store::descriptor::open(
+      user_file, O_WRONLY | O_CREAT | (appends ? 0 : O_TRUNC) | O_APPEND | O_NONBLOCK, 0666);
   if (!write_end_)
     throw error("cannot write " + formats::in_quotes(user_file) + ": " + store::system_message());
   ::fcntl(write_end(), F_SETFL, O_APPEND);

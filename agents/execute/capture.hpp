@@ -15,7 +15,7 @@ inline constexpr std::size_t stored_output = std::size_t{64} << 10U;
 class capture {
  public:
   /// With a `user_file`, the task writes there itself. Throws error if it cannot be made.
-  capture(std::string spill_file, const std::string& user_file);
+  capture(std::string spill_file, const std::string& user_file, bool appends = false);
 
   /// For the task.
   [[nodiscard]] int write_end() const { return write_end_.get(); }

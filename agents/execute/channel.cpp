@@ -59,7 +59,8 @@ struct reader {
 void visit(auto& archive, assignment& a) {
   archive(a.arguments, a.environment, a.folder, a.is_sandbox, a.keeps_sandbox, a.umask, a.has_setup,
           a.program, a.output, a.error_output, a.output_spill, a.error_spill, a.memory_limit,
-          a.time_limit, a.warning_signal, a.warning_lead, a.grace, a.checkpoints, a.is_on_a_node);
+          a.time_limit, a.warning_signal, a.warning_lead, a.grace, a.checkpoints, a.is_on_a_node,
+          a.condor, a.appends, a.stop_signal);
 }
 
 void visit(auto& archive, completion& c) {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <csignal>
 #include <memory>
 #include <optional>
 #include <string>
@@ -32,6 +33,9 @@ struct assignment {
   double grace = 0;
   std::vector<std::string> checkpoints;
   bool is_on_a_node = false;
+  std::string condor;    // an HTCondor job's settings, packed
+  bool appends = false;  // to the user's files
+  int stop_signal = SIGTERM;
   std::shared_ptr<store::descriptor> worker_socket;  // if it runs functions; it travels apart
 };
 

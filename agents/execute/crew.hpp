@@ -7,6 +7,10 @@
 #include "agents/event_loop.hpp"
 #include "agents/execute/nursery.hpp"
 
+namespace faust::condor {
+class settings;
+}
+
 namespace faust::agent {
 
 struct task_files;
@@ -28,6 +32,12 @@ struct active_attempt {
   store::clock::time_point ends_at = store::clock::time_point::max();  // with its gang
   store::clock::time_point save_at = store::clock::time_point::max();
   bool awaits_warning = false;
+
+  std::shared_ptr<const condor::settings> condor = nullptr;
+  bool is_suspended = false;                               // by its user
+  const char* leaves_for = nullptr;                        // why it has been told to give way
+  std::optional<store::clock::time_point> paused_at = {};  // by its host's owner
+  store::clock::time_point resumed_at = {};
 
   /// If set, this is the life of a worker, whose attempts the foreman knows.
   std::shared_ptr<worker> serves = nullptr;

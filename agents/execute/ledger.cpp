@@ -20,12 +20,15 @@ store::amounts ledger::free() const {
   return left;
 }
 
-bool ledger::fits(const store::amounts& needs) const {
-  auto left = free();
-  return needs.cores <= left.cores && needs.memory <= left.memory && needs.gpus <= left.gpus &&
-         std::all_of(needs.resources.begin(), needs.resources.end(),
-                     [&](const auto& need) { return need.second <= left.resources[need.first]; });
+bool fits_in(const store::amounts& needs, const store::amounts& room) {
+  return needs.cores <= room.cores && needs.memory <= room.memory && needs.gpus <= room.gpus &&
+         std::ranges::all_of(needs.resources, [&](const auto& need) {
+           const auto has = room.resources.find(need.first);
+           return need.second <= (has == room.resources.end() ? 0 : has->second);
+         });
 }
+
+bool ledger::fits(const store::amounts& needs) const { return fits_in(needs, free()); }
 
 std::vector<std::string> ledger::take(const store::amounts& needs) {
   subtract(used_, needs, -1);

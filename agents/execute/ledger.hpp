@@ -25,6 +25,7 @@ class ledger {
   std::set<std::string> used_gpus_;
 };
 
+bool fits_in(const store::amounts& needs, const store::amounts& room);
 /// Takes `times` the needs from the amounts, down to zero.
 void subtract(store::amounts& from, const store::amounts& needs, std::int64_t times = 1);
 

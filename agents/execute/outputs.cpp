@@ -32,7 +32,8 @@ class collection {
  public:
   collection(depot& files, task_files& task) : files_(files), task_(task) {}
 
-  store::made_files run() {
+  store::made_files run(std::vector<found_file> chosen = {}) {
+    for (auto& file : chosen) found_.try_emplace(std::string(file.name), std::move(file));
     for (const auto& output : task_.outputs) add_declared(output);
     if (task_.outputs.empty() && task_.of->job.hands_on_files()) {
       add_new(task_.in_place
@@ -148,6 +149,10 @@ bool await_file(const task_files& task, const fs::path& file, store::clock::time
     store::descriptor::open(file.parent_path(), O_RDONLY | O_DIRECTORY);
   }
   return true;
+}
+
+void collect_files(depot& files, task_files& task, std::vector<found_file> chosen) {
+  task.made = collection(files, task).run(std::move(chosen));
 }
 
 std::optional<store::outcome> collect_outputs(depot& files, task_files& task) {

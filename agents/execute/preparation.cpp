@@ -39,18 +39,6 @@ std::string with_setup(const std::string& setup, const std::vector<std::string>&
       formats::quote_words(arguments));
 }
 
-std::vector<std::string> default_variables(const store::granted_job& granted,
-                                           const placement& place) {
-  std::vector<std::string> variables;
-  for (const char* name :
-       {"OMP_NUM_THREADS", "MKL_NUM_THREADS", "OPENBLAS_NUM_THREADS", "BLIS_NUM_THREADS",
-        "NUMEXPR_NUM_THREADS", "NUMBA_NUM_THREADS", "JULIA_NUM_THREADS", "RAYON_NUM_THREADS"}) {
-    variables.push_back(fmt::format("{}={}", name, granted.needs.cores));
-  }
-  if (place.gpus) variables.push_back("CUDA_VISIBLE_DEVICES=" + formats::joined(*place.gpus, ","));
-  return variables;
-}
-
 std::vector<std::string> gang_variables(const store::gang_start& gang, std::int64_t rank) {
   return {fmt::format("FAUST_RANK={}", rank), fmt::format("FAUST_SIZE={}", gang.hosts.size()),
           "FAUST_PEERS=" + formats::joined(gang.peers, ","),
@@ -62,28 +50,6 @@ std::string attempt_variable(const store::launch& job, const store::attempt_key&
   if (job.function) return fmt::format("{}=", store::task_variable);
   return fmt::format("{}={} {} {} {}", store::task_variable, attempt.job, attempt.at,
                      attempt.generation, attempt.number);
-}
-
-// Of two variables with one name, the later stays.
-std::string merged_environment(const std::vector<std::string>& inherited,
-                               const std::vector<std::string>& own) {
-  std::string packed;
-  const auto add_unless_repeated = [&](std::string_view variable, auto later) {
-    const auto name = variable.substr(0, variable.find('=') + 1);
-    if (std::none_of(later, own.end(),
-                     [&](const std::string& other) { return other.starts_with(name); })) {
-      packed.append(variable).push_back('\0');
-    }
-  };
-  for (const auto& variable : inherited) add_unless_repeated(variable, own.begin());
-  for (auto each = own.begin(); each != own.end(); ++each) add_unless_repeated(*each, each + 1);
-  return packed;
-}
-
-bool runs_in_place(const store::launch& job, const placement& place) {
-  // A folder that the submitter did not have can only be meant as the host's own.
-  return place.is_home_of(job) || job.folder_mark.empty() ||
-         data::can_work_in(job.folder, job.folder_mark);
 }
 
 // A file that is named from outside the folder has another name in the sandbox.
@@ -161,6 +127,83 @@ bool placement::is_home_of(const store::launch& job) const {
   return !is_remote && job.machine == store::machine_name();
 }
 
+bool runs_in_place(const store::granted_job& granted, const placement& place) {
+  const auto& job = granted.job;
+  // A folder that the submitter did not have can only be meant as the host's own.
+  return (place.is_home_of(job) && !granted.is_a_guests) || job.folder_mark.empty() ||
+         data::can_work_in(job.folder, job.folder_mark);
+}
+
+std::string new_sandbox(const store::launch& job, store::position at, const placement& place) {
+  static std::uint64_t made = 0;
+  return fmt::format("{}/sandboxes/{}.{}-{}", place.agent_folder.native(), job.leader,
+                     job.index_at(at), ++made);
+}
+
+std::vector<std::string> default_variables(const store::granted_job& granted,
+                                           const placement& place) {
+  std::vector<std::string> variables;
+  if (granted.needs.cores == 0) return variables;
+  for (const char* name :
+       {"OMP_NUM_THREADS", "MKL_NUM_THREADS", "OPENBLAS_NUM_THREADS", "BLIS_NUM_THREADS",
+        "NUMEXPR_NUM_THREADS", "NUMBA_NUM_THREADS", "JULIA_NUM_THREADS", "RAYON_NUM_THREADS"}) {
+    variables.push_back(fmt::format("{}={}", name, granted.needs.cores));
+  }
+  if (place.gpus) variables.push_back("CUDA_VISIBLE_DEVICES=" + formats::joined(*place.gpus, ","));
+  return variables;
+}
+
+std::vector<std::string> fixed_variables(const store::granted_job& granted,
+                                         const store::attempt_key& attempt,
+                                         const placement& place) {
+  const auto& job = granted.job;
+  const auto index = job.index_at(attempt.at);
+  std::vector<std::string> variables{
+      fmt::format("FAUST_JOB_ID={}", job.leader),
+      fmt::format("FAUST_INDEX={}", index),
+      fmt::format("FAUST_ATTEMPT={}", attempt.number),
+      "FAUST_HOST=" + place.host,
+      "FAUST_SPEED=" + place.speed,
+      fmt::format("FAUST_CORES={}", std::max(granted.needs.cores, 1)),
+      fmt::format("{}={}", store::agent_mark, place.agent_folder.native()),
+      fmt::format("{}={}", store::task_store_variable, place.store_uri),
+      attempt_variable(job, attempt)};
+  if (granted.gang)
+    std::ranges::move(gang_variables(*granted.gang, index), std::back_inserter(variables));
+  return variables;
+}
+
+std::string merged_environment(const std::vector<std::string>& inherited,
+                               const std::vector<std::string>& own) {
+  std::string packed;
+  const auto add_unless_repeated = [&](std::string_view variable, auto later) {
+    const auto name = variable.substr(0, variable.find('=') + 1);
+    if (std::none_of(later, own.end(),
+                     [&](const std::string& other) { return other.starts_with(name); })) {
+      packed.append(variable).push_back('\0');
+    }
+  };
+  for (const auto& variable : inherited) add_unless_repeated(variable, own.begin());
+  for (auto each = own.begin(); each != own.end(); ++each) add_unless_repeated(*each, each + 1);
+  return packed;
+}
+
+assignment plain_assignment(const store::granted_job& granted, const store::attempt_key& attempt,
+                            const placement& place) {
+  const auto& job = granted.job;
+  assignment work;
+  work.umask = job.umask;
+  work.output_spill = place.log_folder.native() + "/" + store::output_file_name(attempt, false);
+  work.error_spill = place.log_folder.native() + "/" + store::output_file_name(attempt, true);
+  work.memory_limit = granted.needs.memory;
+  work.time_limit = job.time_limit;
+  work.warning_signal = job.warning_signal;
+  work.warning_lead = job.warning_lead;
+  work.grace = place.grace;
+  work.is_on_a_node = place.log_folder != place.agent_folder;
+  return work;
+}
+
 bool needs_own_process(const store::launch& job, const std::vector<std::string>& added) {
   const auto varies = [&](const std::string& text) {
     return job.is_array && formats::has_placeholder(text, job.columns);
@@ -182,17 +225,17 @@ prepared_task prepare(const std::shared_ptr<const store::granted_job>& of,
     return job.is_array ? formats::expand(text, values) : text;
   };
   const auto program_folder = program_folder_for(job, place);
-  auto command =
-      formats::expand_command(job.function ? std::vector<std::string>{"function"} : job.command,
-                              job.shell, job.is_array && !job.function ? &values : nullptr);
+  auto command = formats::expand_command(
+      job.function ? std::vector<std::string>{"function"} : job.command, job.shell,
+      job.is_array && !job.function && !job.is_step() ? &values : nullptr);
 
-  assignment work;
+  auto work = plain_assignment(granted, attempt, place);
   work.arguments = std::move(command.arguments);
   const auto all_expanded = [&](std::vector<std::string> texts) {
     std::ranges::transform(texts, texts.begin(), expanded);
     return texts;
   };
-  const auto folder = work.folder = job.folder_below(expanded(job.subfolder));
+  const auto folder = work.folder = job.is_step() ? "/" : job.folder_below(expanded(job.subfolder));
   const auto inputs = all_expanded(job.inputs);
   // A file that all of a gang's alike members name is the first one's.
   const auto is_anothers = [&](const std::string& name) {
@@ -203,11 +246,9 @@ prepared_task prepare(const std::shared_ptr<const store::granted_job>& of,
   auto outputs = job.outputs;
   std::erase_if(outputs, is_anothers);
   outputs = all_expanded(std::move(outputs));
-  work.is_sandbox = !runs_in_place(job, place);
+  work.is_sandbox = !runs_in_place(granted, place);
   if (work.is_sandbox) {
-    static std::uint64_t made = 0;
-    work.folder = fmt::format("{}/sandboxes/{}.{}-{}", place.agent_folder.native(), job.leader,
-                              values.index, ++made);
+    work.folder = new_sandbox(job, attempt.at, place);
     auto declared = inputs;
     std::ranges::transform(job.outputs, std::back_inserter(declared), expanded);
     std::ranges::transform(job.checkpoints, std::back_inserter(declared), expanded);
@@ -233,29 +274,11 @@ prepared_task prepare(const std::shared_ptr<const store::granted_job>& of,
   variables.push_back("PWD=" + work.folder);
   for (const auto& variable : added) variables.push_back(expanded(variable));
   variables.insert(variables.end(), command.variables.begin(), command.variables.end());
-  variables.insert(
-      variables.end(),
-      {fmt::format("FAUST_JOB_ID={}", job.leader), fmt::format("FAUST_INDEX={}", values.index),
-       fmt::format("FAUST_ATTEMPT={}", attempt.number), "FAUST_HOST=" + place.host,
-       "FAUST_SPEED=" + place.speed, fmt::format("FAUST_CORES={}", granted.needs.cores),
-       fmt::format("{}={}", store::agent_mark, place.agent_folder.native())});
-  variables.push_back(fmt::format("{}={}", store::task_store_variable, place.store_uri));
-  variables.push_back(attempt_variable(job, attempt));
-  if (granted.gang)
-    std::ranges::move(gang_variables(*granted.gang, values.index), std::back_inserter(variables));
+  std::ranges::move(fixed_variables(granted, attempt, place), std::back_inserter(variables));
   work.environment = merged_environment(inherited, variables);
 
-  work.umask = job.umask;
   if (!is_anothers(job.output)) work.output = expanded(job.output);
   if (!is_anothers(job.error_output)) work.error_output = expanded(job.error_output);
-  work.output_spill = place.log_folder.native() + "/" + store::output_file_name(attempt, false);
-  work.error_spill = place.log_folder.native() + "/" + store::output_file_name(attempt, true);
-  work.memory_limit = granted.needs.memory;
-  work.time_limit = job.time_limit;
-  work.warning_signal = job.warning_signal;
-  work.warning_lead = job.warning_lead;
-  work.grace = place.grace;
-  work.is_on_a_node = place.log_folder != place.agent_folder;
   for (const auto& path : all_expanded(job.checkpoints)) {
     const auto name = data::name_below(folder, path);
     if (!name)

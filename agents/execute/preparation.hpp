@@ -18,6 +18,7 @@ struct placement {
   bool is_remote = false;
   std::string speed = "1";
   std::string store_uri = {};  // through the agent
+  std::function<std::string()> machine_ad = {};
 
   [[nodiscard]] std::filesystem::path folder_of_program(std::int64_t listing) const {
     return agent_folder / "programs" / std::to_string(listing);
@@ -29,6 +30,7 @@ struct placement {
 struct prepared_task {
   assignment work;
   std::shared_ptr<task_files> files;
+  std::shared_ptr<const condor::settings> condor = nullptr;
 };
 
 /// Turns one task into a command and its environment. `inherited` is the environment that it starts
@@ -37,6 +39,27 @@ prepared_task prepare(const std::shared_ptr<const store::granted_job>& of,
                       const store::attempt_key& attempt, const placement& place,
                       const std::vector<std::string>& inherited,
                       const std::vector<std::string>& added);
+
+/// The same for a task of an HTCondor job, which has ended `completions` times.
+prepared_task prepare_for_condor(const std::shared_ptr<const store::granted_job>& of,
+                                 const store::attempt_key& attempt, int completions,
+                                 const placement& place, const std::vector<std::string>& inherited,
+ const std::vector<std::string>& added);
+
+// What those two have in common.
+bool runs_in_place(const store::granted_job& granted, const placement& place);
+std::string new_sandbox(const store::launch& job, store::position at, const placement& place);
+/// Those that a job may override, and those that it may not.
+std::vector<std::string> default_variables(const store::granted_job& granted,
+                                           const placement& place);
+std::vector<std::string> fixed_variables(const store::granted_job& granted,
+                                         const store::attempt_key& attempt, const placement& place);
+/// Of two variables with one name, the later stays.
+std::string merged_environment(const std::vector<std::string>& inherited,
+                               const std::vector<std::string>& own);
+/// With its limits and the files for its logs.
+assignment plain_assignment(const store::granted_job& granted, const store::attempt_key& attempt,
+                            const placement& place);
 
 /// Whether each of a job's functions needs a worker that was started for it alone.
 bool needs_own_process(const store::launch& job, const std::vector<std::string>& added);

@@ -18,6 +18,7 @@
 #include "agents/execute/capture.hpp"
 #include "agents/execute/channel.hpp"
 #include "agents/execute/checkpoints.hpp"
+#include "agents/execute/condor_surroundings.hpp"
 #include "agents/execute/preparation.hpp"
 #include "agents/execute/process_tree.hpp"
 #include "agents/execute/program.hpp"
@@ -55,8 +56,8 @@ class running_attempt {
   running_attempt(shepherd_state& shepherd, const assignment& work)
       : shepherd_(shepherd),
         work_(work),
-        out_(work.output_spill, work.output),
-        err_(work.error_spill, work.error_output) {}
+        out_(work.output_spill, work.output, work.appends),
+        err_(work.error_spill, work.error_output, work.appends) {}
 
   completion run() {
     auto refused = start();
@@ -120,7 +121,7 @@ class running_attempt {
     kill_at_ = std::min(kill_at_, now() + grace);
     if (stopped_for_ || ended_at_) return;
     stopped_for_ = why;
-    if (grace > 0) process_tree::signal(SIGTERM);
+    if (grace > 0) process_tree::signal(work_.stop_signal);
     if (suspended_at_) process_tree::signal(SIGCONT);
   }
 
@@ -363,8 +364,9 @@ completion run(shepherd_state& shepherd, const assignment& work) {
   if (::chdir(work.folder.c_str()) != 0) {
     return refuse(
         cause::folder_not_found,
-        fmt::format("cannot enter the working folder {}: {}; make it, or choose another with --cwd",
-                    formats::in_quotes(work.folder), store::system_message()));
+        fmt::format("cannot enter the working folder {}: {}; make it, or choose another with {}",
+                    formats::in_quotes(work.folder), store::system_message(),
+                    work.condor.empty() ? "--cwd" : "initialdir"));
   }
   // What came while there was no task is not meant for this one.
   static_cast<void>(shepherd.signals.read_to_end());
@@ -374,6 +376,14 @@ completion run(shepherd_state& shepherd, const assignment& work) {
   } catch (const error& problem) {
     return refuse(cause::output_failed, problem.what());
   }
+}
+
+completion run_for_condor(shepherd_state& shepherd, const assignment& work) {
+  condor_surroundings around(work);
+  const auto refused = around.set_up();
+  auto done = refused ? completion{*refused, {}, {}, false} : run(shepherd, work);
+  around.clear_up(done.result);
+  return done;
 }
 
 store::descriptor take_signals() {
@@ -402,8 +412,8 @@ void be_shepherd(store::descriptor socket) {
     auto work = decode_assignment(next->body);
     if (auto enclosed = shepherd.agent.take_descriptor())
       work.worker_socket = std::make_shared<store::descriptor>(std::move(enclosed));
-    auto done = run(shepherd, work);
-    if (work.is_sandbox && work.checkpoints.empty() &&
+    auto done = work.condor.empty() ? run(shepherd, work) : run_for_condor(shepherd, work);
+    if (work.is_sandbox && work.checkpoints.empty() && work.condor.empty() &&
         !(work.keeps_sandbox && done.result.why == cause::success))
       data::remove_tree(work.folder);
     const bool spent = done.shepherd_is_spent;

@@ -8,6 +8,11 @@
 #include <map>
 
 #include "advert/exchange.hpp"
+#include "framework/data/gather.hpp"
+
+namespace faust::condor {
+class settings;
+}
 
 namespace faust::agent {
 
@@ -29,6 +34,9 @@ struct task_files {
   std::map<std::string, std::string> logs;  // the files that stand in for -o and -e in a sandbox
   std::vector<std::string> checkpoints;
   std::filesystem::path program_folder;  // if it has brought its libraries
+
+  std::shared_ptr<const condor::settings> condor;  // if its files go by HTCondor's rules
+  store::outcome ending;                           // then, how its process ended
 
   std::atomic<bool> abandoned = false;
   std::time_t started = 0;
@@ -63,5 +71,9 @@ std::optional<store::outcome> bring_inputs(depot& files, task_files& task);
 std::optional<store::outcome> keep_checkpoint(depot& files, task_files& task);
 /// Lists what the task has made, and moves it from a sandbox to the cache.
 std::optional<store::outcome> collect_outputs(depot& files, task_files& task);
+/// The same for these files alone.
+void collect_files(depot& files, task_files& task, std::vector<data::found_file> chosen);
+/// Does those two for an HTCondor job, as its ending and its submit file have it.
+std::optional<store::outcome> empty_condor_sandbox(depot& files, task_files& task);
 
 }  // namespace faust::agent

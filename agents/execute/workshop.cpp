@@ -68,6 +68,11 @@ void workshop::hear(const active_attempt& attempt, completion done) {
   const auto& task = attempt.files;
   const bool has_succeeded = done.result.why == cause::success;
   if (task) task->is_running = false;
+  if (task && task->condor) {
+    task->ending = done.result;
+    return begin(empty_condor_sandbox,
+                 {attempt, store::clock::now(), std::nullopt, std::move(done), false});
+  }
   if (!task || (task->checkpoints.empty() && !(task->collects && has_succeeded)))
     return on_completion_(attempt, std::move(done));
   const stage only_tidy = [](depot&, task_files&) { return std::optional<store::outcome>(); };

@@ -37,7 +37,7 @@ foreman::foreman(surroundings agent) : agent_(std::move(agent)), mailbox_(agent_
 }
 
 std::int64_t foreman::portion_of(backlog::entry& tasks) const {
-  const auto& [of, range, generation, number, reserved, suspect, after] = tasks.given;
+  const auto& [of, range, generation, number, reserved, suspect, after, failures] = tasks.given;
   if (!reserved || suspect || needs_own_process(of->job, *tasks.added)) return 1;
   const auto size = range.hi - range.lo;
   const auto workers = std::max((agent_.room.total().cores - cores_aside()) / of->needs.cores, 1);

@@ -36,6 +36,8 @@ command pool_rm_command();
 std::vector<command> control_commands();
 command edit_command();
 command retry_command();
+/// user add, ls, priority and rm.
+std::vector<command> user_commands();
 std::vector<command> advert_commands();
 /// tuple put, get and read.
 std::vector<command> tuple_commands();

@@ -24,6 +24,7 @@ struct failure_group {
   bool mixed = false;
   std::map<store::job_id, std::vector<formats::index_run>> indices;
   bool is_array = false;
+  std::vector<std::string> nodes = {};
 };
 
 // Tasks that fail alike tend to differ in numbers and in quoted names.
@@ -48,11 +49,12 @@ std::vector<failure_group> group_failures(target& chosen) {
         const int code = own_doing || task.why == cause::signal ? task.exit_code.value_or(0) : 0;
         auto& by_message = by_cause[fmt::format("{} {} {}", store::name_of(*task.why), code,
                                                 task.failed_parent.value_or(0))];
-        const auto gist = own_doing ? gist_of(last_line_of(task.stderr_end)) : "";
+        const auto gist = own_doing ? gist_of(task.message + last_line_of(task.stderr_end)) : "";
         const bool overflows = by_message.size() >= most_messages && !by_message.contains(gist);
         auto& group = by_message[overflows ? "\n" : gist];
         if (group.count++ == 0) group = {task, job::task_id(row, task.at), 1, overflows, {}, false};
         group.is_array = group.is_array || row.is_array;
+        if (const auto node = node_name_of(row); !node.empty()) group.nodes.push_back(node);
         formats::append_index(group.indices[row.leader], row.index_at(task.at));
       });
   std::vector<failure_group> groups;
@@ -95,6 +97,8 @@ void print_group(const failure_group& group) {
     print_line(fmt::format("  stderr:  {}  (faust logs --stderr {})", last, group.example_id));
   }
   print_line("  tasks:   " + formats::printable(formats::joined(selectors_of(group), " "), 100));
+  if (!group.nodes.empty())
+    print_line("  nodes:   " + formats::printable(formats::joined(group.nodes, " "), 100));
   print_line("  next:    " + advice_for(group));
 }
 

@@ -1,29 +1,40 @@
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <faust/resmon.hpp>
 
 #include "cli/commands/commands.hpp"
 #include "cli/deploying.hpp"
 #include "cli/terminal.hpp"
+#include "framework/deploy/agent_command.hpp"
 #include "framework/deploy/hosts.hpp"
 #include "framework/deploy/local_agent.hpp"
 #include "framework/deploy/store_host.hpp"
 #include "framework/formats/text.hpp"
 #include "hostfiles/host_file.hpp"
+#include "hostfiles/sharing.hpp"
 
 namespace faust::cli {
 namespace {
 
-const std::vector<option> description_options{
-    {"--name", "NAME", "Its name in FAUST [its machine's]", "Description"},
-    {"--cores", "N", "Cores for tasks [all]", "Description"},
-    {"--mem", "SIZE", "Memory for tasks [all]", "Description"},
-    {"--gpus", "N|LIST", "A count, or devices such as 2,5 [all]", "Description"},
-    {"--site", "NAME", "The site that it belongs to", "Description"},
-    {"--like", "NAME", "Start from a ready-made description, such as gpu-box", "Description"},
-    {"-i,--identity", "FILE", "The key to log in with", "Description"},
-    {"--known-hosts", "FILE", "In place of ~/.ssh/known_hosts", "Description"},
-    {"--folder", "PATH", "Where on the host the agent keeps its files", "Description"}};
+std::vector<option> with_sharing(std::vector<option> options) {
+  for (const auto& key : hostfiles::sharing_keys()) {
+    options.push_back({std::string("--") + key.name, key.placeholder, key.help, "Sharing"});
+    std::ranges::replace(options.back().names, '_', '-');
+  }
+  return options;
+}
+
+const auto description_options = with_sharing(
+    {{"--name", "NAME", "Its name in FAUST [its machine's]", "Description"},
+     {"--cores", "N", "Cores for tasks [all]", "Description"},
+     {"--mem", "SIZE", "Memory for tasks [all]", "Description"},
+     {"--gpus", "N|LIST", "A count, or devices such as 2,5 [all]", "Description"},
+     {"--site", "NAME", "The site that it belongs to", "Description"},
+     {"--like", "NAME", "Start from a ready-made description, such as gpu-box", "Description"},
+     {"-i,--identity", "FILE", "The key to log in with", "Description"},
+     {"--known-hosts", "FILE", "In place of ~/.ssh/known_hosts", "Description"},
+     {"--folder", "PATH", "Where on the host the agent keeps its files", "Description"}});
 
 void describe(const invocation& line, hostfiles::host_file& file) {
   if (line.has("--name") && file.hosts.size() > 1)
@@ -83,6 +94,9 @@ exit_code drain(const invocation& line) {
       print_line(name + " takes work again");
       continue;
     }
+    if (line.has("--vacate") &&
+        !deploy::ask_agent(*store, name, "vacate", std::chrono::seconds(15)))
+      tell(name + "'s agent does not answer, so its tasks may still run");
     const auto left = line.has("--wait") ? deploy::await_drained(*store, name, true)
                                          : store::drain_host(*store, name, true);
     print_line(
@@ -128,12 +142,13 @@ command host_add_command() {
 
 command host_drain_command() {
   return {"host drain",
-          "Let hosts finish their tasks, and give them no more",
+          "Give hosts no more tasks; those with checkpoints move, and the rest finish",
           "[OPTIONS] NAME...",
           command::operand_kind::words,
           {{"--wait", "",
             "Until their tasks have ended, their outputs are in the store, and their shards have "
             "moved"},
+           {"--vacate", "", "Stop the rest too, to run again elsewhere"},
            {"--undo", "", "Give them work again"}},
           "  faust host drain node1 --wait && faust host rm node1",
           drain};

@@ -22,17 +22,17 @@ void list_tasks(const invocation& line, std::optional<job::state> wanted) {
       wanted > job::state::done ? store::task_filter::unsuccessful : store::task_filter::all;
   json all = json::array();
   table rows{{"TASK", "STATE", "ATTEMPTS", "HOST", "TIME", "MEMORY", "PARAMETERS", "CAUSE"}};
-  for_each_task(
-      chosen.store, chosen.tasks, filter,
-      [&](const auto& row, const auto& task, const auto& parameters) {
-        if (wanted && job::state_named(task.state) != wanted) return;
-        if (line.has("--json")) return all.push_back(task_json(row, task, parameters));
-        rows.push_back({job::task_id(row, task.at), task.state, std::to_string(task.attempts),
-                        task.host, task.wall ? formats::format_duration(*task.wall) : "",
-                        task.peak_memory ? formats::format_size(*task.peak_memory) : "",
-                        formats::printable(formats::joined(parameters, " "), 40),
-                        task.state == "done" ? "" : cause_text(task)});
-      });
+  for_each_task(chosen.store, chosen.tasks, filter,
+                [&](const auto& row, const auto& task, const auto& parameters) {
+                  if (wanted && job::state_named(task.state) != wanted) return;
+                  if (line.has("--json")) return all.push_back(task_json(row, task, parameters));
+                  rows.push_back(
+                      {job::task_id(row, task.at), task.state, std::to_string(task.attempts),
+                       task.host, task.wall ? formats::format_duration(*task.wall) : "",
+                       task.peak_memory ? formats::format_size(*task.peak_memory) : "",
+                       formats::printable(node_name_of(row) + formats::joined(parameters, " "), 40),
+                       task.state == "done" ? "" : cause_text(task)});
+                });
   line.has("--json") ? print_json(all) : print_table(rows);
 }
 

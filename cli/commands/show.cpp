@@ -34,7 +34,7 @@ json as_json(store::client& store, const job::selection& tasks) {
   json shown = job_json(tasks, job::count(store, tasks));
   if (tasks.front().row->function) shown["children"] = tree_json(store, tasks);
   if (auto result = result_of(store, tasks)) shown["result"] = std::move(*result);
-  if (job::size_of(tasks) > 1) return shown;
+  if (job::size_of(tasks) > 1 || tasks.size() > 1) return shown;
   for_each_task(store, tasks, store::task_filter::all,
                 [&](const auto& row, const auto& task, const auto& parameters) {
                   shown.update(task_json(row, task, parameters));
@@ -109,8 +109,8 @@ void print_job(store::client& store, const job::selection& tasks) {
   add("setup", printable(row.setup));
   add("folder", printable(row.working_folder()));
   add("output", printable(row.output));
-  add("needs", needs_text(row.needs));
-  add("only on", formats::joined(row.hosts, ", "));
+  add("needs", needs_text(row.needs), row.needs.cores > 0);
+  add("only on", formats::joined(row.hosts, ", "), !row.is_step());
   add("requires", printable(row.requirements, 300));
   add("rank", printable(row.preference, 300));
   add("gang",
@@ -126,21 +126,23 @@ void print_job(store::client& store, const job::selection& tasks) {
   add("estimate", format_duration(row.walltime), row.walltime > 0);
   add("time limit", format_duration(row.time_limit), row.time_limit > 0);
   add("priority", std::to_string(row.priority), row.priority != 0);
+  add("nice", "yes", row.is_nice);
   add("retries", std::to_string(row.retries), row.retries > 0);
   add("retry delay", format_duration(row.retry_delay), row.retry_delay > 0);
   add("cancel with", row.cancellation);
   std::vector<std::string> parents;
   for (const auto& parent : store::read_parents(store, row.id))
-    parents.push_back(
-        fmt::format("{}{}", parent.leader, parent.kind == "done" ? "" : " (" + parent.kind + ")"));
-  add("after", printable(formats::joined(parents, ", "), 200));
+    parents.push_back(fmt::format("{}{}",
+                                  parent.node.empty() ? std::to_string(parent.leader) : parent.node,
+                                  parent.kind == "done" ? "" : " (" + parent.kind + ")"));
+  add("after", printable(formats::joined(parents, ", "), 200), !row.is_overseer());
   add("submitted", local_time(row.submitted_at));
   add("elapsed", format_duration(row.elapsed), tasks.size() == 1 && tasks[0].is_whole());
 
-  if (job::size_of(tasks) == 1) {
+  if (job::size_of(tasks) == 1 && !tasks.back().row->is_overseer()) {
     for_each_task(store, tasks, store::task_filter::all,
-                  [&](const auto&, const auto& task, const auto& parameters) {
-                    add_task(store, row, task, parameters, add);
+                  [&](const auto& own, const auto& task, const auto& parameters) {
+                    add_task(store, own, task, parameters, add);
                   });
   }
   print_table(lines);

@@ -7,6 +7,7 @@
 
 #include "cli/attending.hpp"
 #include "cli/commands/commands.hpp"
+#include "cli/condor_files.hpp"
 #include "cli/job_options.hpp"
 #include "cli/replay.hpp"
 #include "cli/simulation.hpp"
@@ -147,7 +148,17 @@ std::optional<submitted> submit_modules(const invocation& line) {
 }
 
 bool is_file(const std::string& operand) {
-  return is_workflow(operand) || is_modules_file(operand);
+  return is_workflow(operand) || is_modules_file(operand) || is_condor_file(operand);
+}
+
+std::optional<submitted> submit_condor(const invocation& line) {
+  if (line.has("--dry-run") || line.has("--dot")) {
+    preview_condor_file(line);
+    return std::nullopt;
+  }
+  const auto session =
+      std::make_shared<job::session>(line.value("--app").value_or(job::default_application), true);
+  return submitted{session, submit_condor_file(line, *session)};
 }
 
 // Null after a dry run.
@@ -155,6 +166,11 @@ std::optional<submitted> submit_job(const invocation& line) {
   if (line.has("--replay") || (!line.operands.empty() && is_workflow(line.operands[0])))
     return submit_workflow(line);
   if (!line.operands.empty() && is_modules_file(line.operands[0])) return submit_modules(line);
+  if (!line.operands.empty() && is_condor_file(line.operands[0])) return submit_condor(line);
+  for (const auto& flag : condor_options()) {
+    if (line.has(flag.name()))
+      throw invalid_input(flag.name() + " goes with a DAG file; leave it out");
+  }
   const auto what = describe_job(line);
   std::vector<std::string> notes;
   std::vector<store::new_job> rows;
@@ -193,6 +209,7 @@ std::optional<job::state> attend_array(store::client& store, const job::selectio
   constexpr std::int64_t most_on_terminal = 100;
   const auto result = show_progress(store, tasks, deadline, STDERR_FILENO, std::chrono::seconds(5));
   if (!result) return result;
+  if (tasks.back().row->role != store::job_role::none) return result;
   if (terminal_width(STDOUT_FILENO) > 0 && job::size_of(tasks) > most_on_terminal) {
     tell(fmt::format("`faust logs {0}` has the output, and `faust export {0}` a table of it",
                      tasks[0].row->leader));
@@ -201,7 +218,8 @@ std::optional<job::state> attend_array(store::client& store, const job::selectio
   for (const bool errors : {false, true}) {
     auto unfiled = tasks;
     std::erase_if(unfiled, [&](const auto& some) {
-      return !(errors ? some.row->error_output : some.row->output).empty();
+      return some.row->is_overseer() ||
+             !(errors ? some.row->error_output : some.row->output).empty();
     });
     if (unfiled.empty()) continue;
     for (const auto& gap :
@@ -242,7 +260,7 @@ exit_code run(const invocation& line) {
     return conclude(store, made->tasks, result);
   }
   const auto& row = *made->tasks[0].row;
-  if (job::size_of(made->tasks) > 1)
+  if (job::size_of(made->tasks) > 1 || row.is_overseer())
     return fetch_and_conclude(store, made->tasks, attend_array(store, made->tasks, deadline));
   std::vector<followed_stream> streams;
   if (row.output.empty()) streams.push_back({false, print});
@@ -256,12 +274,15 @@ std::vector<option> submit_options() {
       {"--app", "NAME", "The application that the job belongs to [default]", "Other"});
   options.push_back({"--replay", "SCALE",
                      "Run a WfFormat FILE's graph, with its times and sizes scaled", "Other"});
-  options.push_back({"--dry-run", "", "Print the tasks' commands, and submit nothing", "Other"});
+  options.push_back(
+      {"--dry-run", "", "Print the tasks' commands or a DAG's nodes, and submit nothing", "Other"});
+  std::ranges::move(condor_options(), std::back_inserter(options));
   return options;
 }
 
 constexpr const char* usage =
-    "[OPTIONS] -- COMMAND... [::: VALUE...] | MODULES.xml | FILE --replay SCALE";
+    "[OPTIONS] -- COMMAND... [::: VALUE...] | JOB.sub [NAME=VALUE...] | FLOW.dag | MODULES.xml | "
+    "FILE --replay SCALE";
 
 }  // namespace
 
@@ -290,6 +311,7 @@ command run_command() {
       command::operand_kind::command_line,
       options,
       "  faust run -- echo hello\n"
+      "  faust run diamond.dag\n"
       "  faust run -- gzip -k {} ::: *.txt\n"
       "  ls *.fa | faust run --each-line - --shell -- 'grep -c \">\" {}'",
       run,

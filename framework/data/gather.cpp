@@ -126,6 +126,12 @@ std::vector<found_file> gather(const std::string& folder, const std::string& pat
   return std::move(found.files);
 }
 
+std::vector<found_file> gather_as(const std::string& name, const std::string& path) {
+  walk found;
+  found.visit(name, path);
+  return std::move(found.files);
+}
+
 std::vector<found_file> gather_changed(const std::string& folder, std::time_t since,
                                        const std::string& left_out) {
   std::vector<found_file> files;

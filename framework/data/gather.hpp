@@ -22,6 +22,9 @@ struct found_file : store::file_entry {
 /// and without digests. Throws invalid_input above `most_files`, and for what cannot be read.
 std::vector<found_file> gather(const std::string& folder, const std::string& pattern);
 
+/// The same for one path, which is no glob, as if it were called `name`.
+std::vector<found_file> gather_as(const std::string& name, const std::string& path);
+
 /// The files below a folder that changed at or after a time, hidden folders aside. It gives up
 /// after looking at ten times `most_files`.
 std::vector<found_file> gather_changed(const std::string& folder, std::time_t since,

@@ -9,6 +9,7 @@
 #include "framework/formats/text.hpp"
 #include "framework/formats/text_file.hpp"
 #include "framework/formats/units.hpp"
+#include "hostfiles/sharing.hpp"
 
 namespace faust::deploy {
 namespace {
@@ -61,6 +62,10 @@ void set_one(agent_settings& settings, const std::string& name, const std::strin
     if (settings.lease < 1) throw invalid_input("a lease must be at least 1s");
   } else if (name == "grace") {
     settings.grace = formats::parse_duration(value, bare_number::refused);
+  } else if (const auto key = formats::plain_key(name); hostfiles::is_sharing_key(key)) {
+    settings.sharing[key] =
+        measured ? "" : hostfiles::checked_sharing(key, formats::trimmed(value));
+    if (settings.sharing[key].empty()) settings.sharing.erase(key);
   } else {
     std::vector<std::string_view> names;
     for (const auto& known : agent_settings::options()) names.emplace_back(known.name);
@@ -85,14 +90,21 @@ std::optional<std::vector<std::string>> visible_gpus() {
 }
 
 const std::vector<agent_settings::option>& agent_settings::options() {
-  static const std::vector<option> all{
-      {"cores", "N", "Cores for tasks; 0 runs none here [auto: all]"},
-      {"mem", "SIZE", "Memory for tasks [auto: all]"},
-      {"gpus", "N|LIST", "A count, or devices such as 2,5 [auto: CUDA_VISIBLE_DEVICES, or all]"},
-      {"resource", "NAME=N", "Something else that tasks share, such as licences; 0 removes it"},
-      {"lease", "DURATION",
-       "How long the agent may be silent before its tasks run elsewhere [30s]"},
-      {"grace", "DURATION", "The time between SIGTERM and SIGKILL [5s]"}};
+  static const auto all = [] {
+    std::vector<option> known{
+        {"cores", "N", "Cores for tasks; 0 runs none here [auto: all]"},
+        {"mem", "SIZE", "Memory for tasks [auto: all]"},
+        {"gpus", "N|LIST", "A count, or devices such as 2,5 [auto: CUDA_VISIBLE_DEVICES, or all]"},
+        {"resource", "NAME=N", "Something else that tasks share, such as licences; 0 removes it"},
+        {"lease", "DURATION",
+         "How long the agent may be silent before its tasks run elsewhere [30s]"},
+        {"grace", "DURATION", "The time between SIGTERM and SIGKILL [5s]"}};
+    for (const auto& key : hostfiles::sharing_keys()) {
+      known.push_back({key.name, key.placeholder, key.help});
+      std::ranges::replace(known.back().name, '_', '-');
+    }
+    return known;
+  }();
   return all;
 }
 
@@ -109,6 +121,7 @@ void agent_settings::complete_from(const hostfiles::host& description) {
   if (!memory) memory = description.memory;
   if (!gpus && description.gpus) set("gpus", *description.gpus);
   resources.insert(description.resources.begin(), description.resources.end());
+  sharing.insert(description.sharing.begin(), description.sharing.end());
   lease = description.lease.value_or(lease);
 }
 
@@ -140,6 +153,7 @@ void agent_settings::save(const std::filesystem::path& agent_folder) const {
   if (gpus) text += fmt::format("gpus {},\n", formats::joined(*gpus, ","));
   for (const auto& [name, amount] : resources)
     text += fmt::format("resource {}={}\n", name, amount);
+  for (const auto& [key, value] : sharing) text += fmt::format("{} {}\n", key, value);
   store::make_private_folder(agent_folder);
   store::write_file(agent_folder / "settings", text);
 }

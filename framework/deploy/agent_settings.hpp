@@ -19,9 +19,10 @@ struct agent_settings {
   std::map<std::string, std::int64_t> resources;
   double lease = 30;
   double grace = 5;
+  std::map<std::string, std::string> sharing;  // hostfiles/sharing.hpp has the keys
 
   struct option {
-    const char* name;
+    std::string name;
     const char* placeholder;
     const char* help;
   };

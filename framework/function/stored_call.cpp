@@ -40,7 +40,7 @@ std::optional<job::state> stored_call::wait(store::clock::time_point deadline) {
   auto& session = group_->owner->session();
   const auto own = selection();
   const auto watched_since = session.begin_wait({own});
-  const auto ended = job::waiter(session.store(), {own.range()}, watched_since).until(deadline);
+  const auto ended = job::waiter(session.store(), {own}, watched_since).until(deadline);
   const auto& work = own.row->function;
   const bool is_of_cells =
       !work || work->shape == store::form::map || work->shape == store::form::loop;

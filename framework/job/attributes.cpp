@@ -331,6 +331,7 @@ constexpr std::array rules{
     left_to_draft(attribute::after_any, shape::list),
     left_to_draft(attribute::after_each, shape::list),
     integer<&new_job::priority, INT_MIN, INT_MAX>(attribute::priority),
+    flag<&new_job::is_nice>(attribute::is_nice),
     flag<&new_job::submitted_held>(attribute::hold),
     integer<&new_job::retries, 0, 1'000'000>(attribute::retries),
     duration<&new_job::retry_delay>(attribute::retry_delay),

@@ -35,6 +35,12 @@ std::string cause_text(store::cause why, std::optional<int> exit_code, const std
       return "another member of its when_all failed or was canceled";
     case cause::outrun:
       return "another member of its choice had a result first";
+    case cause::removed:
+      return message.empty() ? "removed by its policy" : formats::printable(message);
+    case cause::aborted:
+      return message.empty() ? "its DAG was aborted" : formats::printable(message);
+    case cause::outdated:
+      return "its submit file had changed, and was read again";
     case cause::max_fails:
       return "too many of the array's tasks failed (--max-fails)";
     default:

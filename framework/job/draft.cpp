@@ -73,24 +73,6 @@ std::optional<formats::table> read_parameters(const description& what,
   return formats::table_of_lines(formats::read_text_file(path), formats::printable(path));
 }
 
-std::vector<store::parameter_chunk> chunks_of(const formats::table& rows) {
-  std::vector<store::parameter_chunk> chunks;
-  std::size_t start = 0;
-  for (store::position row = 0; row < static_cast<store::position>(rows.rows); ++row) {
-    if (chunks.empty() || chunks.back().cells.size() >= bytes_per_chunk ||
-        row - chunks.back().rows.lo == rows_per_chunk) {
-      chunks.push_back({{row, row}, {}});
-    }
-    std::size_t end = start;
-    for (std::size_t column = 0; column < rows.columns.size(); ++column)
-      end = rows.cells.find('\0', end) + 1;
-    chunks.back().cells.append(rows.cells, start, end - start);
-    chunks.back().rows.hi = row + 1;
-    start = end;
-  }
-  return chunks;
-}
-
 bool has_placeholder(const std::vector<std::string>& names,
                      const std::vector<std::string>& columns) {
   return std::any_of(names.begin(), names.end(), [&](const auto& name) {
@@ -128,6 +110,10 @@ void check_whole(const store::new_job& job) {
         "--scheme cuts an array's tasks into chunks, and this is one task or a gang; leave it out");
   if (!job.scheme.empty() && job.no_rerun && !job.function)
     throw invalid_input("a task with --no-rerun is handed out singly; leave out --scheme");
+  if (job.is_nice && (job.gang_size > 0 || job.no_rerun))
+    throw invalid_input(fmt::format(
+        "a nice task is stopped and run again at any time, which {} rules out; leave out --nice",
+        job.no_rerun ? "--no-rerun" : "a gang"));
   if (job.is_array && !job.function) try_first_task(job);
   if (job.checkpoint_every > 0 && job.checkpoints.empty())
     throw invalid_input("--checkpoint-every has nothing to save; name the files with --checkpoint");
@@ -165,6 +151,24 @@ void anchor_folder(store::new_job& job) {
 }
 
 }  // namespace
+
+std::vector<store::parameter_chunk> chunks_of(const formats::table& rows) {
+  std::vector<store::parameter_chunk> chunks;
+  std::size_t start = 0;
+  for (store::position row = 0; row < static_cast<store::position>(rows.rows); ++row) {
+    if (chunks.empty() || chunks.back().cells.size() >= bytes_per_chunk ||
+        row - chunks.back().rows.lo == rows_per_chunk) {
+      chunks.push_back({{row, row}, {}});
+    }
+    std::size_t end = start;
+    for (std::size_t column = 0; column < rows.columns.size(); ++column)
+      end = rows.cells.find('\0', end) + 1;
+    chunks.back().cells.append(rows.cells, start, end - start);
+    chunks.back().rows.hi = row + 1;
+    start = end;
+  }
+  return chunks;
+}
 
 store::new_job apply_attributes(const description& what) {
   if (what.get_attribute(attribute::executable).empty())

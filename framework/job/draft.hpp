@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "advert/submission.hpp"
+#include "framework/formats/table.hpp"
 
 namespace faust::job {
 
@@ -20,5 +21,7 @@ store::new_job draft_members(const description& what, std::int64_t first, std::i
 /// The first and the last step of those two.
 store::new_job apply_attributes(const description& what);
 void complete_draft(store::new_job& job);
+
+std::vector<store::parameter_chunk> chunks_of(const formats::table& rows);
 
 }  // namespace faust::job

@@ -127,7 +127,10 @@ class fetcher {
 
 fetched fetch(store::client& store, const selection& tasks, const std::string& folder) {
   fetcher all(store, folder);
-  for (const auto& some : tasks) all.fetch(some);
+  // An HTCondor job's files come home by themselves.
+  for (const auto& some : tasks) {
+    if (some.row->condor.empty() && !some.row->is_step()) all.fetch(some);
+  }
   return std::move(all.result);
 }
 

@@ -40,8 +40,7 @@ void act(const auto& held, store::action what) {
 std::optional<state> wait_for(const auto& held, store::clock::time_point deadline) {
   if (stage_of(held) == stage::withdrawn) return state::canceled;
   const auto& tasks = stored_tasks(held);
-  return waiter(held.owner->store(), ranges_of(tasks), held.owner->begin_wait(tasks))
-      .until(deadline);
+  return waiter(held.owner->store(), tasks, held.owner->begin_wait(tasks)).until(deadline);
 }
 
 void copy(const auto& held, bool errors, const byte_sink& sink) {
@@ -75,19 +74,18 @@ bool handle::wait(std::chrono::duration<double> timeout) const {
 
 state wait_all(const std::vector<job>& jobs) {
   counts ended;
-  std::map<session*, std::vector<store::task_range>> by_service;
+  std::map<session*, selection> by_service;
   for (const auto& each : jobs) {
     const auto& held = each.checked();
     if (stage_of(held) == stage::withdrawn) {
       ++ended[state::canceled];
       continue;
     }
-    for (const auto& some : stored_tasks(held))
-      by_service[held.owner.get()].push_back(some.range());
+    for (const auto& some : stored_tasks(held)) by_service[held.owner.get()].push_back(some);
   }
   // The newest tends to end last, and the rest can then be passed over together.
-  for (const auto& [owner, ranges] : by_service) {
-    ++ended[*waiter(owner->store(), {ranges.rbegin(), ranges.rend()})
+  for (const auto& [owner, tasks] : by_service) {
+    ++ended[*waiter(owner->store(), {tasks.rbegin(), tasks.rend()})
                  .until(store::clock::time_point::max())];
   }
   return summary_of(ended);
@@ -133,7 +131,11 @@ std::map<state, std::int64_t> handle::get_counts() const {
   return {{reached == stage::created ? state::new_ : state::canceled, size_of(held.tasks)}};
 }
 
-state handle::get_state() const { return summary_of(get_counts()); }
+state handle::get_state() const {
+  const auto& held = checked();
+  return summary_of(stage_of(held) == stage::scheduled ? count(held.owner->store(), held.tasks)
+                                                       : counts{get_counts(), {}});
+}
 
 description handle::get_description() const {
   const auto& held = checked();

@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <set>
 
+#include "framework/condor/transfer.hpp"
 #include "framework/data/file_names.hpp"
 #include "framework/data/folder_mark.hpp"
 #include "framework/data/gather.hpp"
@@ -220,6 +221,7 @@ void list_inputs(store::new_job& job) {
 
 void list_inputs(store::new_job& job, const std::function<store::parameter_table()>& parameters) {
   job.folder_mark = data::mark_of(job.folder);
+  if (!job.condor.empty()) return condor::list_inputs(job, parameters());
   std::vector<wanted_input> inputs;
   for (const auto& pattern : job.inputs) inputs.push_back({pattern, false});
   // Listing a program for each task would cost a large array its laziness.
@@ -279,7 +281,7 @@ std::vector<const store::file_entry*> plan_travel(const std::vector<store::new_j
   };
   for (auto* job : jobs) {
     job->travels = travels(job->folder, {});  // its children may, even if it cannot
-    if (!travels(job->folder, job->hosts)) continue;
+    if (job->condor.empty() && !travels(job->folder, job->hosts)) continue;
     if (job->common_inputs) deposit(*job->common_inputs);
     for (const auto& [at, inputs] : job->own_inputs) deposit(inputs);
   }

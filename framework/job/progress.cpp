@@ -37,11 +37,15 @@ state state_named(std::string_view name) {
 }
 
 state summary_of(const counts& tasks) {
-  for (const auto telling : {state::new_, state::running, state::suspended, state::pending,
-                             state::held, state::failed, state::canceled}) {
+  for (const auto telling :
+       {state::new_, state::running, state::suspended, state::pending, state::held}) {
     if (tasks.contains(telling)) return telling;
   }
-  return state::done;
+  if (tasks.of_overseer)
+    return tasks.of_overseer == state::pending ? state::running : *tasks.of_overseer;
+  return tasks.contains(state::failed)     ? state::failed
+         : tasks.contains(state::canceled) ? state::canceled
+                                           : state::done;
 }
 
 std::vector<counts> count_each(store::client& store, const std::vector<selection>& jobs) {
@@ -53,8 +57,13 @@ std::vector<counts> count_each(store::client& store, const std::vector<selection
   auto next = of_ranges.begin();
   std::vector<counts> of_jobs(jobs.size());
   for (std::size_t n = 0; n < jobs.size(); ++n) {
-    for (const auto end = next + std::ssize(jobs[n]); next != end; ++next) {
-      for (const auto& [name, tasks] : *next) of_jobs[n][state_named(name)] += tasks;
+    const bool is_one_job =
+        !jobs[n].empty() && jobs[n][0].row->leader == jobs[n].back().row->leader;
+    for (const auto& some : jobs[n]) {
+      for (const auto& [name, tasks] : *next++) {
+        if (!some.row->is_overseer()) of_jobs[n][state_named(name)] += tasks;
+        if (some.row->is_overseer() && is_one_job) of_jobs[n].of_overseer = state_named(name);
+      }
     }
   }
   return of_jobs;
@@ -62,14 +71,14 @@ std::vector<counts> count_each(store::client& store, const std::vector<selection
 
 counts count(store::client& store, const selection& tasks) {
   auto found = count_each(store, {tasks})[0];
-  if (found.empty() && !tasks.empty())
+  if (found.empty() && !found.of_overseer && !tasks.empty())
     throw not_found("job " + std::to_string(tasks[0].row->leader) + " was purged");
   return found;
 }
 
-waiter::waiter(store::client& store, std::vector<store::task_range> ranges,
+waiter::waiter(store::client& store, const selection& tasks,
                std::optional<store::listener::mark> watched_since)
-    : store_(store), ranges_(std::move(ranges)), watched_since_(watched_since) {}
+    : store_(store), ranges_(ranges_of(deciding(tasks))), watched_since_(watched_since) {}
 
 void waiter::revive_agent() {
   if (store::clock::now() < agent_seen_ + 250ms || running_task::current() != nullptr) return;

@@ -8,7 +8,10 @@
 
 namespace faust::job {
 
-using counts = std::map<state, std::int64_t>;
+/// Of tasks. A job's overseer is none of them.
+struct counts : std::map<state, std::int64_t> {
+  std::optional<state> of_overseer;
+};
 
 state state_named(std::string_view name);
 inline bool has_ended(state value) { return value >= state::done; }
@@ -22,7 +25,7 @@ counts count(store::client& store, const selection& tasks);
 class waiter {
  public:
   /// `watched_since` is for a single job that was submitted as watched at that mark.
-  waiter(store::client& store, std::vector<store::task_range> ranges,
+  waiter(store::client& store, const selection& tasks,
          std::optional<store::listener::mark> watched_since = {});
 
   /// The state once all have ended. Starts this machine's agent again if it dies meanwhile.

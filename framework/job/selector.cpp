@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <set>
 
 #include "advert/reader.hpp"
 #include "framework/formats/indices.hpp"
@@ -143,8 +144,20 @@ std::vector<store::task_range> ranges_of(const selection& tasks) {
 
 std::int64_t size_of(const selection& tasks) {
   std::int64_t total = 0;
-  for (const auto& some : tasks) total += some.size();
+  for (const auto& some : tasks) total += some.row->is_overseer() ? 0 : some.size();
   return total;
+}
+
+selection deciding(const selection& tasks) {
+  std::set<store::job_id> overseen;
+  for (const auto& some : tasks) {
+    if (some.row->is_overseer()) overseen.insert(some.row->id);
+  }
+  auto kept = tasks;
+  std::erase_if(kept, [&](const selected& some) {
+    return !some.row->is_overseer() && overseen.contains(some.row->leader);
+  });
+  return kept;
 }
 
 std::vector<selection> by_job(const selection& tasks) {

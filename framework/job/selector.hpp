@@ -32,7 +32,10 @@ selection select(store::client& store, const std::optional<std::string>& applica
 selection select_whole(std::vector<store::job_record> rows);
 
 std::vector<store::task_range> ranges_of(const selection& tasks);
+/// Overseers do not count.
 std::int64_t size_of(const selection& tasks);
+/// An overseer ends after the rest of its job and speaks for it, so that rest is left out.
+selection deciding(const selection& tasks);
 /// A selection for each job that users see.
 std::vector<selection> by_job(const selection& tasks);
 

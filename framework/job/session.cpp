@@ -201,7 +201,10 @@ std::shared_ptr<creation> session::prepare(std::vector<store::new_job> rows,
     }
     job->parents.push_back({held.origin, held.tasks, kind});
   }
-  for (auto& parent : job->parents) widen_to_gangs(store(), parent);
+  for (auto& parent : job->parents) {
+    if (parent.kind != store::edge_kind::each) parent.tasks = deciding(parent.tasks);
+    widen_to_gangs(store(), parent);
+  }
   job->descriptions = std::move(descriptions);
   check_files(rows, job->parents);
 

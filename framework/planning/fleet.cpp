@@ -74,6 +74,12 @@ bool has_resources(const host_record& host, const store::amounts& needs) {
   });
 }
 
+bool admits(const host_record& host, const store::task_class& tasks) {
+  return host.is_among(tasks.hosts) && has_resources(host, tasks.needs) &&
+         (host.only_user.empty() || host.only_user == tasks.owner) &&
+         (tasks.gang_size == 0 || !may_vacate(host)) && seems_to_see(host, tasks.folder);
+}
+
 }  // namespace
 
 std::string fact_of(const host_record& host, const std::string& name) {
@@ -93,6 +99,18 @@ std::optional<double> number_of(const host_record& host, const std::string& name
 
 double speed_of(const host_record& host) {
   return std::clamp(number_of(host, "speed").value_or(1), 1e-6, 1e6);
+}
+
+bool seems_to_see(const host_record& host, const store::wanted_folder& folder) {
+  store::workload::folder asked;
+  asked.path = folder.path;
+  asked.mark = folder.mark;
+  asked.machine = folder.machine;
+  return folder.path.empty() || view_from(host, asked).sees;
+}
+
+bool may_vacate(const host_record& host) {
+  return host.description.contains("vacate") || host.description.contains("suspend");
 }
 
 scheduler::capacity capacity_of(const store::amounts& amounts) {
@@ -120,8 +138,8 @@ fleet::fleet(std::vector<host_record> hosts, std::vector<store::link_record> lin
   }
 }
 
-fleet::fleet(store::client& store, scope wanted)
-    : fleet(store::read_hosts(store), store::read_links(store),
+fleet::fleet(store::client& store, scope wanted, store::whose_hosts which)
+    : fleet(store::read_hosts(store, which), store::read_links(store),
             wanted == scope::present ? std::vector<store::pool_record>()
                                      : store::read_pools(store)) {}
 
@@ -210,10 +228,11 @@ fleet::verdict fleet::hosts_for(const store::task_class& tasks, store::job_id jo
   verdict found;
   for (std::size_t n = 0; n < hosts_.size(); ++n) {
     const auto& host = hosts_[n];
-    if (!works(host) || !host.is_among(tasks.hosts) || !has_resources(host, tasks.needs) ||
+    // An errand takes no room and no time, so it makes no difference where it is planned.
+    if (!works(host) || (!tasks.is_of_errands() && !admits(host, tasks)) ||
         (job_id != 0 && host.only_job != 0 && host.only_job != job_id))
       continue;
-    const auto matched = match_of(job, ads_[n]);
+    const auto matched = tasks.is_of_errands() ? store::match{0, true} : match_of(job, ads_[n]);
     if (!matched.allowed) continue;
     found.hosts.push_back(static_cast<int>(n));
     found.preferences.push_back(matched.job_preference);

@@ -13,6 +13,10 @@ std::string fact_of(const store::host_record& host, const std::string& name);
 /// From its description, or else from its latest measurements.
 std::optional<double> number_of(const store::host_record& host, const std::string& name);
 double speed_of(const store::host_record& host);
+/// As far as the store can tell. Only the host's agent knows.
+bool seems_to_see(const store::host_record& host, const store::wanted_folder& folder);
+/// Its owner may stop or freeze its tasks at any time.
+bool may_vacate(const store::host_record& host);
 scheduler::capacity capacity_of(const store::amounts& amounts);
 
 /// The store's hosts as the scheduler knows them. One that is not up has no cores, but may hold
@@ -24,7 +28,8 @@ class fleet {
   /// The pools' prospects come after the hosts.
   fleet(std::vector<store::host_record> hosts, std::vector<store::link_record> links,
         const std::vector<store::pool_record>& pools = {});
-  explicit fleet(store::client& store, scope wanted = scope::present);
+  explicit fleet(store::client& store, scope wanted = scope::present,
+                 store::whose_hosts which = store::whose_hosts::usable);
 
   [[nodiscard]] const std::vector<store::host_record>& hosts() const { return hosts_; }
   /// scheduler::none if there is no such host.

@@ -75,6 +75,42 @@ void add_amounts(const store::host_record& host, classad::ad& ad) {
   ad.set("KFlops", expression::literal(static_cast<std::int64_t>(speed * 1'500'000)));
 }
 
+void add_presence(const store::host_record& host, classad::ad& ad) {
+  for (const auto& [name, reading] : {std::pair{"KeyboardIdle", "keyboard_idle"},
+                                      {"ConsoleIdle", "keyboard_idle"},
+                                      {"ClockMin", "clock_minute"},
+                                      {"ClockDay", "clock_day"},
+                                      {"LentCpus", "lent_cores"}}) {
+    if (const auto number = number_of(host, reading))
+      ad.set(name, expression::literal(static_cast<std::int64_t>(*number)));
+  }
+  const auto own = number_of(host, "task_load");
+  if (!own) return;
+  const double load = number_of(host, "load").value_or(0);
+  ad.set("CondorLoadAvg", expression::literal(std::min(*own, load)));
+  for (const auto* name : {"OwnerLoadAvg", "NonCondorLoadAvg"})
+    ad.set(name, expression::literal(std::max(load - *own, 0.0)));
+  ad.set("State", expression::literal("Unclaimed"));
+  ad.set("Activity", expression::literal("Idle"));
+  ad.set("ActivityTimer", expression::literal(0));
+}
+
+// No task starts only to be stopped at once.
+std::string requirements_of(const store::host_record& host) {
+  std::vector<std::string> clauses;
+  for (const std::string name : {"requirements", "start", "suspend", "vacate"}) {
+    const auto text = fact_of(host, name);
+    if (text.empty()) continue;
+    if (name == "suspend" || name == "vacate") {
+      clauses.push_back("(" + text + ") =!= true");
+    } else {
+      const bool binds_loosely = text.find_first_of("|?") != std::string::npos;
+      clauses.push_back(binds_loosely ? "(" + text + ")" : text);
+    }
+  }
+  return formats::joined(clauses, " && ");
+}
+
 void set_unless_empty(classad::ad& ad, std::string_view name, const std::string& text) {
   if (!text.empty()) ad.set(name, expression::parse(text));
 }
@@ -105,11 +141,12 @@ classad::ad machine_ad(const store::host_record& host) {
   if (!host.pool.empty()) ad.set("Pool", expression::literal(host.pool_name()));
   add_system(host, ad);
   add_amounts(host, ad);
+  add_presence(host, ad);
   constexpr std::string_view prefix = "attribute.";
   for (const auto& [name, value] : host.description) {
     if (name.starts_with(prefix)) ad.set(name.substr(prefix.size()), attribute_value(value));
   }
-  set_unless_empty(ad, "Requirements", fact_of(host, "requirements"));
+  set_unless_empty(ad, "Requirements", requirements_of(host));
   set_unless_empty(ad, "Rank", fact_of(host, "rank"));
   return ad;
 }
@@ -118,6 +155,7 @@ classad::ad job_ad(const store::task_class& tasks) {
   auto ad = tasks.attributes.empty() ? classad::ad() : classad::ad::parse(tasks.attributes);
   ad.set("MyType", expression::literal("Job"));
   ad.set("Owner", expression::literal(tasks.owner));
+  ad.set("NiceUser", expression::literal(tasks.is_nice));
   ad.set("RequestCpus", expression::literal(tasks.needs.cores));
   ad.set("RequestMemory", expression::literal((tasks.needs.memory + mebibyte - 1) / mebibyte));
   ad.set("RequestGPUs", expression::literal(tasks.needs.gpus));

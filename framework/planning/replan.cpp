@@ -91,7 +91,8 @@ class round {
     const auto& asks = work_.classes.at(span.class_id);
     return working_hosts_ > 1 && now_.units[unit].gains_from_a_host && waits(span) &&
            work_.jobs.at(span.tasks.job).gang_size == 0 && asks.preference.empty() &&
-           asks.needs.resources.empty() && !asks.is_for_batch_jobs();
+           asks.needs.resources.empty() && !asks.is_for_batch_jobs() && !asks.is_of_errands() &&
+           !asks.is_nice;
   }
 
   [[nodiscard]] const std::string& name_of(int host) const { return hosts_.hosts()[host].name; }

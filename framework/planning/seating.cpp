@@ -238,7 +238,7 @@ std::optional<scheduler::seating> seating_for(store::job_id gang, const store::w
 }
 
 void seat_gangs(store::client& store) {
-  const fleet hosts(store);
+  const fleet hosts(store, fleet::scope::present, store::whose_hosts::all_users);
   const auto work = store::read_workload(store, store::workload_scope::for_seating);
   store::seat_gangs(store, usher(work, hosts).seat_all());
 }

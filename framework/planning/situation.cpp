@@ -89,7 +89,8 @@ class builder {
                         host_set_of(span.class_id, std::max(job.least_time, span.lasted))};
     const bool is_held = span.state == "held" || span.state == "suspended";
     if (is_held && held_ == held_tasks::wait && span.holder.empty()) one.host_set = no_hosts;
-    if (span.state != "reserved") one.running_on = hosts_.place_of(span.holder);
+    if (span.state != "reserved" && !asks.is_of_errands())
+      one.running_on = hosts_.place_of(span.holder);
     if (span.state == "suspended" && one.running_on != none) {
       auto& has = asked().machines.hosts[std::exchange(one.running_on, none)].has;
       has.add(one.needs, -static_cast<int>(span.tasks.hi - span.tasks.lo));

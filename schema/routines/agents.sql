@@ -31,6 +31,7 @@ declare
 begin
   lock table host in share row exclusive mode;
   h.owner := session_user;
+  h.shares := coalesce(h.shares, is_founder());
   loop
     select * into holder from host where name = h.name;
     exit when not found or (holder.owner, holder.machine, holder.folder) = (h.owner, h.machine, h.folder);
@@ -46,7 +47,7 @@ begin
 
   insert into host select (h).* on conflict (name) do update
   set machine = h.machine, folder = h.folder, cores = h.cores, memory = h.memory, gpus = h.gpus,
-      resources = h.resources, site = h.site, problem = null, removed = null;
+      resources = h.resources, site = h.site, shares = h.shares, problem = null, removed = null;
   update agent set lease = term, site = h.site where id = agent_id;
   if not found then
     perform retire(id) from agent where host = h.name and ended_at is null;
@@ -70,7 +71,8 @@ begin
     perform answer(path, version, 'not run: it was meant for an earlier agent') from advert
     where is_under(path, '/resources/' || h.name || '/commands') and not attributes ? 'reply';
   end if;
-  update agent set is_choosy = offer -> 'facts' ?| '{requirements,rank}', cores = h.cores,
+  update agent set is_choosy = offer -> 'facts' ?| '{requirements,rank,start,suspend,vacate}', cores = h.cores,
+                   is_shared = h.shares and (select count(*) > 1 from member),
                    power = h.cores * coalesce(power / nullif(cores, 0), 1) where id = agent_id;
   delete from match where agent = agent_id;
   perform outdate_plan() where has_unfinished_jobs();
@@ -158,6 +160,9 @@ begin
   end if;
   if exists (select from space) then
     perform tend_spaces();
+  end if;
+  if exists (select from step where wake_at < moment) then
+    perform wake_due_steps();
   end if;
   perform advert_expire();
   if exists (select from checkpoint) or exists (select from spent_listing) then

@@ -180,7 +180,7 @@ declare
 begin
   loop
     select class into below from span where state = 'ready' and class < below order by class desc limit 1;
-    exit when not found;
+    exit when not found or below < 0;
     classes := classes || below;
   end loop;
   return query
@@ -195,6 +195,7 @@ begin
       from (select * from span where state = 'ready' and class = c.id limit 2000) s join job j on j.id = s.job
       group by 1, case when c.members = 0 then least_time(j, s.lasted) end
       order by min(j.id) limit 200) g
-    where c.id = any (classes) and c.owner = session_user and (c.members = 0 or is_assembled(g.leader))
+    where c.id = any (classes) and (c.owner = session_user or is_founder()) and not c.nice
+      and (c.members = 0 or is_assembled(g.leader))
     order by g.priority desc, g.jobs[1];
 end $$;

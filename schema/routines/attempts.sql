@@ -33,8 +33,19 @@ declare
 begin
   select * into j from job where id = r.job;
   select * into s from span where job = r.job and hi = r.hi;
-  if r.cause in ('success', 'exception') then
+  if r.cause in ('success', 'exception', 'removed', 'aborted') then
     again := false;
+  elsif r.cause = 'waiting' then
+    s.not_before := (select not_before from step where job = j.id);
+    s.losses := 0;
+    again := true;
+  elsif r.cause = 'outdated' then
+    j := make_step(j);
+    again := true;
+  elsif r.cause in ('requeued', 'held') then
+    s.failures := s.failures + 1;
+    s.not_before := case when s.failures > 10 then now() + interval '1s' end;
+    again := true;
   elsif r.cause = 'lost' then
     s.losses := s.losses + 1;
     again := j.no_rerun is not true and s.losses < guilty_losses();
@@ -60,9 +71,14 @@ begin
   end if;
 
   update span set
-    state = case when again and intended_state(span) in ('reserved', 'running') then 'ready'
-                 when again then intended_state(span)
-                 when r.cause = 'success' then 'done' else 'failed' end,
+    state = case when r.cause = 'held' then 'held'
+                 when again and intended_state(span) not in ('reserved', 'running') then intended_state(span)
+                 when again and j.role is not null and j.unmet > 0 then 'blocked'
+                 when again then 'ready'
+                 when r.cause = 'success' then 'done'
+                 when r.cause = 'removed' then 'canceled' else 'failed' end,
+    hold_reason = case when r.cause = 'held' then r.message end,
+    holds = case when r.cause = 'held' then coalesce(holds, 0) + 1 else holds end,
     cause = case when not again then r.cause end,
     agent = null, last_attempt = r.id, attempts = greatest(attempts, r.number),
     failures = s.failures, losses = s.losses, preemptions = s.preemptions, lasted = s.lasted,
@@ -81,7 +97,8 @@ begin
     perform admit(j);
   end if;
   return case when not again then tally(
-    r.job, r.lo, r.hi, (r.cause = 'success')::integer, (r.cause <> 'success')::integer, 0) end;
+    r.job, r.lo, r.hi, (r.cause = 'success')::integer, (r.cause not in ('success', 'removed'))::integer,
+    (r.cause = 'removed')::integer) end;
 end $$;
 
 -- The fence. An attempt counts if its task has not ended since, nor been retried; a late one that
@@ -94,6 +111,9 @@ declare
 begin
   perform isolate_task(r.job, r.lo);
   select * into s from span where job = r.job and hi = r.hi;
+  if s.class < 0 and r.cause = 'exit_code' then
+    r := as_told(r);
+  end if;
   if not found then
     r.stale := true;
   elsif s.agent = r.agent and s.generation = r.generation then
@@ -128,7 +148,8 @@ begin
     r.stderr := null;
     r.value := null;
   end if;
-  if s.job is not null then
+  -- A step may wake for years, mostly with nothing to say.
+  if s.job is not null and (r.cause <> 'waiting' or (r.stdout).size > 0 or (r.stderr).size > 0) then
     insert into attempt select (r).*;
     -- Before its next attempt can start. A success is in no hurry, and is left to tend().
     perform settle_ties(array[r.job]) where exists (select from tie where job = r.job and position = r.lo and ended_at is null);
@@ -294,5 +315,6 @@ begin
   perform unseat(id) from gang where id = any (array(select gang from seat where agent = agent_id)) and phase = 'seated';
   delete from seat where agent = agent_id;
   delete from match where agent = agent_id;
+  perform close_accounts(agent_id);
   perform wake_agents(agent_id), nudge_planner();
 end $$;

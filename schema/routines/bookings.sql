@@ -14,7 +14,7 @@ begin
 end $$;
 
 create or replace function fits_when_idle(c class, host_name text) returns boolean language sql stable as $$
-  select how_many_fit(c, (cores, memory, gpus, resources, 0, 0, 0, null, null, null, null, null, null)::room) > 0
+  select how_many_fit(c, (cores, memory, gpus, resources, 0, 0, 0, null, null, null, null, null, null, null, null)::room) > 0
   from host where name = host_name
 $$;
 

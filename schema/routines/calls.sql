@@ -13,7 +13,8 @@ begin
   j.application := p.application;
   j.machine := p.machine;
   j.environment := p.environment;
-  j.rank := j.rank + greatest(p.rank, 1e6) + 1;
+  j.rank := j.rank + case when p.role is null then greatest(p.rank, 1e6) + 1
+                          else greatest((select rank from span where job = p.id) - coalesce(p.walltime, 0), 0) end;
   j.priority := coalesce(nullif(j.priority, 0), p.priority);
   if j.folder = '' then
     j.folder := p.folder;
@@ -64,6 +65,7 @@ end $$;
 create or replace function cancel_unwanted(may_wait boolean) returns void language plpgsql as $$
 declare
   next unwanted;
+  j job;
   seen bigint := 0;
 begin
   loop
@@ -71,13 +73,15 @@ begin
     exit when not found;
     seen := next.id;
     if may_wait then
-      perform from job where id = next.job for update;
+      select * into j from job where id = next.job for update;
     else
-      perform from job where id = next.job for update skip locked;
+      select * into j from job where id = next.job for update skip locked;
       continue when not found and exists (select from job where id = next.job);
     end if;
     delete from unwanted where id = next.id;
-    if settle(cancel_tasks(next.job, int8multirange(int8range(next.lo, next.hi)), next.why)) then
+    if j.role > 'node' and next.why = 'caller' then
+      perform wind_up(j);
+    elsif settle(cancel_tasks(next.job, int8multirange(int8range(next.lo, next.hi)), next.why)) then
       perform wake_agents();
     end if;
   end loop;

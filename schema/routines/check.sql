@@ -27,14 +27,20 @@ language sql stable security definer set search_path = faust, pg_temp set jit = 
     ('its count of unmet parents differs from its edges',
      (coalesce(w.unmet, 0), coalesce(w.broken, 0)) <> (j.unmet, j.broken)),
     ('it is blocked by nothing', t.blocked and j.unmet = 0 and j.each_width is null),
-    ('it was let go before its parents ended', t.let_go and j.unmet > 0),
+    ('it was let go before its parents ended', t.let_go and j.unmet > 0 and (j.class > 0 or t.admitted = 0)),
     ('it outlives a failed parent', j.broken > 0 and j.ended_at is null and coalesce(j.form < 'all', true)),
-    ('it is throttled below its limit', t.throttled > 0 and t.admitted < coalesce(j.throttle, j.size)),
+    ('it is throttled below its limit', t.throttled > 0 and t.admitted < coalesce(j.throttle, j.size) and j.category is null),
     ('its environment is missing', j.id is not null and j.environment not in (select id from environment))
   ) checks(problem, holds) where holds
   union all
   select format('job %s: its edge to job %s is %s, but should be %s', parent, child, state, verdict(edge))
   from edge where kind <> 'each' and state <> 'met' and state <> verdict(edge)
+  union all
+  select format('a category of job %s has %s of its %s turns taken, with %s in line', k.job, t.taken, k.most, t.waiting)
+  from category k, lateral (
+    select count(*) filter (where admitted) as taken, count(*) filter (where s.state = 'throttled') as waiting
+    from turn join span s using (job) where category = k.id) t
+  where t.taken > k.most or t.taken < k.most and t.waiting > 0
   union all
   select format('an edge joins job %s to job %s, and one is missing', parent, child) from edge
   where not exists (select from job where id = parent) or not exists (select from job where id = child)

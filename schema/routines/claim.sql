@@ -37,8 +37,8 @@ begin
     s.started_at := clock_timestamp();
     insert into span select (s).*;
   end if;
-  return format('[%s,%s,%s,%s,"%s",%s]', s.lo, s.hi, s.generation, number, new_state,
-                (s.losses >= suspect_losses())::text);
+  return format('[%s,%s,%s,%s,"%s",%s,%s]', s.lo, s.hi, s.generation, number, new_state,
+                (s.losses >= suspect_losses())::text, s.failures);
 end $$;
 
 create or replace function may_prefetch(j job, s span) returns boolean language sql immutable as $$
@@ -51,8 +51,8 @@ create or replace function work_item(
   j job, c class, grants text, a bigint, b bigint, after bigint, gang json default null)
 returns text language plpgsql as $$
 begin
-  return format('{"grants":[%s],"class":[%s,%s,%s,%s,%s],"job":%s,"parameters":%s,"after":%s%s}',
-                grants, c.id, c.cores, c.memory, c.gpus, c.resources, launch_of(j),
+  return format('{"grants":[%s],"class":[%s,%s,%s,%s,%s,%s,%s],"job":%s,"parameters":%s,"after":%s%s}',
+                grants, c.id, c.cores, c.memory, c.gpus, c.resources, c.nice::text, (c.owner <> session_user)::text, launch_of(j),
                 case when j.columns is null and j.argument_size is null then 'null' else parameters_of(j.id, a, b) end, after,
                 ',"gang":' || gang);
 end $$;
@@ -89,6 +89,7 @@ begin
     exit when cardinality(child_ids) <> 1;
     select * into j from job
     where id = child_ids[1] and size = 1 and unmet = 1 and each_width is null and more_inputs is not true
+      and category is null
     for update skip locked;
     exit when not found;
     select * into s from span where job = j.id;
@@ -138,8 +139,8 @@ end $$;
 -- not fit cost nothing, however many they are. An agent that is set aside gets only the tasks that
 -- are for it alone.
 create or replace function ready_classes(
-  me agent, aside boolean, r room, out fitting class[], out wide class[], out of_gangs integer[],
-  out to_judge json[], out has_lanes boolean)
+  me agent, aside boolean, r room, within scope, out fitting class[], out wide class[], out of_gangs integer[],
+  out to_judge json[], out has_lanes boolean, out has_nice boolean)
 language plpgsql as $$
 declare
   c class;
@@ -150,9 +151,9 @@ begin
   loop
     select class, lane into below, last_lane from span where state = 'ready' and class < below
     order by class desc, lane desc limit 1;
-    exit when not found;
+    exit when not found or below < 0;
     select * into c from class where id = below;
-    continue when c.owner <> me.owner or may_run_on(c, me) is not true or aside and c.hosts <> array[me.host];
+    continue when not serves(me, c.owner) or may_run_on(c, me) is not true or aside and c.hosts <> array[me.host];
     if c.members > 0 then
       of_gangs := of_gangs || c.id;
       continue;
@@ -162,6 +163,11 @@ begin
         to_judge := array_append(to_judge, wishes_of(c));
       end if;
       continue when not verdict.may_take;
+    end if;
+    if c.nice or within.nice or within.owner is not null or within.displaces then
+      has_nice := has_nice or c.nice;
+      continue when c.nice <> coalesce(within.nice, false) or c.owner <> within.owner
+                    or within.displaces and has_room_elsewhere(c, me);
     end if;
     has_lanes := has_lanes or last_lane <> '';
     if how_many_fit(c, r) > 0 or r.reserve > 0 and c.id = r.reserve_class then
@@ -175,11 +181,11 @@ end $$;
 -- Fills the room with ready tasks, by priority, then rank, then age. `made` and `allows` come in if
 -- a gang has booked room. `more` is the rest of the reply.
 create or replace function claim(
-  me agent, aside boolean, inout r room, inout made booking, allows leeway, out work text[],
-  out environments bigint[], out more text, out must_flush boolean, out knows_gangs boolean)
+  me agent, aside boolean, inout r room, inout made booking, allows leeway, within scope, out work text[],
+  out environments bigint[], out more text, out must_flush boolean, out knows_gangs boolean, out has_nice boolean)
 language plpgsql as $$
 declare
-  classes record := ready_classes(me, aside, r);
+  classes record := ready_classes(me, aside, r, within);
   result record;
   lanes text[];
   offers offer[];
@@ -194,6 +200,7 @@ declare
   contended boolean;
 begin
   knows_gangs := me.knows_gangs;
+  has_nice := classes.has_nice;
   more := ',"judge":' || to_json(classes.to_judge);
   if classes.of_gangs is not null then
     result := gang_turn(classes.of_gangs);
@@ -213,7 +220,7 @@ begin
     n := r.cores + r.reserve + case when classes.wide is null and made.class is null then 0 else 32 end;
     offers := case when me.ends_at is null then own_offers(me, r, classes.fitting, lanes, n::integer)
                    else timely_offers(me, r, classes.fitting, lanes, n::integer) end;
-    if classes.wide is not null and made.class is null then
+    if classes.wide is not null and made.class is null and within.nice is not true then
       result := book(me, r, classes.wide, (offers[1]).s);
       made := result.made;
       allows := result.allows;
@@ -232,7 +239,7 @@ begin
         contended := r.suspects > 0 and classes.has_lanes is not true;
         continue;
       end if;
-      n := least(how_many_fit(c, r), s.hi - s.lo,
+      n := least(how_many_fit(c, r), s.hi - s.lo, within.most,
                  case when s.losses >= suspect_losses() then r.suspects end);
       continue when n <= 0 and (r.reserve = 0 or c.id <> r.reserve_class);
       select * into j from job where id = s.job;
@@ -248,7 +255,7 @@ begin
       first_lo := s.lo;
       grants := null;
 
-      if j.scheme is not null and allows.priority is null and may_prefetch(j, s) then
+      if j.scheme is not null and allows.priority is null and may_prefetch(j, s) and within.most is null and not c.nice then
         result := grant_chunks(me, j, c, s, r);
         r := result.r;
         s.lo := result.lo;
@@ -282,9 +289,9 @@ begin
         end if;
         environments := environments || environments_to_send(j, me, r.environments);
       end if;
-      exit when r.cores = 0 and r.reserve = 0;
+      exit when r.cores = 0 and r.reserve = 0 or within.most is not null and work is not null;
     end loop;
-    exit when pass = 2 or r.cores <= 0 or classes.has_lanes is not true;
+    exit when within.most is not null and work is not null or pass = 2 or r.cores <= 0 or classes.has_lanes is not true;
     offers := others_offers(me, r, classes.fitting);
     more := concat(more, ',"wake_in":' || (
       select extract(epoch from min(not_before) - now()) from unnest(classes.fitting) k, lateral (
@@ -313,7 +320,7 @@ create or replace function launch_of(j job) returns json language sql stable as 
     j.subfolder, j.shell, j.setup, j.output, j.error_output, j.machine, j.environment,
     j.added_environment, j.umask, j.time_limit, j.warning_signal, j.warning_lead, j.data_volume,
     j.folder_mark, j.inputs, j.outputs, j.input_listing, j.more_inputs, j.travels, j.purged_parent,
-    j.gang_size, j.is_mpi, j.checkpoints, j.checkpoint_every, j.program, j.scheme,
+    j.gang_size, j.is_mpi, j.checkpoints, j.checkpoint_every, j.program, j.scheme, j.condor, j.role,
     case when j.form is not null then json_build_array(j.form, j.arguments, j.end_index, j.duplicates, j.callee_hosts) end)
 $$;
 

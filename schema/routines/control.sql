@@ -10,7 +10,7 @@ begin
   perform isolate(job_id, wanted);
   perform nudge_holders(job_id, lower(wanted), upper(wanted));
   with moved as (
-    update span set recalled_to = nullif(to_state, 'blocked'),
+    update span set recalled_to = nullif(to_state, 'blocked'), hold_reason = null, changed_at = now(),
       state = case when state = 'reserved' then state
                    when state = 'suspended' and agent is not null then 'running' else to_state end
     where job = job_id and hi > lower(wanted) and hi <= upper(wanted) and lo <@ wanted
@@ -34,12 +34,22 @@ declare
   moved bigint;
   released bigint[];
   total bigint := 0;
+  asked bigint[] := array(select job from unnest(selection));
+  winding_up bigint[];
 begin
+  perform refuse(format('job %s belongs to the user %s', t.leader, a.owner))
+  from job t join application a on a.id = t.application where t.id = any (asked) and a.owner <> session_user;
+  if action in ('hold', 'release', 'suspend', 'resume') then
+    selection := selection || array(
+      select (id, 0, upper(positions))::tasks from job where id = any (with_callees(array(
+        select c.id from job n join job c on c.caller = n.id where n.id = any (asked) and n.role is not null and n.ended_at is null))));
+  end if;
   perform from job where id = any (array(select job from unnest(selection))) order by id for update;
   if action = 'purge' then
     return purge(selection);
   elsif action = 'retry' then
     total := revive(selection, coalesce(nullif(causes, '{}'), array_remove(enum_range(null::cause), 'success')));
+    perform revive_overseers(selection);
     selection := null;
   end if;
 
@@ -48,8 +58,14 @@ begin
   loop
     select * into j from job where id = job_id;
     continue when not found;
-    if action = 'cancel' then
-      more := cancel_tasks(job_id, wanted, 'canceled');
+    more := null;
+    if action = 'cancel' and (j.role = 'final' and j.leader = any (winding_up) or j.role = 'overseer'
+                              and not exists (select from halt where job = j.id and not is_abort)) then
+      winding_up := winding_up || j.leader;
+      delete from halt where job = j.id and j.ended_at is null;
+      perform wind_up(j);
+    elsif action = 'cancel' then
+      more := cancel_tasks(job_id, wanted, coalesce(causes[1], 'canceled'));
       total := total + (select canceled from job where id = job_id) - j.canceled;
     else
       moved := case action
@@ -59,7 +75,7 @@ begin
           move_tasks(job_id, wanted, '{blocked,throttled,ready,reserved,running}', 'suspended')
         when 'resume' then move_tasks(job_id, wanted, '{suspended}', 'blocked')
         when 'edit' then edit(j, wanted, request -> 'changes') end;
-      total := total + moved;
+      total := total + case when j.role is distinct from 'overseer' and (j.caller is null or j.id = any (asked)) then moved else 0 end;
       if action = 'release' and moved > 0
          and coalesce(j.walltime, j.widest_edge, j.input_listing, j.more_inputs::integer) is not null then
         released := released || job_id;
@@ -90,10 +106,16 @@ $$;
 create or replace function edit(j job, wanted int8multirange, changes jsonb) returns bigint
 language plpgsql as $$
 declare
-  edited job := jsonb_populate_record(j, changes);
+  edited job;
   class_id integer;
   e edge;
 begin
+  -- The needs of a step's jobs are in their submit file, and a node's name is in its DAG.
+  if j.class < 0 then
+    changes := jsonb_strip_nulls(jsonb_build_object('priority', changes -> 'priority', 'name', changes -> 'name'));
+  end if;
+  changes := changes - case when j.role < 'overseer' then 'name' else '' end;
+  edited := jsonb_populate_record(j, changes);
   if j.gang_size is not null and edited.throttle is not null then
     perform refuse(format('job %s is a gang, whose tasks all run at once; leave out --max-running', j.leader));
   elsif wanted @> j.positions then
@@ -242,11 +264,15 @@ begin
   delete from seat where gang = any (ids);
   delete from gang where id = any (ids);
   delete from staging where job = any (ids);
+  delete from step where job = any (ids);
+  delete from halt where job = any (ids);
+  delete from homeward where job = any (ids);
+  delete from category where job = any (ids);
   delete from attempt where job = any (ids);
   delete from parameter where job = any (ids);
   delete from span where job = any (ids);
-  with removed as (delete from job where id = any (ids) returning size)
-  select coalesce(sum(size), 0) into total from removed;
+  with removed as (delete from job where id = any (ids) returning size, role)
+  select coalesce(sum(size) filter (where role is distinct from 'overseer'), 0) into total from removed;
 
   if pg_try_advisory_xact_lock(environment_lock()) then
     delete from environment where id in (

@@ -122,7 +122,7 @@ declare
                                             and generation = (one ->> 1)::integer));
   of_digest text;
 begin
-  if exists (select from edge e join job c on c.id = e.child where e.parent = job_id and c.ended_at is null) then
+  if exists (select from edge e join job c on c.id = e.child where e.parent = job_id and c.ended_at is null and c.role is null) then
     return;
   end if;
   for of_digest in

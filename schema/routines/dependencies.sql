@@ -71,6 +71,8 @@ begin
     return null;
   elsif j.each_width is not null then
     endings := advance_each(j, a, b);
+  elsif j.category is not null then
+    perform ask_turn(j);
   else
     update span set state = case when j.throttle is null then 'ready'::task_state else 'throttled' end
     where job = j.id and state = 'blocked';

@@ -17,7 +17,8 @@ begin
       select json_build_array(path, version, attributes ->> 'command') from advert
       where path >= mailbox and path < mailbox || '0' and is_under(path, mailbox)
         and attributes ? 'command' and not attributes ? 'reply' order by version),
-    'purged', coalesce(purged, '{}'), 'recalls', recalls is true, 'ends_in', -seconds_since(me.ends_at));
+    'purged', coalesce(purged, '{}'), 'recalls', recalls is true, 'ends_in', -seconds_since(me.ends_at),
+    'drained', me.drained is true);
 end $$;
 
 -- `delay` is how long ago the agent wrote the report. A repeated sequence number gets the saved
@@ -46,6 +47,7 @@ declare
   succeeded boolean;
   aside boolean;
   space room;
+  taking haul;
   booked booking;
   allows leeway;
   work text[];
@@ -192,17 +194,25 @@ begin
     end if;
     answer := concat(answer, ',"taken":' || to_json(taken));
 
-    if room_json is not null and me.drained is not true then
+    if room_json is not null then
       space := json_populate_record(null::room, room_json);
+      if space.takes_errands and exists (select from span where state = 'ready' and class < 0) then
+        result := claim_errands(me, space.environments);
+        work := result.work;
+        environment_ids := result.environments;
+      end if;
+      if me.drained then
+        space := null;
+      end if;
     end if;
     if me.knows_gangs then
       result := meet_gangs(me, space);
       space := result.r;
-      work := result.work;
-      environment_ids := result.environments;
+      work := result.work || work;
+      environment_ids := environment_ids || result.environments;
       booked := result.made;
       allows := result.allows;
-      if work is not null then
+      if result.work is not null then
         must_flush := true;
         me.books_after := 'infinity';  -- until another task has had its turn
       end if;
@@ -214,7 +224,16 @@ begin
       aside := me.struck_at is not null and is_set_aside(me);
       me.cores := coalesce(space.usable_cores, me.cores);
       me.power := coalesce(space.power, me.power);
-      result := claim(me, aside, space, booked, allows);
+      if me.is_shared then
+        perform keep_accounts(me);
+        taking := claim_fairly(me, aside, space, booked, allows, (null, false, false, null));
+      else
+        taking := claim(me, aside, space, booked, allows, null);
+      end if;
+      if taking.has_nice or space.with_nice is not null then
+        taking := mind_nice(me, aside, space, taking);
+      end if;
+      result := taking;
       me.room := result.r;
       me.room.matches := null;
       me.hungry := (me.room).cores > 0 and not aside;
@@ -251,6 +270,10 @@ begin
     end if;
   end if;
   answer := concat(answer, ',"dropped":' || to_json(dropped), ',"pushed":' || me.pushed, '}');
+
+  if me.is_shared and (work is not null or space.cores is null) and me.ended_at is null then
+    perform keep_accounts(me);
+  end if;
 
   -- A result may have let a throttled task go, which an agent with no room cannot take.
   if more_work or (news.ended is not null and not me.hungry) then

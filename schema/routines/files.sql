@@ -47,14 +47,20 @@ create or replace function record_made(me agent, m made) returns boolean languag
 declare
   largest_deposit constant bigint := 64 << 20;
   is_final boolean;
+  goes_home boolean;
+  attempt_id bigint;
 begin
-  perform from spans_in(m.job, m.position, m.position + 1) s, last_attempt_of(s) t
-  where s.state = 'done' and s.generation = m.generation and t.agent = me.id and t.number = m.number;
+  select widest_edge is null, condor is not null into is_final, goes_home from job where id = m.job;
+  select t.id into attempt_id from spans_in(m.job, m.position, m.position + 1) s, last_attempt_of(s) t
+  where (s.state = 'done' or goes_home) and s.generation = m.generation and t.agent = me.id and t.number = m.number;
   if not found then
     perform nudge_host(me.host, 0);
     return false;
   end if;
-  select widest_edge is null into is_final from job where id = m.job;
+  if goes_home then
+    is_final := me.machine is null;
+    insert into homeward values (m.job, m.position, attempt_id) on conflict (job, position) do update set attempt = attempt_id;
+  end if;
   perform add_listing(m.listing, m.files, me.host, case when is_final then largest_deposit else 0 end);
   delete from output where job = m.job and position = m.position;
   insert into output values (m.job, m.position, m.generation, m.listing, me.host, m.folder);

@@ -146,7 +146,7 @@ end $$;
 create or replace function is_gangs_turn(me agent, r room, gang_id bigint, of_priority integer) returns boolean
 language sql stable as $$
   select not exists (
-    select from ready_classes(me, false, r) ready, unnest(ready.fitting || ready.wide) c, head_of(c, me.host) s
+    select from ready_classes(me, false, r, null) ready, unnest(ready.fitting || ready.wide) c, head_of(c, me.host) s
     where fits_when_idle(c, me.host)
       and (me.ends_at is null or (select ends_in_time(me, j, s.lasted) from job j where id = s.job))
       and (s.priority > of_priority or s.priority = of_priority and s.job < gang_id and me.books_after > now()))

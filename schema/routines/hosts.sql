@@ -18,11 +18,11 @@ language sql stable as $$
     when d.state in ('deploying', 'unreachable') then d.state::text else 'down' end
 $$;
 
-create or replace function read_hosts()
+create or replace function read_hosts(of_all_users boolean)
 returns table (
   name text, state text, cores integer, memory bigint, gpus integer, resources jsonb, site text,
   machine text, problem text, description jsonb, monitor jsonb, head text, pool text, only_job bigint,
-  time_left float8, pools json)
+  time_left float8, pools json, only_user text)
 language sql stable security definer set search_path = faust, pg_temp set jit = off as $$
   select h.name, host_state(h, a, d), h.cores, h.memory, h.gpus, h.resources, h.site, h.machine,
          coalesce(d.problem, h.problem, (
@@ -34,10 +34,11 @@ language sql stable security definer set search_path = faust, pg_temp set jit = 
          coalesce((select attributes from advert where path = '/resources/' || h.name || '/description'), '{}'),
          coalesce((select attributes from advert where path = '/resources/' || h.name || '/monitor'), '{}'),
          h.head, a.pool, a.only_job, -seconds_since(a.ends_at),
-         to_json(array(select name from pool where host = h.name and removed is null))
+         to_json(array(select name from pool where host = h.name and removed is null and owner = session_user)),
+         case when h.shares is not true then h.owner end
   from host h left join agent a on a.host = h.name and a.ended_at is null
   left join deployment d on d.host = h.name
-  where h.owner = session_user and h.removed is not true and (h.head is null or a.id is not null) order by h.name
+  where (h.owner = session_user or h.shares or of_all_users) and h.removed is not true and (h.head is null or a.id is not null) order by h.name
 $$;
 
 create or replace function read_samples(host_name text, most integer) returns table (at float8, state jsonb)
@@ -102,6 +103,7 @@ create or replace function drain_host(host_name text, wanted boolean)
 returns table (tasks bigint, files bigint, is_up boolean, moving bigint, stranded bigint)
 language plpgsql security definer set search_path = faust, pg_temp as $$
 begin
+  perform expect_own_host(host_name);
   update agent set drained = wanted, hungry = false
   where host = host_name and ended_at is null and coalesce(drained, false) <> wanted;
   if found then
@@ -130,6 +132,7 @@ end $$;
 create or replace function remove_host(host_name text) returns bigint
 language plpgsql security definer set search_path = faust, pg_temp as $$
 begin
+  perform expect_own_host(host_name);
   perform end_allocation(a.id, null, false) from pool p join allocation a on a.pool = p.name
   where p.host = host_name and a.state <> 'ended';
   perform pg_notify('faust_' || id, ''), retire(id) from agent where host = host_name and ended_at is null;

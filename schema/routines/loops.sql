@@ -35,7 +35,7 @@ language sql stable as $$
          coalesce(me.power / nullif(me.cores, 0) * (me.cores / c.cores) * sum(cores / c.cores)
                   / nullif(sum(power / cores * (cores / c.cores)), 0), 1)
   from (select cores, power from agent a
-        where ended_at is null and id <> me.id and owner = me.owner and not lapsed and not draining
+        where ended_at is null and id <> me.id and serves(a, c.owner) and not lapsed and not draining
           and drained is not true and may_run_on(c, a)
         union all select me.cores, me.power) live
   where cores >= c.cores
@@ -151,7 +151,7 @@ begin
   for j in select o.* from supermaster join job o on o.id = supermaster.job where duplicates or form is distinct from 'loop'
            order by o.priority desc, o.id loop
     select * into c from class where id = j.class;
-    continue when c.owner <> me.owner or may_run_on(c, me) is not true or how_many_fit(c, r) = 0
+    continue when not serves(me, c.owner) or c.nice or may_run_on(c, me) is not true or how_many_fit(c, r) = 0
       or needs_match(c, me) and not (judge(c, me)).may_take
       or me.ends_at is not null and not ends_in_time(me, j, null)
       or exists (select from span where job = j.id and state = 'ready' and state <> 'done' and coalesce(not_before <= now(), true));
@@ -187,6 +187,6 @@ end $$;
 create or replace function recall_chunks() returns void language sql as $$
   select nudge_host(a.host) from agent a where a.ended_at is null and exists (
     select from supermaster l join span s on s.job = l.job and s.state = 'reserved' and s.state <> 'done' and s.agent = a.id
-    join class c on c.owner = a.owner and c.cores <= a.cores and may_run_on(c, a)
+    join class c on serves(a, c.owner) and c.cores <= a.cores and may_run_on(c, a)
     where exists (select from span where state = 'ready' and class = c.id and lane in ('', a.host) and priority > s.priority))
 $$;

@@ -34,14 +34,14 @@ end $$;
 create or replace function await_plan(jobs bigint[]) returns void language plpgsql as $$
 begin
   if (select count(*) > 1 and bool_or(hungry) from agent a join host h on h.name = a.host
-      where a.ended_at is null and a.owner = session_user and a.lease_until > now() and h.cores > 0)
+      where a.ended_at is null and serves(a, session_user) and a.lease_until > now() and h.cores > 0)
      and not exists (select from planner where owner = session_user and cost > 0.2 * sqrt(cardinality(jobs))
                        and planned_at + make_interval(secs => 5 * cost) > now())
      and not exists (select from span where state <> 'done' and state < 'done' offset 5000) then
     update span s set lane = '?', open_at = clock_timestamp() + interval '3s', helpers = null, not_before = null
     where job = any (jobs) and state = 'ready'
-      and exists (select from job where id = s.job and form is distinct from 'loop' and caller is null)
-      and exists (select from class where id = s.class and members = 0 and preference = '');
+      and exists (select from job where id = s.job and form is distinct from 'loop' and (caller is null or condor is not null))
+      and exists (select from class where id = s.class and cores > 0 and members = 0 and preference = '');
   end if;
 end $$;
 
@@ -134,7 +134,8 @@ begin
   perform set_config('synchronous_commit', 'off', true);
   for d in select * from json_populate_recordset(null::direction, directions) loop
     -- Loops schedule themselves, and the order of calls within calls keeps the waiting ones few.
-    continue when exists (select from job where id = d.job and (form = 'loop' or caller is not null or has_callees));
+    continue when exists (select from job where id = d.job and (form = 'loop' or caller is not null or has_callees)
+                            and role is null and condor is null);
     select * into s from span where job = d.job and hi > d.lo order by hi limit 1;
     if s.lo < d.lo or s.hi > d.hi then
       perform from job where id = d.job for update skip locked;
@@ -144,7 +145,7 @@ begin
     end if;
     update span set
       rank = coalesce(d.rank, rank), lane = coalesce(d.lane, ''), helpers = d.helpers, planned_host = d.host,
-      not_before = greatest(now() + d.not_before * interval '1s', case when failures > 0 then not_before end),
+      not_before = greatest(now() + d.not_before * interval '1s', case when failures > 0 or class < 0 then not_before end),
       open_at = now() + d.open_at * interval '1s',
       planned_start = now() + d.start * interval '1s', planned_finish = now() + d.finish * interval '1s'
     where job = d.job and hi = any (array(

@@ -72,6 +72,7 @@ declare
   known pool;
   n integer := 1;
 begin
+  perform expect_own_host(w.host);
   lock table pool in share row exclusive mode;
   select * into known from pool where case
     when w.name is not null then name = w.name

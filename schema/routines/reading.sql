@@ -19,8 +19,13 @@ begin
   if job_id is not null then
     leaders := array[job_id];
   elsif job_name is not null then
-    return query select * from job where name = job_name and application = any (applications)
-                 order by leader, first_index, id;
+    return query
+      with named as (select * from job where name = job_name and application = any (applications))
+      select * from named
+      union all
+      select m.* from named o join job m on m.leader = o.id and m.leader <> m.id
+      where o.role = 'overseer' and m.name is distinct from job_name
+      order by leader, first_index, id;
     return;
   else
     leaders := array(
@@ -98,7 +103,16 @@ begin
       continue;
     end if;
     rest := j.size - j.done - j.failed - j.canceled;
-    if rest > 0 then
+    -- A node that waits for its own jobs is as they are.
+    if rest > 0 and j.role < 'overseer' and j.has_callees and any_in(j.id, 0, 1, '{blocked}') then
+      select public_state(min(s.state)) into state from job c join span s on s.job = c.id and s.state <> 'done'
+      where c.caller = j.id and s.state in ('running', 'held');
+      tasks := 1;
+      rest := case when state is null then 1 else 0 end;
+      if rest = 0 then
+        return next;
+      end if;
+    elsif rest > 0 then
       for state, tasks in
         select intended_state(s), sum(s.hi - s.lo) from span s
         where s.job = t.job and s.state in ('reserved', 'running', 'held', 'suspended')
@@ -241,7 +255,7 @@ create or replace function read_conditions(job_id bigint, a bigint, b bigint)
 returns table (
   state task_state, cause cause, failed_parent bigint, host text, tasks bigint, ahead bigint,
   class json, planned_hosts json, planned_in float8, booked_hosts json, kept_for bigint,
-  least_time float8, was_cut_short boolean)
+  least_time float8, was_cut_short boolean, hold_reason text)
 language sql stable security definer set search_path = faust, pg_temp set jit = off as $$
   select g.state, g.cause, (select leader from job where id = g.failed_parent),
          (select host from agent where id = g.agent), g.tasks,
@@ -258,20 +272,21 @@ language sql stable security definer set search_path = faust, pg_temp set jit = 
           from agent a join class k on k.id = (a.booking).class
           where g.state = 'ready' and a.ended_at is null and k.id <> c.id and a.hungry and may_run_on(c, a)
             and how_many_fit(c, a.room) > 0 limit 1),
-         (select least_time(j, g.lasted) from job j where id = job_id), g.lasted is not null
+         (select least_time(j, g.lasted) from job j where id = job_id), g.lasted is not null, g.hold_reason
   from (
     select state, cause, failed_parent, agent, class, max(priority) as priority, max(rank) as rank,
            sum(least(hi, b) - greatest(lo, a))::bigint as tasks, min(planned_start) as planned_start,
-           array_agg(distinct lane) filter (where lane not in ('', '?')) as lanes, min(lasted) as lasted
-    from spans_in(job_id, a, b) group by 1, 2, 3, 4, 5, lasted is null) g
+           array_agg(distinct lane) filter (where lane not in ('', '?')) as lanes, min(lasted) as lasted, hold_reason
+    from spans_in(job_id, a, b) group by 1, 2, 3, 4, 5, lasted is null, hold_reason) g
   join class c on c.id = g.class order by g.state, g.tasks desc
 $$;
 
 create or replace function read_parents(job_id bigint)
-returns table (parent bigint, kind edge_kind, met boolean)
+returns table (parent bigint, kind edge_kind, met boolean, node text)
 language sql stable security definer set search_path = faust, pg_temp as $$
-  select p.leader, e.kind, bool_and(case when e.kind = 'each' then p.done = p.size else e.state = 'met' end)
-  from edge e join job p on p.id = e.parent where e.child = job_id group by 1, 2 order by 1
+  select p.leader, e.kind, bool_and(case when e.kind = 'each' then p.done = p.size else e.state = 'met' end),
+         case when p.role < 'overseer' then p.name end
+  from edge e join job p on p.id = e.parent where e.child = job_id group by 1, 2, 4 order by 1, 4
 $$;
 
 create or replace function has_unfinished_jobs() returns boolean

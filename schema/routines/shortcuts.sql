@@ -59,7 +59,7 @@ begin
     reply = concat('{"status":"ok","hungry":true,"work":[]', ',"pushed":' || pushed, '}'),
     succeeded_at = now(), heard_at = now(), lease_until = now() + lease
   where id = agent_id and owner = session_user and sequence = sequence_number - 1 and ended_at is null and not lapsed
-    and num_nonnulls(struck_at, booking, nullif(knows_gangs, false), nullif(drained, false)) = 0
+    and num_nonnulls(struck_at, booking, nullif(knows_gangs, false), nullif(drained, false), nullif(is_shared, false)) = 0
     and not exists (select from nudge where host = a.host) and not exists (select from span where state = 'ready')
     and not exists (select from suspicion) and not exists (select from supermaster)
     and exists (select from job j join span s on s.job = j.id where j.id = r.job and size = 1 and widest_edge is null

@@ -94,7 +94,9 @@ create or replace function wake_agents(except_agent bigint default 0) returns vo
 language plpgsql as $$
 begin
   perform pg_notify('faust_' || id, '') from agent
-  where ended_at is null and hungry and id <> except_agent;
+  where ended_at is null and id <> except_agent and (
+    hungry or (room).with_nice is not null
+    or machine is not null and exists (select from span where state = 'ready' and class < 0));
 end $$;
 
 -- With a purged job, or 0 for none, the agent also clears its cache of files that no job has.
@@ -194,6 +196,8 @@ begin
   if j.ended_at is not null then
     if j.scheme is not null then
       delete from supermaster where job = j.id;
+    elsif j.category is not null then
+      perform end_turn(j);
     end if;
   elsif more_failed > 0 and j.failed >= j.max_fails then
     return cancel_tasks(job_id, j.positions, 'max_fails');

@@ -24,12 +24,14 @@ declare
 begin
   loop
     select id into class_id from class where owner = session_user
-      and (cores, memory, gpus, resources, hosts, members, md5(requirements), md5(preference), md5(attributes))
-          = (w.cores, w.memory, w.gpus, w.resources, w.hosts, w.members, md5(w.requirements), md5(w.preference), md5(w.attributes));
+      and (cores, memory, gpus, resources, hosts, members, md5(requirements), md5(preference), md5(attributes),
+           nice, md5(folder), folder_mark, machine)
+          = (w.cores, w.memory, w.gpus, w.resources, w.hosts, w.members, md5(w.requirements), md5(w.preference), md5(w.attributes),
+             w.nice, md5(w.folder), w.folder_mark, w.machine);
     exit when found;
-    insert into class (cores, memory, gpus, resources, hosts, members, requirements, preference, attributes)
-    values (w.cores, w.memory, w.gpus, w.resources, w.hosts, w.members, w.requirements, w.preference, w.attributes)
-    on conflict do nothing;
+    w.id := nextval(pg_get_serial_sequence('class', 'id')) * case when w.cores = 0 then -1 else 1 end;
+    w.owner := session_user;
+    insert into class overriding system value select (w).* on conflict do nothing;
   end loop;
   return class_id;
 end $$;
@@ -80,7 +82,7 @@ begin
     end if;
     is_new[n] := known.id is null;
     if known.id is null then
-      j.id := nextval('job_id');
+      j.id := coalesce(j.id, nextval('job_id'));
       j.leader := coalesce(leaders[-j.leader], j.id);
       j.submitted_at := now();
       j.broken := 0;
@@ -107,7 +109,7 @@ begin
   insert into span (job, lo, hi, rank, class, priority, state)
   select f.id, lower(r), upper(r), f.rank, f.class, f.priority, case
     when f.submitted_held then 'held'::task_state
-    when f.unmet > 0 or f.form >= 'all' or f.each_width is not null then 'blocked'
+    when f.unmet > 0 or f.form >= 'all' or f.each_width is not null or f.category is not null then 'blocked'
     when f.throttle is not null then 'throttled' else 'ready' end
   from unnest(fresh) f, unnest(f.positions) r;
 
@@ -121,6 +123,10 @@ begin
     insert into input select ids[-i.job], i.position, i.listing from unnest(request.inputs) i where is_new[-i.job];
   end if;
 
+  if request.categories is not null and is_new[1] then
+    insert into category select id, leaders[1], most from unnest(request.categories);
+  end if;
+
   if request.edges is not null then
     perform link(request.edges, ids, is_new);
   end if;
@@ -132,6 +138,8 @@ begin
       insert into gang (id) values (j.id);
     elsif j.form >= 'all' and j.unmet = 0 then
       perform join_results(j);
+    elsif j.category is not null and j.unmet = 0 then
+      perform ask_turn(j);
     end if;
     if j.caller is not null or j.cancellation is not null then
       perform check_wanted(j);

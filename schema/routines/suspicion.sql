@@ -1,7 +1,8 @@
 -- Telling a broken host, which fails whatever it gets, from tasks that fail anywhere.
 
 create or replace function is_quick_failure(r attempt) returns boolean language sql immutable as $$
-  select r.cause not in ('success', 'time_limit', 'preempted', 'lost', 'canceled', 'input_lost', 'exception')
+  select r.cause not in ('success', 'time_limit', 'preempted', 'lost', 'canceled', 'input_lost', 'exception',
+                         'requeued', 'held', 'removed', 'aborted', 'outdated', 'waiting')
          and coalesce(r.wall[1], 0) < 10
 $$;
 

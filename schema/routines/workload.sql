@@ -32,7 +32,7 @@ create or replace function read_workload(for_seating boolean) returns json
 language plpgsql stable security definer set search_path = faust, pg_temp
 set enable_seqscan = off set jit = off as $$
 declare
-  gangs bigint[] := assembled_gangs(array(select id from class where members > 0 and owner = session_user));
+  gangs bigint[] := assembled_gangs(array(select id from class where members > 0 and (owner = session_user or for_seating)));
   spans span[];
 begin
   if for_seating then
@@ -41,14 +41,15 @@ begin
       union all
       select s from unnest(gangs) g, rows_of(g) m join span s on s.job = m.id);
   else
-    spans := array(select s from span s where state <> 'done' and state < 'done' order by job, state, hi limit 100000);
+    spans := array(select s from span s where state <> 'done' and state < 'done'
+                     and class = any (array(select id from class where owner = session_user))
+                   order by job, state, hi limit 100000);
   end if;
   return (
     with jobs as materialized (
       select j, waits, coalesce(known_command(j), 0) as command, kind_hash(j) as kind
       from (select job, bool_or(agent is null) as waits from unnest(spans) group by job) s
-      join job j on j.id = s.job
-      where (select owner from application where id = j.application) = session_user),
+      join job j on j.id = s.job),
     learned as materialized (
       select command, kind, experience_of(nullif(command, 0), kind) as e from jobs group by command, kind)
     select json_build_object(

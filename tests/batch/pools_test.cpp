@@ -141,6 +141,16 @@ TEST_F(LongPools, EachTaskOrGangCanBeABatchJobOfItsOwn) {
   EXPECT_THAT(ok("faust why ordinary"), HasSubstr("pool q asks for no nodes by itself"));
 }
 
+TEST_F(LongPools, HTCondorsGridUniverseMakesBatchJobsAndItsFilesComeHome) {
+  start_slurm("n1");
+  add_head(R"(><queue name="q" system="slurm" partition="main"/></host>)");
+  write("job.sub",
+        "universe = grid\ngrid_resource = batch slurm\nbatch_queue = main\nrequest_cpus = 2\n"
+        "shell = echo $SLURM_CPUS_ON_NODE >cpus\nqueue\n");
+  EXPECT_EQ(ok("faust run job.sub; cat cpus"), "2");
+  await_empty_queue();
+}
+
 TEST_F(LongPools, AQueueInAHostFileIsWatchedAndUsed) {
   start_slurm("n1 n2 n3");
   ok_on("head", "scontrol update nodename=n3 state=down reason=broken", "root");

@@ -50,6 +50,7 @@ inline constexpr auto after = "after";            ///< --after: a list
 inline constexpr auto after_any = "after_any";    ///< --after-any: a list
 inline constexpr auto after_each = "after_each";  ///< --after-each: a list
 inline constexpr auto priority = "priority";      ///< --priority
+inline constexpr auto is_nice = "is_nice";        ///< --nice
 inline constexpr auto hold = "hold";              ///< --hold
 
 inline constexpr auto retries = "retries";            ///< --retries
