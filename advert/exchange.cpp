@@ -285,6 +285,10 @@ exchange_reply decode_exchange(const rows& result) {
   for (const auto& file : fields["dropped"]) reply.dropped_files.push_back(bytes_in(file));
   if (fields.contains("pushed")) reply.pushed = push_in(fields["pushed"]);
   for (const auto& asked : fields["judge"]) reply.to_judge.push_back(class_in(asked));
+  // Its owner's policies may look at the tasks that it has already.
+  if (fields.contains("orders")) {
+    for (const auto& held : fields["orders"]["classes"]) reply.to_judge.push_back(class_in(held));
+  }
   for (const auto& t : fields["taken"]) reply.taken.push_back({t["job"], t["lo"], t["hi"]});
   if (fields.contains("wake_in")) reply.wake_in = fields["wake_in"];
   reply.wants_planner = fields.contains("planner");

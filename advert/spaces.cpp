@@ -2,11 +2,19 @@
 
 #include <fmt/core.h>
 
+#include "advert/companion.hpp"
 #include "advert/copies.hpp"
 #include "advert/json_records.hpp"
+#include "advert/process.hpp"
 
 namespace faust::store {
 namespace {
+
+// A task's agent may be another user's, whose spaces are not meant.
+std::optional<std::string> job_of_this_task() {
+  return environment_variable(task_store_variable) ? environment_variable("FAUST_JOB_ID")
+                                                   : std::nullopt;
+}
 
 std::optional<space_record> space_from(client& store, const call& what) {
   const auto result = store.query(what);
@@ -32,6 +40,7 @@ space_record space_in(const json& row) {
 
 space_record open_space(client& store, space_record wanted) {
   json row{{"id", random_token()}, {"name", wanted.name}, {"object", unless_empty(wanted.object)}};
+  row["task_of"] = or_null(job_of_this_task());
   if (wanted.job != 0) row["job"] = wanted.job;
   if (wanted.generation) row["generation"] = *wanted.generation;
   if (wanted.shards > 0) {
@@ -45,7 +54,8 @@ space_record open_space(client& store, space_record wanted) {
 }
 
 std::optional<space_record> find_space(client& store, const std::string& name) {
-  return space_from(store, {"select faust.open_space($1, false)", {dump({{"name", name}})}});
+  return space_from(store, {"select faust.open_space($1, false)",
+                            {dump({{"name", name}, {"task_of", or_null(job_of_this_task())}})}});
 }
 
 std::optional<space_record> find_space(client& store, space_id id) {
@@ -55,9 +65,10 @@ std::optional<space_record> find_space(client& store, space_id id) {
 void drop_space(client& store, space_id id) { store.query({"select faust.drop_space($1)", {id}}); }
 
 std::vector<space_summary> read_spaces(client& store, clock::time_point deadline) {
-  return store.query({"select * from faust.read_spaces()", {}}, deadline).map([](row r) {
-    return space_summary{space_in(json::parse(r.view())), r.integer(), r.integer()};
-  });
+  return store.query({"select * from faust.read_spaces($1)", {job_of_this_task()}}, deadline)
+      .map([](row r) {
+        return space_summary{space_in(json::parse(r.view())), r.integer(), r.integer()};
+      });
 }
 
 void keep_for_space(client& store, space_id space, const large_value& value) {

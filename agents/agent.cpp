@@ -88,7 +88,8 @@ void agent::start_task(const backlog::entry& tasks, clock::time_point now) {
       auto [work, files, settings] =
           job.condor.empty()
               ? prepare(given.of, attempt.key, place_, *tasks.inherited, *tasks.added)
-              : prepare_for_condor(given.of, attempt.key, given.failures, place_, *tasks.inherited, *tasks.added);
+              : prepare_for_condor(given.of, attempt.key, given.failures, place_, *tasks.inherited,
+                                   *tasks.added);
       attempt.files = std::move(files);
       attempt.condor = std::move(settings);
       if (job.program != 0) foreman_.keep_program(job.program);

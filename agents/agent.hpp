@@ -144,7 +144,6 @@ class agent {
   readings presence_readings_;
   std::map<int, std::pair<store::task_class, bool>> judged_;  // then, and whether each may start
   clock::time_point owner_at_ = clock::time_point::max();
-  std::string flock_;
   std::optional<lender> lender_;
   loan loan_;
   bool is_open_ = true;  // to any task

@@ -36,7 +36,13 @@ classad::ad agent::machine_ad() const {
 
 void agent::judge(const std::vector<store::task_class>& classes) {
   const auto machine = machine_ad();
-  if (judged_.size() > most_remembered) judged_.clear();
+  if (judged_.size() > most_remembered) {
+    auto all = std::exchange(judged_, {});
+    for_each_attempt([&](active_attempt& attempt) {
+      judged_.insert(all.extract(attempt.of->class_id));
+      return std::nullopt;
+    });
+  }
   for (const auto& asked : classes) {
     auto verdict = match_with(asked, machine);
     const bool sees =
@@ -53,14 +59,13 @@ void agent::apply_sharing(const deploy::agent_settings& settings) {
   policy_ = owner_policy(sharing);
   presence_.reset();
   presence_readings_.clear();
-  judged_.clear();
   is_open_ = true;
   if (sharing.contains("start") || sharing.contains("suspend") || sharing.contains("vacate"))
     presence_.emplace(sharing["idle_command"]);
-  if (std::exchange(flock_, sharing["flock"]) != sharing["flock"]) {
-    lender_.reset();
-    if (!flock_.empty()) lender_.emplace(self_, settings, flock_);
-  }
+  if (!presence_) judged_.clear();
+  auto borrower = borrower_for(self_, settings);
+  if (lender_ && lender_->borrower() != borrower) lender_.reset();
+  if (!lender_ && sharing.contains("flock")) lender_.emplace(self_, std::move(borrower));
   if (self_.is_borrower) ledger_.set_capacity({{loan_.cores, loan_.memory, 0, {}}, {}});
   heed_owner(clock::now());
 }
@@ -68,11 +73,19 @@ void agent::apply_sharing(const deploy::agent_settings& settings) {
 void agent::heed_owner(clock::time_point now) {
   owner_at_ = presence_ || lender_ ? now + 1s : clock::time_point::max();
   int busy_cores = 0;
+  int frozen = 0;
   for_each_attempt([&](active_attempt& attempt) {
     if (!attempt.paused_at && !attempt.is_suspended) busy_cores += attempt.of->needs.cores;
+    frozen += attempt.paused_at ? 1 : 0;
     return std::nullopt;
   });
-  if (presence_) presence_readings_ = presence_->measure(now, busy_cores);
+  auto before = std::exchange(presence_readings_,
+                              presence_ ? presence_->measure(now, busy_cores) : readings());
+  for (const auto& [name, value] : {std::pair{"frozen", frozen > 0 ? std::to_string(frozen) : ""},
+                                    {"flock.problem", lender_ ? lender_->problem() : ""}}) {
+    if (!value.empty()) presence_readings_[name] = value;
+    if (value != before[name]) has_new_sample_ = true;
+  }
   if (self_.is_borrower) presence_readings_["lent_cores"] = std::to_string(loan_.cores);
   const auto machine = machine_ad();
   bool has_changed = std::exchange(is_open_, !planning::objection_of(machine, {})) != is_open_;
@@ -87,6 +100,7 @@ void agent::heed_owner(clock::time_point now) {
     post_sample();
     exchange_by({});
   }
+  if (has_new_sample_) post_sample();
   for_each_attempt([&](active_attempt& attempt) { return owners_order(attempt, machine, now); });
 }
 
@@ -135,7 +149,7 @@ void agent::shed(store::amounts room, bool only_nice) {
   for_each_attempt([&](active_attempt& attempt) -> std::optional<message_kind> {
     if (!going.contains(&attempt)) return std::nullopt;
     return send_away(attempt, only_nice ? "it is nice, and gave way to another task"
-                                        : "its host was only lent, and has work of its own");
+                                        : "its host was only lent, and was taken back");
   });
 }
 

@@ -134,7 +134,8 @@ exit_code conclude(store::client& store, const job::selection& tasks,
     tell(fmt::format("{}; `faust failures {}` groups them by cause",
                      counts_text(job::count(store, tasks)), selectors));
   } else {
-    tell(fmt::format("job {} {}: {}", selectors, only[0].state, cause_text(only[0])));
+    tell(
+        fmt::format("job {} {}: {}", selectors, only[0].state, cause_text(*tasks[0].row, only[0])));
     if (tasks.back().row->role != store::job_role::none && tasks.size() > 1)
       tell_of_nodes(store, tasks);
   }

@@ -60,7 +60,7 @@ std::string state_of(store::client& store, const job::selected& tasks) {
   const auto& task = found[0];
   return fmt::format("{}{}{}{}", task.state, task.host.empty() ? "" : " on ", task.host,
                      task.why && task.why != store::cause::success
-                         ? ": " + formats::printable(cause_text(task), 80)
+                         ? ": " + formats::printable(cause_text(*tasks.row, task), 80)
                          : "");
 }
 

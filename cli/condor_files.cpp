@@ -61,6 +61,7 @@ class request {
               options_.is_nice,
               options_.priority,
               options_.walltime};
+    given_.ignores_rescue = line.has("--force");
     for (const auto& word : std::span(line.operands).subspan(1)) {
       const auto equals = word.find('=');
       const std::string variable(formats::trimmed(std::string_view(word).substr(0, equals)));

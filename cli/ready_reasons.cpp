@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "advert/users.hpp"
 #include "cli/pool_reasons.hpp"
 #include "cli/wording.hpp"
 #include "framework/formats/text.hpp"
@@ -248,6 +249,9 @@ void explain_ready(store::client& store, const store::job_record& row,
     why.text =
         fmt::format("waiting for {} to be free, with {} ahead{}", needs_text(tasks.asks.needs),
                     formats::counted(tasks.ahead, "task"), planned_text(tasks));
+    if (std::ranges::any_of(store::read_users(store),
+                            [](const auto& user) { return !user.is_you && user.cores > 0; }))
+      why.text += "; other users have their shares too, as `faust user ls` shows";
     if (tasks.asks.is_nice) why.text += "; it is nice, so all other tasks go first";
     if (!tasks.booked_hosts.empty())
       why.text += "; it has a reservation on " + some_of(tasks.booked_hosts, ", ");

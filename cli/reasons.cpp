@@ -67,8 +67,7 @@ reason explain(store::client& store, const job::selected& some, const store::con
                           : std::vector<store::task_record>{};
     why.code = store::name_of(*tasks.why);
     why.text = only.empty() ? cause_text(*tasks.why, std::nullopt, "", tasks.failed_parent)
-                            : cause_text(only[0]);
-    if (tasks.failed_parent == id) why.text = "a node before it failed or was canceled";
+                            : cause_text(*some.row, only[0]);
   } else if (tasks.state == "running") {
     const auto is_silent = [&](const auto& host) {
       return host.name == tasks.host && (host.state == "down" || host.state == "lost");
@@ -77,6 +76,9 @@ reason explain(store::client& store, const job::selected& some, const store::con
                (std::any_of(hosts.begin(), hosts.end(), is_silent)
                     ? ", whose agent is gone; it is queued again once an agent is up (`faust up`)"
                     : "");
+    const auto host = std::ranges::find(hosts, tasks.host, &store::host_record::name);
+    if (host != hosts.end() && host->monitor.contains("frozen"))
+      why.text += ", whose owner's policy has frozen tasks until the host is free again";
   } else if (tasks.state == "held" || tasks.state == "suspended") {
     why.text = fmt::format("until `faust {} {}`", tasks.state == "held" ? "release" : "resume", id);
     if (!tasks.hold_reason.empty()) why.text += ", as " + formats::printable(tasks.hold_reason);
@@ -140,7 +142,8 @@ std::vector<reason> reasons_for(store::client& store, const job::selection& task
   for (const auto& some : tasks) {
     if (are_nodes && !some.row->is_overseer()) break;
     for (const auto& condition : store::read_conditions(store, some.range())) {
-      if (some.row->is_overseer() && condition.state == "blocked") continue;
+      if (some.row->is_overseer() && (condition.state == "blocked" || condition.state == "held"))
+        continue;
       auto why = explain(store, some, condition, hosts);
       if (some.row->is_overseer() && !why.needs_user && why.code != "output_failed") continue;
       const auto same = std::find_if(reasons.begin(), reasons.end(),

@@ -56,7 +56,10 @@ void for_each_task(store::client& store, const job::selection& tasks, store::tas
   for (const auto& some : tasks) {
     if (some.row->is_overseer()) continue;
     for (auto rest = some.range(); rest.lo < rest.hi;) {
-      const auto records = store::read_tasks(store, rest, page, filter);
+      auto records = store::read_tasks(store, rest, page, filter);
+      // A step that waits for its own jobs is as they are.
+      if (some.row->is_step() && !records.empty() && records[0].state == "pending")
+        records[0].state = job::to_string(job::summary_of(job::count(store, {some})));
       store::parameter_table parameters;
       store::position parameters_end = 0;
       for (const auto& task : records) {

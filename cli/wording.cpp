@@ -62,7 +62,8 @@ std::string needs_text(const store::amounts& needs) {
   return formats::joined(parts, ", ");
 }
 
-std::string cause_text(const store::task_record& task) {
+std::string cause_text(const store::job_record& row, const store::task_record& task) {
+  if (task.failed_parent == row.leader) return "a node before it failed or was canceled";
   return task.why ? cause_text(*task.why, task.exit_code, task.message, task.failed_parent) : "";
 }
 

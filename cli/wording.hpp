@@ -19,7 +19,7 @@ std::string counts_text(const job::counts& tasks);
 std::string needs_text(const store::amounts& needs);
 using job::cause_text;
 using job::last_line_of;
-std::string cause_text(const store::task_record& task);
+std::string cause_text(const store::job_record& row, const store::task_record& task);
 
 template <class T, class Format>
 std::string or_dash(const std::optional<T>& value, Format format) {

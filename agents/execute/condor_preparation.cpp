@@ -17,15 +17,29 @@ using condor::settings;
 // HTCondor rounds a request up to this, so submit files ask for amounts that no process fits in.
 constexpr std::int64_t memory_step = std::int64_t{128} << 20U;
 
-void fill_in_machine(settings& task, const placement& place, bool is_sandbox) {
-  std::optional<classad::ad> machine;
+std::int64_t rounded_up(std::int64_t memory) {
+  return (memory + memory_step - 1) / memory_step * memory_step;
+}
+
+// A job sees its own part of the host, as it does a slot.
+classad::ad slot_ad(const store::amounts& needs, const placement& place) {
+  auto slot = classad::ad::parse(place.machine_ad());
+  slot.set("Cpus", classad::expression::literal(std::max(needs.cores, 1)));
+  slot.set("GPUs", classad::expression::literal(needs.gpus));
+  slot.set("Memory",
+           classad::expression::literal(std::max(rounded_up(needs.memory), memory_step) >> 20U));
+  return slot;
+}
+
+void fill_in_machine(settings& task, const store::amounts& needs, const placement& place,
+                     bool is_sandbox) {
   for (const char* name :
        {key::executable, key::arguments, key::environment, key::input, key::output, key::error}) {
-    if (task[name].find("$$(") == std::string::npos) continue;
-    if (!machine) machine = classad::ad::parse(place.machine_ad());
-    task.set(name, condor::with_machine_values(task[name], condor::ad_of(task), *machine));
+    if (task[name].find("$$(") != std::string::npos)
+      task.set(name,
+               condor::with_machine_values(task[name], condor::ad_of(task), slot_ad(needs, place)));
   }
-  if (is_sandbox || task.has(key::ad)) task.set(key::machine_ad, place.machine_ad());
+  if (is_sandbox || task.has(key::ad)) task.set(key::machine_ad, slot_ad(needs, place).text());
 }
 
 std::vector<std::string> variables_for(const settings& task, const store::granted_job& granted,
@@ -75,7 +89,7 @@ void move_into_sandbox(settings& task, assignment& work) {
 prepared_task prepare_for_condor(const std::shared_ptr<const store::granted_job>& of,
                                  const store::attempt_key& attempt, int completions,
                                  const placement& place, const std::vector<std::string>& inherited,
- const std::vector<std::string>& added) {
+                                 const std::vector<std::string>& added) {
   const auto& job = of->job;
   auto task = condor::settings_of(job, attempt.at, of->parameters);
   task.set_number(key::starts, attempt.number);
@@ -87,7 +101,7 @@ prepared_task prepare_for_condor(const std::shared_ptr<const store::granted_job>
   auto work = plain_assignment(*of, attempt, place);
   work.is_sandbox =
       task[key::transfer] == "yes" || (task.has(key::transfer) && !runs_in_place(*of, place));
-  fill_in_machine(task, place, work.is_sandbox);
+  fill_in_machine(task, of->needs, place, work.is_sandbox);
 
   work.arguments = condor::parse_arguments(task[key::arguments]);
   work.arguments.insert(work.arguments.begin(), task[key::executable]);
@@ -102,9 +116,10 @@ prepared_task prepare_for_condor(const std::shared_ptr<const store::granted_job>
   std::ranges::move(fixed_variables(*of, attempt, place), std::back_inserter(variables));
   if (task.has(key::inherits)) variables.insert(variables.begin(), added.begin(), added.end());
   // What a batch system has set up for its job is for the tasks in it.
-  work.environment = merged_environment(work.is_on_a_node ? inherited : bare_environment(), variables);
+  work.environment =
+      merged_environment(work.is_on_a_node ? inherited : bare_environment(), variables);
   work.appends = task.has(key::appends) && attempt.number > 1;
-  work.memory_limit = (work.memory_limit + memory_step - 1) / memory_step * memory_step;
+  work.memory_limit = rounded_up(work.memory_limit);
   work.stop_signal = static_cast<int>(task.number(key::kill_signal).value_or(work.stop_signal));
   if (const auto grace = task.number(key::grace)) work.grace = static_cast<double>(*grace);
   work.condor = task.packed();

@@ -44,7 +44,7 @@ prepared_task prepare(const std::shared_ptr<const store::granted_job>& of,
 prepared_task prepare_for_condor(const std::shared_ptr<const store::granted_job>& of,
                                  const store::attempt_key& attempt, int completions,
                                  const placement& place, const std::vector<std::string>& inherited,
- const std::vector<std::string>& added);
+                                 const std::vector<std::string>& added);
 
 // What those two have in common.
 bool runs_in_place(const store::granted_job& granted, const placement& place);

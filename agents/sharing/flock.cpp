@@ -16,47 +16,54 @@ namespace faust::agent {
 
 using namespace std::chrono_literals;
 
-lender::lender(const enrolment& self, const deploy::agent_settings& settings,
-               const std::string& stores)
-    : self_(self), stores_(condor::pieces_of(stores, " ")) {
+hostfiles::host borrower_for(const enrolment& self, const deploy::agent_settings& settings) {
   const auto own = self.read_description();
   const auto whole = capacity_of(settings).total;
-  // The other store may well have a host of this name.
-  borrower_.name = self.host.substr(0, 50) + "-" +
-                   store::short_hash(store::machine_name() + self.folder.native()).substr(0, 4);
-  borrower_.cores = whole.cores;
-  borrower_.memory = whole.memory;
-  borrower_.gpus = "0";
-  borrower_.speed = own.speed;
-  borrower_.requirements = own.requirements;
-  borrower_.attributes = own.attributes;
-  borrower_.directories = own.directories;
-  borrower_.lease = settings.lease;
+  hostfiles::host borrower;
+  borrower.cores = whole.cores;
+  borrower.memory = whole.memory;
+  borrower.gpus = "0";
+  borrower.speed = own.speed;
+  borrower.requirements = own.requirements;
+  borrower.attributes = own.attributes;
+  borrower.directories = own.directories;
+  borrower.lease = settings.lease;
   // With a policy to vacate, it gets no gangs.
-  borrower_.sharing = {{"start", "LentCpus > 0"}, {"vacate", "false"}};
-  if (settings.sharing.contains("share")) borrower_.sharing["share"] = settings.sharing.at("share");
+  borrower.sharing = {{"start", "LentCpus > 0"}, {"vacate", "false"}, {"share", "true"}};
+  if (settings.sharing.contains("flock")) borrower.sharing["flock"] = settings.sharing.at("flock");
+  return borrower;
+}
+
+lender::lender(const enrolment& self, hostfiles::host borrower)
+    : self_(self),
+      borrower_(std::move(borrower)),
+      stores_(condor::pieces_of(borrower_.sharing.at("flock"), " ")) {}
+
+std::filesystem::path lender::folder() const {
+  return self_.folder / "flock" / store::short_hash(stores_[0]);
 }
 
 void lender::start_borrower() {
-  const auto folder = self_.folder / "flock" / store::short_hash(stores_[0]);
-  borrower_.sharing.erase("flock");
+  auto next = borrower_;
+  // The other store may well have a host of this name.
+  next.name = self_.host.substr(0, 50) + "-" +
+              store::short_hash(store::machine_name() + folder().native()).substr(0, 4);
+  next.sharing.erase("flock");
   if (stores_.size() > 1)
-    borrower_.sharing["flock"] = formats::joined({stores_.begin() + 1, stores_.end()}, " ");
-  store::make_private_folder(folder);
-  store::write_file(folder / deploy::address_file, stores_[0]);
-  store::write_file(folder / deploy::description_file,
-                    hostfiles::to_xml({{borrower_}, {}, {}, {}}));
+    next.sharing["flock"] = formats::joined({stores_.begin() + 1, stores_.end()}, " ");
+  store::make_private_folder(folder());
+  store::write_file(folder() / deploy::address_file, stores_[0]);
+  store::write_file(folder() / deploy::description_file, hostfiles::to_xml({{next}, {}, {}, {}}));
   std::array<int, 2> ends{};
   if (::socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC | SOCK_NONBLOCK, 0, ends.data()) != 0)
     throw error(store::system_message());
   line_ = store::descriptor(ends[0]);
   const store::descriptor other_end(ends[1]);
-  store::start_detached({{store::find_agent_program(), "--folder", folder, borrower_flag},
+  store::start_detached({{store::find_agent_program(), "--folder", folder(), borrower_flag},
                          store::companion_environment(self_.where),
                          -1,
                          other_end.get(),
                          std::nullopt});
-  log::info("lending idle cores to another store; its log is in " + folder.native());
 }
 
 // If the borrower has gone, its store may be away, so the others get their turn first.
@@ -68,11 +75,18 @@ void lender::tell(store::clock::time_point now) {
       start_borrower();
     }
   } catch (const error& problem) {
-    log::warn(std::string("cannot lend cores to another store: ") + problem.what());
+    problem_ = std::string("cannot flock: ") + problem.what();
   }
+  if (line_ && now > start_at_ + 30s) problem_.clear();
   if (!line_ || ::send(line_.get(), &lent_, sizeof lent_, MSG_NOSIGNAL) > 0 || errno == EAGAIN)
     return;
   line_.close();
+  const auto its_log = folder() / "agent.log";
+  const auto said = store::read_file(its_log).value_or("");
+  const auto last = formats::trimmed(said).substr(formats::trimmed(said).rfind('\n') + 1);
+  const auto problem = "cannot flock:" + formats::printable(last.substr(last.find(": ") + 1), 300) +
+                       "; see " + its_log.native();
+  if (std::exchange(problem_, problem) != problem) log::warn(problem);
   std::ranges::rotate(stores_, stores_.begin() + 1);
 }
 

@@ -15,21 +15,29 @@ struct loan {
   bool operator==(const loan&) const = default;
 };
 
+/// The host as the other stores are to see it. Its `flock` has all of those.
+hostfiles::host borrower_for(const enrolment& self, const deploy::agent_settings& settings);
+
 class lender {
  public:
-  /// `stores` are URIs, with blanks between them.
-  lender(const enrolment& self, const deploy::agent_settings& settings, const std::string& stores);
+  lender(const enrolment& self, hostfiles::host borrower);
+
+  [[nodiscard]] const hostfiles::host& borrower() const { return borrower_; }
+  /// Why the last borrower ended, until another has lasted.
+  [[nodiscard]] const std::string& problem() const { return problem_; }
 
   /// A loan shrinks at once, and grows only by what has been idle for a second.
   void offer(loan idle, store::clock::time_point now);
 
  private:
+  [[nodiscard]] std::filesystem::path folder() const;
   void start_borrower();
   void tell(store::clock::time_point now);
 
   const enrolment& self_;
   hostfiles::host borrower_;
   std::vector<std::string> stores_;
+  std::string problem_;
   store::descriptor line_;
   loan lent_;
   loan least_idle_;

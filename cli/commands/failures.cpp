@@ -24,6 +24,7 @@ struct failure_group {
   bool mixed = false;
   std::map<store::job_id, std::vector<formats::index_run>> indices;
   bool is_array = false;
+  std::string reason;
   std::vector<std::string> nodes = {};
 };
 
@@ -49,10 +50,12 @@ std::vector<failure_group> group_failures(target& chosen) {
         const int code = own_doing || task.why == cause::signal ? task.exit_code.value_or(0) : 0;
         auto& by_message = by_cause[fmt::format("{} {} {}", store::name_of(*task.why), code,
                                                 task.failed_parent.value_or(0))];
-        const auto gist = own_doing ? gist_of(task.message + last_line_of(task.stderr_end)) : "";
+        const auto gist = own_doing ? gist_of(last_line_of(task.stderr_end)) : "";
         const bool overflows = by_message.size() >= most_messages && !by_message.contains(gist);
         auto& group = by_message[overflows ? "\n" : gist];
-        if (group.count++ == 0) group = {task, job::task_id(row, task.at), 1, overflows, {}, false};
+        if (group.count++ == 0)
+          group = {task,  job::task_id(row, task.at), 1, overflows, {},
+                   false, cause_text(row, task)};
         group.is_array = group.is_array || row.is_array;
         if (const auto node = node_name_of(row); !node.empty()) group.nodes.push_back(node);
         formats::append_index(group.indices[row.leader], row.index_at(task.at));
@@ -92,7 +95,7 @@ std::string advice_for(const failure_group& group) {
 void print_group(const failure_group& group) {
   const auto& task = group.example;
   print_line(fmt::format("{} {}: {}{}", formats::counted(group.count, "task"), task.state,
-                         cause_text(task), group.mixed ? ", with various other messages" : ""));
+                         group.reason, group.mixed ? ", with various other messages" : ""));
   if (const auto last = last_line_of(task.stderr_end); !last.empty()) {
     print_line(fmt::format("  stderr:  {}  (faust logs --stderr {})", last, group.example_id));
   }
@@ -112,7 +115,7 @@ exit_code failures(const invocation& line) {
                    {"count", group.count},
                    {"state", task.state},
                    {"exit_code", or_null(task.exit_code)},
-                   {"reason", cause_text(task)},
+                   {"reason", group.reason},
                    {"stderr", last_line_of(task.stderr_end)},
                    {"example", group.example_id},
                    {"tasks", selectors_of(group)}});

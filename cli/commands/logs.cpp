@@ -1,5 +1,7 @@
+#include <algorithm>
 #include <climits>
 
+#include "advert/calls.hpp"
 #include "cli/attending.hpp"
 #include "cli/commands/commands.hpp"
 #include "cli/json_output.hpp"
@@ -43,6 +45,23 @@ void tell_of_earlier_parts(target& chosen) {
     tell("it went on from a checkpoint; --attempt N has what came before");
 }
 
+// A step's own output is its scripts'. That of the last job which it has submitted comes before.
+job::selection with_jobs_of_steps(store::client& store, const job::selection& tasks) {
+  constexpr int most_branches = 100'000;
+  job::selection all;
+  for (const auto& some : tasks) {
+    auto started = some.row->is_step()
+                       ? store::read_branches(store, some.range(), most_branches).first
+                       : std::vector<store::task_range>();
+    job::selection last;
+    for (; last.empty() && !started.empty(); started.pop_back())
+      last = job::select_whole(store::find_jobs(store, {{}, started.back().job, {}, {}}));
+    if (!last.empty()) std::ranges::move(with_jobs_of_steps(store, last), std::back_inserter(all));
+    all.push_back(some);
+  }
+  return all;
+}
+
 exit_code logs(const invocation& line) {
   const auto attempt = line.integer("--attempt", 1, INT_MAX);
   const job::output_request request{
@@ -58,6 +77,7 @@ exit_code logs(const invocation& line) {
            {{request.errors, print}});
     return exit_code::success;
   }
+  chosen.tasks = with_jobs_of_steps(chosen.store, chosen.tasks);
   const auto gaps = line.has("--json")
                         ? print_as_json(chosen, request)
                         : job::copy_output(chosen.store, chosen.tasks, request, print);

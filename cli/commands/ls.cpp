@@ -31,7 +31,7 @@ void list_tasks(const invocation& line, std::optional<job::state> wanted) {
                        task.host, task.wall ? formats::format_duration(*task.wall) : "",
                        task.peak_memory ? formats::format_size(*task.peak_memory) : "",
                        formats::printable(node_name_of(row) + formats::joined(parameters, " "), 40),
-                       task.state == "done" ? "" : cause_text(task)});
+                       task.state == "done" ? "" : cause_text(row, task)});
                 });
   line.has("--json") ? print_json(all) : print_table(rows);
 }

@@ -43,8 +43,7 @@ exit_code add(const invocation& line) {
   tell(fmt::format("{} sets FAUST_STORE to that{}", name,
                    is_new ? "; the password is shown only now" : ", with the role's own password"));
   if (!store.where().external || !store.where().store_host.empty())
-    tell(
-        "this store's server admits only this account; a team needs one of its own in FAUST_STORE");
+    tell("only your account can reach this embedded store; for other people, use an external one");
   return exit_code::success;
 }
 

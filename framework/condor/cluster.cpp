@@ -124,6 +124,8 @@ cluster draft_cluster(const submit_file& file, submit_context context, store::jo
   file.run(context, noted, [&](proc task) {
     maker.settle_transfer(task);
     files.check(task);
+    if (task.own.has(key::ad))
+      task.own.set_number(key::submitted_at, static_cast<std::int64_t>(now));
     if (made.tasks > 0 && made.is_gang != task.common.is_gang())
       task.where.refuse(
           "a gang's file cannot queue other jobs too; give those a file of their own");

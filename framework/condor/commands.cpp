@@ -106,7 +106,9 @@ void check_commands(const macros& known, notes& noted) {
     if (kin == nullptr || kin->how == handling::harmless) continue;
     const auto value = formats::lower_case(
         given.where.blame(given.name, [&, &name = key] { return *known.value_of(name); }));
-    if (value.empty() || value == "false" || value == "never") continue;
+    if (value.empty() || value == "false" || value == "never" ||
+        (value == "0" && key.starts_with("core")))
+      continue;
     if (kin->how == handling::refused)
       given.where.refuse(given.name + " is not supported; " + std::string(kin->advice));
     noted.add(given.where, given.name + " is ignored: " + std::string(kin->advice));

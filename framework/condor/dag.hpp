@@ -41,6 +41,7 @@ struct node {
   std::optional<int> abort_return;
   int priority = 0;
   std::string category;
+  std::string parents;  // their names, if they are not too many
   place where;
 };
 

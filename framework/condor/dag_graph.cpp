@@ -36,6 +36,14 @@ void tidy_edges(dag& graph) {
   graph.edges.erase(std::unique(graph.edges.begin(), graph.edges.end()), graph.edges.end());
 }
 
+void name_parents(dag& graph) {
+  constexpr std::size_t longest = 2000;
+  for (const auto& [parent, child] : graph.edges) {
+    auto& names = graph.nodes[child].parents;
+    if (names.size() < longest) names += (names.empty() ? "" : ",") + graph.nodes[parent].name;
+  }
+}
+
 std::string dot_name(const std::string& name) {
   std::string quoted = "\"";
   for (const char c : formats::printable(name)) {
@@ -74,6 +82,7 @@ void sort_nodes(dag& graph) {
   graph.nodes = std::move(sorted);
   for (auto& link : graph.edges) link = {places[link.parent], places[link.child]};
   tidy_edges(graph);
+  name_parents(graph);
 }
 
 std::string dot_of(const dag& graph) {

@@ -119,7 +119,8 @@ class scope {
     const auto& keyword = line.keyword;
     if (keyword == "job" || keyword == "node" || keyword == "final" || keyword == "subdag")
       return add_node(line, lines);
-    if (keyword == "splice") return add_splice({line.rest, "SPLICE NAME FILE [DIR FOLDER]"});
+    if (keyword == "splice")
+      return add_splice({line.rest, "SPLICE NAME FILE [DIR FOLDER]"}, line.where);
     if (keyword == "include") {
       dag_words words(line.rest, "INCLUDE FILE");
       const auto name = words.take();
@@ -170,6 +171,15 @@ class scope {
     return graph_.nodes.size() - 1;
   }
 
+  std::size_t add_join(const place& where) {
+    node between;
+    between.name = fmt::format("{}{}", join_prefix, ++all_.joins);
+    between.folder = folder_;
+    between.is_noop = true;
+    between.where = where;
+    return append(std::move(between));
+  }
+
   void add_node(const dag_line& line, line_reader& lines) {
     node one;
     one.is_subdag = line.keyword == "subdag";
@@ -212,7 +222,7 @@ class scope {
     }
   }
 
-  void add_splice(dag_words words) {
+  void add_splice(dag_words words, const place& where) {
     const auto name = take_name(words);
     const auto file = words.take();
     const auto folder = words.take_keyword("dir") ? path_in(folder_, words.take()) : folder_;
@@ -222,6 +232,8 @@ class scope {
     scope inner(all_, folder, prefix_ + name + "+");
     inner.read(file);
     inner.complete();
+    // Or its parents would not hold up its children.
+    if (graph_.nodes.size() == first_node) add_join(where);
     std::vector<bool> has_parent(graph_.nodes.size() - first_node);
     auto has_child = has_parent;
     for (auto n = first_edge; n < graph_.edges.size(); ++n) {
@@ -241,6 +253,9 @@ class scope {
       throw invalid_input(
           in_quotes(name) +
           " is a splice, and no node; say this in its file, or use SUBDAG EXTERNAL");
+    if (splices_.contains(name.substr(0, name.find('+'))))
+      throw invalid_input(in_quotes(name) +
+                          " is within a splice; name the splice, or say this in its file");
     std::vector<std::string_view> names;
     for (const auto& known : nodes_) names.emplace_back(known.first);
     const auto hint = formats::spelling_hint(name, names);
@@ -267,12 +282,7 @@ class scope {
     if (parents.size() < 2 || children.size() < 2 ||
         parents.size() * children.size() <= most_edges_of_a_line)
       return join(parents, children);
-    node between;
-    between.name = fmt::format("{}{}", join_prefix, ++all_.joins);
-    between.folder = folder_;
-    between.is_noop = true;
-    between.where = line.where;
-    const std::vector middle{append(std::move(between))};
+    const std::vector middle{add_join(line.where)};
     join(parents, middle);
     join(middle, children);
   }

@@ -17,12 +17,12 @@ constexpr std::size_t most_awaited = 64;
 /// its turn has come.
 class node_rows {
  public:
-  node_rows(const row_maker& maker, const node_plan& common, notes& noted)
-      : maker_(maker), plan_(common), noted_(noted) {}
+  node_rows(const row_maker& maker, store::job_id dag_id, node_plan common, notes& noted)
+      : maker_(maker), dag_id_(dag_id), plan_(std::move(common)), noted_(noted) {}
 
-  store::new_job row_of(const node& one, store::job_id id, bool has_parents) {
+  store::new_job row_of(const node& one, store::job_id id) {
     plan_.own = one;
-    auto task = one.is_noop || one.is_subdag ? std::nullopt : read_early(one, id, has_parents);
+    auto task = one.is_noop || one.is_subdag ? std::nullopt : read_early(one, id);
     if (one.is_noop) task = no_operation();
     const bool has_rules = one.pre || one.post || one.unless_exit || one.abort_on || one.is_final;
     auto row = task && !has_rules && is_plain(*task, one)
@@ -59,20 +59,24 @@ class node_rows {
     return task;
   }
 
+  // MAXJOBS goes by the node's priority, and QDate is when its turn came.
   static bool is_plain(const proc& task, const node& one) {
     return !task.common.is_gang() && task.common.kind != universe::grid &&
            !task.own.has(key::transfer) && !task.own.has(key::has_periodic_policy) &&
-           !(task.own.has(key::has_exit_policy) && one.retries > 0);
+           (one.category.empty() || task.common.priority == 0) &&
+           (!task.own.has(key::has_exit_policy) ||
+            (one.retries == 0 &&
+             formats::lower_case(task.own[key::ad]).find("qdate") == std::string::npos));
   }
 
   // Nothing if it has to be read when its turn comes.
-  std::optional<proc> read_early(const node& one, store::job_id id, bool has_parents) {
+  std::optional<proc> read_early(const node& one, store::job_id id) {
     const auto path =
         one.description ? one.description->start.text() : path_in(one.folder, one.file);
     auto known = sources_.find(path);
     const auto stamp = known != sources_.end() || one.description ? "" : stamp_of_source(path);
     if (known == sources_.end() && !one.description && stamp.empty()) {
-      if (!has_parents && !one.pre) {
+      if (one.parents.empty() && !one.pre) {
         noted_.add(one.where,
                    fmt::format("there is no {}, so its node will fail", formats::printable(path)));
       }
@@ -90,26 +94,32 @@ class node_rows {
       }
       return task;
     } catch (const invalid_input& problem) {
-      // A script may mend the file, or count on the failure.
-      if (!one.pre && !one.post) throw;
+      // A script or a parent may yet write the file, and a script count on the failure.
+      const bool is_unsupported =
+          std::string_view(problem.what()).find("not supported") != std::string::npos;
+      if (!one.pre && !one.post && (one.parents.empty() || one.description || is_unsupported))
+        throw;
       noted_.add(one.where, problem.what());
       return std::nullopt;
     }
   }
 
   std::optional<proc> only_task(const submit_file& file, const node& one, store::job_id id) {
-    auto context = context_of(one, 0);
+    auto context = context_of(one, dag_id_, 0);
     context.provided.insert(context.provided.end(), {{"DAG_STATUS", "0"}, {"FAILED_COUNT", "0"}});
     context.next_cluster = [id] { return id; };
     context.is_early = true;
     std::optional<proc> task;
     const auto read = file.run(context, noted_, [&](proc found) { task = std::move(found); });
     if (!task || !read.is_early_enough) return std::nullopt;
+    // Each retry is a new cluster, with its own random numbers.
+    if (one.retries > 0 && mentions(file, one, {"cluster", "$random_"})) return std::nullopt;
     maker_.settle_transfer(*task);
     return task;
   }
 
   const row_maker& maker_;
+  store::job_id dag_id_;
   node_plan plan_;
   notes& noted_;
   std::map<std::string, source> sources_;
@@ -161,13 +171,27 @@ class categories {
 
 }  // namespace
 
-submit_context context_of(const node& one, int retry) {
+submit_context context_of(const node& one, store::job_id dag_id, int retry) {
   return {one.folder,
           one.variables,
           {{"JOB", one.name},
            {"NODE_NAME", one.name},
            {"DAG_NODE_NAME", one.name},
+           {"DAGManJobId", std::to_string(dag_id)},
+           {"DAG_PARENT_NAMES", one.parents},
            {"RETRY", std::to_string(retry)}}};
+}
+
+bool mentions(const submit_file& file, const node& one, std::initializer_list<const char*> words) {
+  const auto has_any = [&](const std::string& text) {
+    return std::ranges::any_of(words, [lower = formats::lower_case(text)](const char* word) {
+      return lower.find(word) != std::string::npos;
+    });
+  };
+  return std::ranges::any_of(one.variables, has_any, &variable::value) ||
+         std::ranges::any_of(file.statements(), [&](const auto& line) {
+           return line.what == submit_file::statement::kind::include || has_any(line.value);
+         });
 }
 
 submit_file submit_file_of(const node& one) {
@@ -195,17 +219,16 @@ draft draft_dag(const dag& graph, const std::string& folder, const std::string& 
   job.rows[0].step = pack(whole);
   job.rows[0].reserved_id = id;
 
-  std::vector<bool> has_parents(graph.nodes.size());
-  for (const auto& link : graph.edges) has_parents[link.child] = true;
-  node_rows nodes(maker, {{}, given, graph.always_runs_post, std::ssize(whole.done_before)}, noted);
+  node_rows nodes(maker, id, {{}, given, graph.always_runs_post, std::ssize(whole.done_before)},
+                  noted);
   categories limits(graph, job);
   std::vector<std::size_t> places(graph.nodes.size());
   for (std::size_t n = 0; n < graph.nodes.size(); ++n) {
     const auto& one = graph.nodes[n];
     if (one.is_done) continue;
     places[n] = job.rows.size();
-    auto& row = job.rows.emplace_back(nodes.row_of(
-        one, store.next_id(job.rows.capacity() - job.rows.size() - 1), has_parents[n]));
+    auto& row = job.rows.emplace_back(
+        nodes.row_of(one, store.next_id(job.rows.capacity() - job.rows.size() - 1)));
     row.first_index = static_cast<std::int64_t>(n);
     limits.place(one, row, noted);
   }

@@ -12,6 +12,7 @@
 namespace faust::condor {
 namespace {
 
+namespace fs = std::filesystem;
 using namespace std::chrono_literals;
 
 struct parcel : store::file_entry {
@@ -32,7 +33,17 @@ class bearer {
       const auto task = tasks_.settings_at(one.task.job, one.task.at);
       for (const auto& file : one.files) {
         const auto place = destination_of(task, file.name);
-        if (place) parcels.emplace_back(parcel{file, place->folder, n}).name = place->name;
+        if (!place) continue;
+        // The user has named the place, so a link there leads to where the file is meant to be.
+        std::error_code left_to_delivery;
+        const auto path =
+            fs::weakly_canonical(fs::path(place->folder) / place->name, left_to_delivery);
+        if (path == "/dev/null") continue;
+        const bool is_linked =
+            fs::is_symlink(fs::path(place->folder) / place->name, left_to_delivery);
+        parcels
+            .emplace_back(parcel{file, is_linked ? path.parent_path().native() : place->folder, n})
+            .name = is_linked ? path.filename().native() : place->name;
       }
       if (!task.has(key::log)) continue;
       events[task[key::log]] += executing_event(task, one.host, one.started_at) +
@@ -60,6 +71,8 @@ class bearer {
   bool deliver(const parcel& file, const store::whereabouts& places, store::job_id job,
                store::position at) {
     try {
+      if (fs::is_other(fs::path(file.folder) / file.name))
+        throw error("a device or a pipe has that name; choose another");
       const data::safe_folder folder(file.folder);
       if (file.is_folder()) {
         folder.make_folder(file.name);

@@ -32,18 +32,6 @@ int value_of(const store::proc_record& ended) {
   return ended.why == cause::exit_code ? ended.exit_code.value_or(1) : removed;
 }
 
-bool mentions_dag_state(const submit_file& file, const node& one) {
-  const auto mentions = [](const std::string& text) {
-    const auto words = formats::lower_case(text);
-    return words.find("dag_status") != std::string::npos ||
-           words.find("failed_count") != std::string::npos;
-  };
-  return std::ranges::any_of(one.variables, mentions, &variable::value) ||
-         std::ranges::any_of(file.statements(), [&](const auto& line) {
-           return line.what == submit_file::statement::kind::include || mentions(line.value);
-         });
-}
-
 /// Takes a node through its PRE script, its jobs and its POST script, as often as it may retry.
 /// Each stage returns news if the step is to exit. A stage that is cut short runs again.
 class node_run {
@@ -119,6 +107,7 @@ class node_run {
                     {"$job_count", std::to_string(number("tasks"))},
                     {"$job_abort_count", std::to_string(number("canceled"))},
                     {"$exit_codes", memory_["codes"]},
+                    {"$exit_code_list", memory_["codes"]},
                     {"$exit_code_counts", memory_["code_counts"]},
                     {"$success", number("return") == 0 ? "True" : "False"}});
     }
@@ -160,6 +149,9 @@ class node_run {
       throw invalid_input(
           fmt::format("sub-DAGs are more than {} deep; one may run itself", deepest_nesting));
     const auto path = path_in(node_.folder, node_.file);
+    given.ignores_rescue =
+        given.ignores_rescue && number("retry") == 0 && step_.key.generation == 0;
+    if (given.ignores_rescue) retire_rescue_files(path);
     const auto graph = read_dag(node_.folder, node_.file, newest_rescue_file(path), noted);
     if (!graph.dot_file.empty()) write_users_file(graph.dot_file, dot_of(graph));
     return draft_dag(graph, node_.folder, path, id, std::move(given), known, noted);
@@ -167,8 +159,8 @@ class node_run {
 
   draft draft_jobs(store::job_id id, const terms& given, outlook& known, notes& noted) const {
     const auto file = submit_file_of(node_);
-    auto context = context_of(node_, number("retry"));
-    if (mentions_dag_state(file, node_)) {
+    auto context = context_of(node_, step_.record.leader, number("retry"));
+    if (mentions(file, node_, {"dag_status", "failed_count"})) {
       context.provided.insert(context.provided.end(),
                               {{"DAG_STATUS", *dag_macro("$dag_status")},
                                {"FAILED_COUNT", *dag_macro("$failed_count")}});
@@ -252,6 +244,10 @@ class node_run {
     if (state.unsuccessful.empty())
       return state.problems.empty() ? end_jobs(0, "") : end_jobs(removed, state.problems[0]);
     const auto& first = state.unsuccessful[0];
+    for (const auto& task : store::read_tasks(store_, first.tasks, 1, store::task_filter::failed)) {
+      if (!task.stderr_end.empty())
+        say(fmt::format("job {}: {}", id, job::last_line_of(task.stderr_end)));
+    }
     return end_jobs(value_of(first),
                     fmt::format("its job {}: {}", id,
                                 job::cause_text(first.why.value_or(cause::canceled),
@@ -275,11 +271,10 @@ class node_run {
         number("return") == not_submitted)
       return store::step_news{"", cause::exit_code, value,
                               words + (aborts ? ", which aborts the DAG" : "")};
-    say(fmt::format("{}; retry {} of {}", words, retry + 1, node_.retries));
     memory_ = {};
     memory_.set_number("retry", retry + 1);
-    remember();
-    return std::nullopt;
+    return store::step_news{"", cause::requeued, value,
+                            fmt::format("{}; retry {} of {}", words, retry + 1, node_.retries)};
   }
 
   const running_step& step_;

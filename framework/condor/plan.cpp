@@ -30,6 +30,8 @@ void fields(auto& field, auto& plan) {
   field("estimate", given.estimate);
   field("environment", given.environment);
   field("depth", given.depth);
+  field("ignores_rescue", given.ignores_rescue);
+  field("parents", own.parents);
 }
 
 void script_fields(auto& field, const std::string& moment, auto& one) {

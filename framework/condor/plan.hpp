@@ -15,6 +15,7 @@ struct terms {
   double estimate = 0;
   std::vector<std::string> environment = {};
   int depth = 0;
+  bool ignores_rescue = false;
 };
 
 struct node_plan {

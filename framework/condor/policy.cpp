@@ -155,6 +155,13 @@ periodic_verdict released(const classad::ad& job) {
 
 }  // namespace
 
+const classad::ad& usual_amounts() {
+  static const auto amounts = classad::ad::parse(
+      "[RequestCpus = 1; RequestDisk = DiskUsage; DiskUsage = 1024; ImageSize = 1024; "
+      "ExecutableSize = 1024]");
+  return amounts;
+}
+
 classad::ad ad_of(const settings& task) {
   auto job = task.has(key::ad) ? classad::ad::parse(task[key::ad]) : classad::ad();
   set(job, "ClusterId", task.number(key::cluster).value_or(0));
@@ -163,6 +170,11 @@ classad::ad ad_of(const settings& task) {
   job.set("Iwd", expression::literal(task[key::folder]));
   job.set("Cmd", expression::literal(task[key::executable]));
   if (task.has(key::node)) job.set("DAGNodeName", expression::literal(task[key::node]));
+  if (const auto dag = task.number(key::dag)) set(job, "DAGManJobId", *dag);
+  if (const auto moment = task.number(key::submitted_at)) set(job, "QDate", *moment);
+  for (const auto& [name, usual] : usual_amounts().attributes()) {
+    if (job.find(name) == nullptr) job.set(name, usual);
+  }
   if (const auto starts = task.number(key::starts))
     add_counts(job, *starts, task.number(key::completions).value_or(0));
   return job;
@@ -244,9 +256,9 @@ std::string with_machine_values(const std::string& text, const classad::ad& job,
         !found.is(classad::value_kind::undefined) && !found.is(classad::value_kind::error);
     if (!is_known && colon == std::string::npos && inside != "DOLLARDOLLAR") {
       throw invalid_input(
-          fmt::format("$$({0}) has no value on this host; give the host that attribute, or write "
-                      "$$({0}:DEFAULT)",
-                      formats::printable(inside, 100)));
+          fmt::format("{} has no value on this host; give the host that attribute, or {}",
+                      formats::printable(text.substr(at, end + (is_expression ? 2 : 1) - at), 100),
+                      is_expression ? "add `?: DEFAULT`" : "write $$(NAME:DEFAULT)"));
     }
     result +=
         text.substr(from, at - from) + (is_known                     ? plain_text(found)

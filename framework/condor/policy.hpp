@@ -7,6 +7,8 @@
 // What a job's own expressions make of it. Times are seconds since 1970.
 namespace faust::condor {
 
+/// What condor_submit gives a job that does not say.
+const classad::ad& usual_amounts();
 /// The task's attributes, as far as its settings tell them.
 classad::ad ad_of(const settings& task);
 

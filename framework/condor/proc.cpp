@@ -7,6 +7,7 @@
 #include <cmath>
 
 #include "advert/process.hpp"
+#include "framework/condor/policy.hpp"
 #include "framework/condor/quoting.hpp"
 #include "framework/formats/table.hpp"
 #include "framework/formats/text.hpp"
@@ -26,7 +27,9 @@ constexpr int largest_gang = 10'000;
 universe universe_named(const std::string& written) {
   static const std::map<std::string, universe> known{
       {"vanilla", universe::vanilla},   {"local", universe::local}, {"scheduler", universe::local},
-      {"parallel", universe::parallel}, {"mpi", universe::mpi},     {"grid", universe::grid}};
+      {"parallel", universe::parallel}, {"mpi", universe::mpi},     {"grid", universe::grid},
+      {"5", universe::vanilla},         {"7", universe::local},     {"9", universe::grid},
+      {"11", universe::parallel},       {"12", universe::local}};
   static const std::map<std::string, const char*> alternatives{
       {"standard", "use vanilla, and have the program save itself with checkpoint_exit_code"},
       {"pvm", "use parallel or mpi"},
@@ -130,7 +133,7 @@ class attributes {
  private:
   [[nodiscard]] std::int64_t evaluated(const std::string& name, std::int64_t most) const {
     const auto& definition = *job.find(name);
-    const auto number = classad::evaluate(definition, job, {}).as_number();
+    const auto number = classad::evaluate(definition, job, usual_amounts()).as_number();
     if (!number && lower_case(definition.text()) == "undefined") return 0;
     if (!number || !(*number >= 0 && *number <= static_cast<double>(most))) {
       throw invalid_input(fmt::format(
@@ -251,7 +254,7 @@ void describe_order(const command_reader& commands, proc& task, notes& noted) {
   common.estimate = commands.get({"my.FaustEstimate"}, number_in).value_or(0);
   common.estimate = std::clamp(common.estimate, 0.0, 1e9);
   for (const char* name : {"allowed_job_duration", "allowed_execute_duration", "batch_runtime"}) {
-    const auto limit = static_cast<double>(commands.integer({name}, 1, INT32_MAX).value_or(0));
+    const auto limit = static_cast<double>(commands.integer({name}, 0, INT32_MAX).value_or(0));
     if (limit > 0 && (common.time_limit == 0 || limit < common.time_limit))
       common.time_limit = limit;
   }

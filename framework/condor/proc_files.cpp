@@ -99,6 +99,14 @@ void describe_transfer(const command_reader& commands, proc& task) {
   if (mode == "no" || task.common.kind == universe::local) return;
 
   task.common.transfer = mode;
+  for (const auto& [command, stream] :
+       {std::pair{"transfer_output", key::output}, {"transfer_error", key::error}}) {
+    if (commands.flag({command}) == false && mode == "yes") own.set(stream, "");
+  }
+  commands.get({"transfer_input"}, [&](const std::string& text) {
+    if (truth_in(text) || !own.has(key::input)) return true;
+    throw invalid_input("false is not supported; have the job open the host's file itself");
+  });
   own.set_list(key::inputs, inputs);
   own.set_list(key::outputs, outputs);
   own.set_list(key::remaps, remaps.value_or(words()));

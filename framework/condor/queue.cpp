@@ -92,7 +92,9 @@ void queue_statement::read_head(std::string_view head) {
   for (;;) {
     head = head.substr(0, head.find_last_not_of(between_items) + 1);
     const auto last = head.substr(head.find_last_of(between_items) + 1);
-    if (!formats::is_identifier(last)) break;
+    std::string undotted(last);
+    std::erase(undotted, '.');
+    if (!formats::is_identifier(undotted)) break;
     variables.emplace(variables.begin(), last);
     head.remove_suffix(last.size());
     if (variables.size() > 1000) throw invalid_input("it has more than 1,000 variables");
@@ -109,6 +111,9 @@ void queue_statement::read_tail(std::string_view tail, const std::optional<std::
     takes_folders_ = word != "files";
     tail = rest;
   }
+  if (rest = tail; from == source::file && take_word(rest) == "TABLE" && !rest.empty())
+    throw invalid_input(
+        "TABLE is not supported; name the variables before `from`, and leave out the header");
   // A pattern may start with a bracket too.
   if (const auto end = tail.find(']');
       tail.starts_with('[') && end != npos && tail.find_first_not_of("0123456789:- ", 1) == end &&

@@ -68,7 +68,9 @@ cluster draft_cluster(const submit_file& file, submit_context context, store::jo
                       const terms& given, outlook& store, notes& noted);
 
 /// For a node's submit file. The DAG's own state is left to the caller.
-submit_context context_of(const node& one, int retry);
+submit_context context_of(const node& one, store::job_id dag_id, int retry);
+/// Whether the node's submit file or VARS may use any of these, which are in lower case.
+bool mentions(const submit_file& file, const node& one, std::initializer_list<const char*> words);
 submit_file submit_file_of(const node& one);
 /// Of a node's own and those of the DAGs around it.
 int sum_of_priorities(std::int64_t outer, std::int64_t own);

@@ -61,6 +61,7 @@ inline constexpr auto kill_signal = "kill_signal";
 inline constexpr auto grace = "grace";
 inline constexpr auto ad = "ad";  // its own attributes, and its policies
 inline constexpr auto success_exit = "success_exit";
+inline constexpr auto submitted_at = "submitted_at";
 inline constexpr auto has_exit_policy = "has_exit_policy";
 inline constexpr auto has_periodic_policy = "has_periodic_policy";
 inline constexpr auto follows_first = "follows_first";  // its gang ends as its rank 0 does
@@ -69,6 +70,7 @@ inline constexpr auto follows_first = "follows_first";  // its gang ends as its 
 inline constexpr auto source = "source";
 inline constexpr auto source_stamp = "source_stamp";
 inline constexpr auto node = "node";
+inline constexpr auto dag = "dag";
 
 // Set for an attempt.
 inline constexpr auto index = "index";

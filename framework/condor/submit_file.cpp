@@ -268,6 +268,7 @@ class interpreter {
     const auto name = std::ranges::find(context_.provided, "JOB", &variable::name);
     if (name == context_.provided.end()) return;
     own.set(key::node, name->value);
+    own.set(key::dag, known_.find("DAGManJobId")->value);
     own.set(key::success_exit, "");
   }
 

@@ -85,8 +85,11 @@ std::optional<destination> remapped(const settings& task, const std::string& nam
   for (auto end = name.size(); end != std::string::npos && end > 0;
        end = name.rfind('/', end - 1)) {
     for (std::size_t n = 0; n + 1 < remaps.size(); n += 2) {
-      if (remaps[n] == name.substr(0, end))
-        return at_path(task, remaps[n + 1], name.substr(std::min(end + 1, name.size())));
+      if (remaps[n] != name.substr(0, end)) continue;
+      const bool goes_into_folder = end == name.size() && remaps[n + 1].ends_with('/');
+      return at_path(
+          task, remaps[n + 1],
+          goes_into_folder ? last_name_of(name) : name.substr(std::min(end + 1, name.size())));
     }
   }
   return std::nullopt;

@@ -111,6 +111,13 @@ std::string requirements_of(const store::host_record& host) {
   return formats::joined(clauses, " && ");
 }
 
+// Submit files compare these. Which hosts see a job's folder is settled apart from its
+// requirements.
+void add_domains(classad::ad& ad) {
+  for (const char* name : {"FileSystemDomain", "UidDomain"})
+    ad.set(name, expression::literal("faust"));
+}
+
 void set_unless_empty(classad::ad& ad, std::string_view name, const std::string& text) {
   if (!text.empty()) ad.set(name, expression::parse(text));
 }
@@ -135,6 +142,8 @@ classad::ad machine_ad(const store::host_record& host) {
   ad.set("Name", expression::literal(host.name));
   ad.set("Machine", expression::literal(host.name));
   ad.set("UtsnameNodename", expression::literal(host.machine));
+  ad.set("SlotID", expression::literal(1));
+  add_domains(ad);
   ad.set("HasFileTransfer", expression::literal(true));
   if (const auto site = fact_of(host, "site"); !site.empty())
     ad.set("Site", expression::literal(site));
@@ -155,6 +164,10 @@ classad::ad job_ad(const store::task_class& tasks) {
   auto ad = tasks.attributes.empty() ? classad::ad() : classad::ad::parse(tasks.attributes);
   ad.set("MyType", expression::literal("Job"));
   ad.set("Owner", expression::literal(tasks.owner));
+  add_domains(ad);
+  for (const char* name : {"RequestDisk", "DiskUsage", "ImageSize"}) {
+    if (ad.find(name) == nullptr) ad.set(name, expression::literal(1));
+  }
   ad.set("NiceUser", expression::literal(tasks.is_nice));
   ad.set("RequestCpus", expression::literal(tasks.needs.cores));
   ad.set("RequestMemory", expression::literal((tasks.needs.memory + mebibyte - 1) / mebibyte));

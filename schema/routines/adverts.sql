@@ -41,6 +41,7 @@ declare
   commanded text := substring(target from '^/resources/([^/]+)/commands(?:/|$)');
   old advert;
 begin
+  perform expect_own_host(substring(target from '^/resources/([^/]+)')) where starts_with(target, '/resources/');
   perform advert_lock(target);
   select * into old from advert
   where path = target and (expires_at is null or expires_at > clock_timestamp()) for update;
@@ -73,6 +74,7 @@ begin
       and (path = target or (request ->> 'recursive')::boolean and is_under(path, target))
     returning *
   loop
+    perform expect_own_host(substring(gone.path from '^/resources/([^/]+)'));
     perform advert_note(gone.path, null);
     total := total + (gone.expires_at is null or gone.expires_at > clock_timestamp())::integer;
   end loop;

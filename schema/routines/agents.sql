@@ -75,6 +75,7 @@ begin
                    is_shared = h.shares and (select count(*) > 1 from member),
                    power = h.cores * coalesce(power / nullif(cores, 0), 1) where id = agent_id;
   delete from match where agent = agent_id;
+  perform nudge_host(h.name) where exists (select from span where agent = agent_id);
   perform outdate_plan() where has_unfinished_jobs();
   perform advert_put('/resources/' || h.name || '/description', jsonb_build_object(
     'machine', h.machine, 'cores', h.cores::text, 'memory', h.memory::text, 'gpus', h.gpus::text,

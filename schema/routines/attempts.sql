@@ -30,6 +30,7 @@ declare
   j job;
   s span;
   again boolean;
+  is_retry boolean;
 begin
   select * into j from job where id = r.job;
   select * into s from span where job = r.job and hi = r.hi;
@@ -44,6 +45,7 @@ begin
     again := true;
   elsif r.cause in ('requeued', 'held') then
     s.failures := s.failures + 1;
+    is_retry := j.class < 0 and r.cause = 'requeued';
     s.not_before := case when s.failures > 10 then now() + interval '1s' end;
     again := true;
   elsif r.cause = 'lost' then
@@ -64,6 +66,7 @@ begin
   else
     s.failures := s.failures + 1;
     again := s.failures <= coalesce(j.retries, 0);
+    is_retry := true;
     if j.retry_delay is not null then
       s.not_before := now() + make_interval(
         secs => least(j.retry_delay * 2 ^ least(s.failures - 1, 20), greatest(j.retry_delay, 3600)));
@@ -95,6 +98,9 @@ begin
     where id = j.leader and is_quick_failure(r) and s.failures > 0;
   elsif again and j.throttle is not null then
     perform admit(j);
+  elsif again and j.category is not null and is_retry then
+    update span set state = 'blocked' where job = j.id and state = 'ready';
+    perform end_turn(j), ask_turn(j);
   end if;
   return case when not again then tally(
     r.job, r.lo, r.hi, (r.cause = 'success')::integer, (r.cause not in ('success', 'removed'))::integer,

@@ -10,6 +10,9 @@ begin
     perform refuse(format('job %s was purged, so its tasks can start no more', j.caller));
   end if;
   update job set has_callees = true where id = p.id and has_callees is null;
+  if j.application <> p.application then
+    j.class := (select class_like(c, a.owner) from class c, application a where c.id = j.class and a.id = p.application);
+  end if;
   j.application := p.application;
   j.machine := p.machine;
   j.environment := p.environment;

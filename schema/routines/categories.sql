@@ -34,7 +34,7 @@ begin
     update span set state = 'ready' where state = 'throttled' and job = any (array(
       select job from turn t where category = new.category and not admitted
         and exists (select from span where job = t.job and state = 'throttled' offset 0)
-      order by priority desc, job limit greatest(free, 0)))
+      order by priority desc, ticket limit greatest(free, 0)))
     returning job)
   update turn set admitted = true where job = any (array(select job from let_go));
   if found then

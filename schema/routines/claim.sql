@@ -2,7 +2,7 @@
 
 create or replace function how_many_fit(c class, r room) returns bigint language plpgsql as $$
 declare
-  n bigint := least(r.cores / c.cores, r.memory / nullif(c.memory, 0), r.gpus / nullif(c.gpus, 0));
+  n bigint := least(r.cores / nullif(c.cores, 0), r.memory / nullif(c.memory, 0), r.gpus / nullif(c.gpus, 0));
 begin
   if c.resources <> '{}' then
     n := least(n, (select min(coalesce((r.resources ->> key)::bigint, 0) / value::bigint)
@@ -246,7 +246,8 @@ begin
       if pass = 2 and me.ends_at is not null then
         continue when not ends_in_time(me, j, s.lasted);
       end if;
-      if s.priority <= allows.priority then
+      if s.priority <= allows.priority
+         or me.is_shared and allows.priority is not null and c.owner <> (select owner from class where id = made.class) then
         if coalesce(expected_seconds(j, speed_of(me.host)), allows.unknown) > allows.wait then
           n := greatest(least(n, how_many_fit(c, allows.spare)), 0);
           allows.spare := room_after(allows.spare, c, n);
@@ -255,7 +256,8 @@ begin
       first_lo := s.lo;
       grants := null;
 
-      if j.scheme is not null and allows.priority is null and may_prefetch(j, s) and within.most is null and not c.nice then
+      if j.scheme is not null and allows.priority is null and may_prefetch(j, s) and within.most is null and not c.nice
+         and within.displaces is not true then
         result := grant_chunks(me, j, c, s, r);
         r := result.r;
         s.lo := result.lo;

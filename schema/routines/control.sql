@@ -38,7 +38,7 @@ declare
   winding_up bigint[];
 begin
   perform refuse(format('job %s belongs to the user %s', t.leader, a.owner))
-  from job t join application a on a.id = t.application where t.id = any (asked) and a.owner <> session_user;
+  from job t join application a on a.id = t.application where t.id = any (asked) and not acts_for(a.owner);
   if action in ('hold', 'release', 'suspend', 'resume') then
     selection := selection || array(
       select (id, 0, upper(positions))::tasks from job where id = any (with_callees(array(

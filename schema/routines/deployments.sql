@@ -21,6 +21,7 @@ begin
     select * from jsonb_to_recordset(hosts)
       as (name text, site text, keeper text, description text, access jsonb, wanted boolean)
   loop
+    perform expect_own_host(h.name);
     if h.description is null then
       update deployment set request = number, watcher = watcher_token, wanted = h.wanted,
                             access = access || h.access where host = h.name;
@@ -49,7 +50,7 @@ returns table (
   answered bigint, state deployment_state, problem text, route text, copied bigint)
 language sql stable security definer set search_path = faust, pg_temp as $$
   select host, keeper, description, access, wanted, request, answered, state, problem, route, copied
-  from deployment order by host
+  from deployment d where not exists (select from host where name = d.host and owner <> session_user) order by host
 $$;
 
 -- While there was no keeper its hosts could not renew their leases, so each gets a full term again.

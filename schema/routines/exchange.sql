@@ -18,7 +18,9 @@ begin
       where path >= mailbox and path < mailbox || '0' and is_under(path, mailbox)
         and attributes ? 'command' and not attributes ? 'reply' order by version),
     'purged', coalesce(purged, '{}'), 'recalls', recalls is true, 'ends_in', -seconds_since(me.ends_at),
-    'drained', me.drained is true);
+    'drained', me.drained is true,
+    'classes', array(select wishes_of(c) from class c where me.is_choosy and cores > 0
+                       and id in (select class from span where agent = me.id)));
 end $$;
 
 -- `delay` is how long ago the agent wrote the report. A repeated sequence number gets the saved

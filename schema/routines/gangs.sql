@@ -142,14 +142,15 @@ begin
   end loop;
 end $$;
 
--- A gang gives way to tasks of higher priority. With older ones of its own it takes turns.
-create or replace function is_gangs_turn(me agent, r room, gang_id bigint, of_priority integer) returns boolean
+-- A gang gives way to its user's tasks of higher priority, and takes turns with older ones. Another user's go by the shares.
+create or replace function is_gangs_turn(me agent, r room, gang_id bigint, who name, of_priority integer) returns boolean
 language sql stable as $$
   select not exists (
     select from ready_classes(me, false, r, null) ready, unnest(ready.fitting || ready.wide) c, head_of(c, me.host) s
     where fits_when_idle(c, me.host)
       and (me.ends_at is null or (select ends_in_time(me, j, s.lasted) from job j where id = s.job))
-      and (s.priority > of_priority or s.priority = of_priority and s.job < gang_id and me.books_after > now()))
+      and case when c.owner <> who then (in_turn(array[c.owner, who]))[1] = c.owner
+               else s.priority > of_priority or s.priority = of_priority and s.job < gang_id and me.books_after > now() end)
 $$;
 
 -- Acknowledges this agent's seats or books room for them, and hands it the members that have started.
@@ -174,7 +175,7 @@ begin
       needs := seated_needs(g.id, me.id);
       continue when needs.cores = 0;  -- it got other seats while this waited for the lock
       of_priority := (select priority from span where job = g.id order by hi limit 1);
-      has_turn := is_gangs_turn(me, r, g.id, of_priority);
+      has_turn := is_gangs_turn(me, r, g.id, needs.owner, of_priority);
       update seat set acknowledged = not acknowledged
       where gang = g.id and agent = me.id and acknowledged <> (has_turn and how_many_fit(needs, r) > 0);
       perform start_gang(g);

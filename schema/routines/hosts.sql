@@ -30,7 +30,8 @@ language sql stable security definer set search_path = faust, pg_temp set jit = 
                          cardinality(strikes),
                          case when verdict = 'guilty' then ', while another host succeeded' end,
                          to_char(until at time zone 'UTC', 'HH24:MI:SS'))
-           from suspicion where agent = a.id and verdict <> 'cleared')),
+           from suspicion where agent = a.id and verdict <> 'cleared'),
+           (select attributes ->> 'flock.problem' from advert where path = '/resources/' || h.name || '/monitor')),
          coalesce((select attributes from advert where path = '/resources/' || h.name || '/description'), '{}'),
          coalesce((select attributes from advert where path = '/resources/' || h.name || '/monitor'), '{}'),
          h.head, a.pool, a.only_job, -seconds_since(a.ends_at),

@@ -187,6 +187,7 @@ end $$;
 create or replace function recall_chunks() returns void language sql as $$
   select nudge_host(a.host) from agent a where a.ended_at is null and exists (
     select from supermaster l join span s on s.job = l.job and s.state = 'reserved' and s.state <> 'done' and s.agent = a.id
-    join class c on serves(a, c.owner) and c.cores <= a.cores and may_run_on(c, a)
-    where exists (select from span where state = 'ready' and class = c.id and lane in ('', a.host) and priority > s.priority))
+    join class c on serves(a, c.owner) and not c.nice and c.cores between 1 and a.cores and may_run_on(c, a)
+    where exists (select from span where state = 'ready' and class = c.id and lane in ('', a.host)
+                    and (priority > s.priority or c.owner <> (select owner from class where id = s.class))))
 $$;

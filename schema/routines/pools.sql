@@ -152,6 +152,7 @@ end $$;
 create or replace function remove_pool(pool_name text) returns void
 language plpgsql security definer set search_path = faust, pg_temp as $$
 begin
+  perform expect_own_host(host) from pool where name = pool_name;
   update pool set removed = true where name = pool_name and owner = session_user;
   perform release_allocation(id, false) from allocation where pool = pool_name and state < 'releasing' order by id;
   delete from pool where name = pool_name and removed

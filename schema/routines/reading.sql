@@ -190,7 +190,7 @@ set enable_seqscan = off set enable_bitmapscan = off set jit = off as $$
   select p, public_state(intended_state(s.whole)), s.cause,
          (select leader from job where id = s.failed_parent), s.attempts,
          (select host from agent where id = case when live then s.agent else t.agent end),
-         t.exit_code, t.signal, t.message,
+         t.exit_code, t.signal, case when s.cause in ('removed', 'aborted') and s.cause <> t.cause then null else t.message end,
          case when live then extract(epoch from s.started_at)::float8
               else extract(epoch from t.reported_at)::float8 - t.started_ago[part] end,
          case when live then extract(epoch from now() - s.started_at)::float8

@@ -7,7 +7,7 @@ declare
   listings bigint[];
 begin
   perform pg_advisory_xact_lock(space_id);
-  delete from space where id = space_id and owner = session_user;
+  delete from space where id = space_id and acts_for(owner);
   if not found then
     return false;
   end if;
@@ -40,7 +40,8 @@ declare
   w space := json_populate_record(null::space, wanted);
   s space;
 begin
-  select * into s from space where owner = session_user and name = w.name;
+  w.owner := user_of((wanted ->> 'task_of')::bigint);
+  select * into s from space where owner = w.owner and name = w.name;
   if may_create and w.generation is not null and s.id is not null then
     if s.generation > w.generation then
       perform refuse('the modules have been started again, so this start is over');
@@ -52,7 +53,6 @@ begin
   if s.id is not null or not may_create then
     return case when s.id is not null then to_json(s) end;
   end if;
-  w.owner := session_user;
   w.created_at := now();
   w.secret := case when w.shards is not null then concat(gen_random_uuid(), gen_random_uuid()) end;
   insert into space select (w).*;
@@ -64,14 +64,14 @@ end $$;
 
 create or replace function find_space(space_id bigint) returns json
 language sql stable security definer set search_path = faust, pg_temp as $$
-  select to_json(s) from space s where id = space_id and owner = session_user
+  select to_json(s) from space s where id = space_id and acts_for(owner)
 $$;
 
-create or replace function read_spaces() returns table (space json, tuples bigint, waiters bigint)
+create or replace function read_spaces(task_of bigint) returns table (space json, tuples bigint, waiters bigint)
 language sql stable security definer set search_path = faust, pg_temp set jit = off as $$
   select to_json(s), (select sum(back - front)::bigint from tuple_key where space = s.id),
          (select count(*) from tuple_waiter where space = s.id and until > now())
-  from space s where owner = session_user order by name
+  from space s where owner = user_of(task_of) order by name
 $$;
 
 -- The caller goes on to deposit the listing's file.

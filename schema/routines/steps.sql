@@ -205,7 +205,7 @@ returns table (
 language sql stable security definer set search_path = faust, pg_temp set enable_seqscan = off set jit = off as $$
   select s.job, s.lo, s.hi, public_state(intended_state(s)), s.cause, s.attempts, s.failures, s.holds, s.hold_reason,
          seconds_since(case when s.state = 'running' then s.started_at else greatest(s.changed_at, t.reported_at, m.submitted_at) end),
-         t.id, t.exit_code, t.signal, t.message, t.peak_memory[1],
+         t.id, t.exit_code, t.signal, case when s.cause is distinct from t.cause then null else t.message end, t.peak_memory[1],
          (select sum(wall[1]) from attempt where s.attempts > 0 and job = s.job and hi = s.hi)
   from rows_of(leader_id) m join span s on s.job = m.id and s.state <> 'done' left join lateral last_attempt_of(s) t on true
   where m.condor is not null order by s.job, s.hi

@@ -16,25 +16,28 @@ begin
   return (select id from environment where owner = session_user and digest = content_digest);
 end $$;
 
-create or replace function intern_class(wanted jsonb) returns integer
-language plpgsql security definer set search_path = faust, pg_temp as $$
+create or replace function class_like(w class, who name) returns integer language plpgsql as $$
 declare
-  w class := jsonb_populate_record(null::class, wanted);
   class_id integer;
 begin
   loop
-    select id into class_id from class where owner = session_user
+    select id into class_id from class where owner = who
       and (cores, memory, gpus, resources, hosts, members, md5(requirements), md5(preference), md5(attributes),
            nice, md5(folder), folder_mark, machine)
           = (w.cores, w.memory, w.gpus, w.resources, w.hosts, w.members, md5(w.requirements), md5(w.preference), md5(w.attributes),
              w.nice, md5(w.folder), w.folder_mark, w.machine);
     exit when found;
     w.id := nextval(pg_get_serial_sequence('class', 'id')) * case when w.cores = 0 then -1 else 1 end;
-    w.owner := session_user;
+    w.owner := who;
     insert into class overriding system value select (w).* on conflict do nothing;
   end loop;
   return class_id;
 end $$;
+
+create or replace function intern_class(wanted jsonb) returns integer
+language sql security definer set search_path = faust, pg_temp as $$
+  select class_like(jsonb_populate_record(null::class, wanted), session_user)
+$$;
 
 -- Shared by submissions; purge() takes it alone while it removes unused environments and files.
 create or replace function environment_lock() returns bigint language sql immutable as $$

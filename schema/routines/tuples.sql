@@ -219,7 +219,7 @@ declare
 begin
   select t.number, t.status, t.items, (select min(until) from tuple_offer where space = space_id) as lapses_at into last
   from space s left join tuple_receipt t on t.space = s.id and t.caller = r.caller
-  where s.id = space_id and owner = session_user;
+  where s.id = space_id and (owner = session_user or acts_for(owner));
   if not found then
     return query select null::bytea, 'gone', null::bytea;
     return;

@@ -86,6 +86,56 @@ TEST_F(Sharing, AGuestSeesAndChangesOnlyItsOwn) {
   EXPECT_THAT(sh("faust user rm " + guest_).err, HasSubstr("add --cancel"));
 }
 
+TEST_F(Sharing, AGuestsTasksHaveTheGuestsTuplesAndItsHostsAreItsOwn) {
+  ok("faust up; faust tuple put box k founders");
+  add_guest();
+  EXPECT_EQ(ok(as_guest() + "faust tuple put box k guests; faust run -- faust tuple get box k"),
+            "guests");
+  EXPECT_EQ(ok("faust tuple get box k"), "founders");
+  EXPECT_THAT(ok(as_guest() + "queens 6"), HasSubstr("4"));
+  EXPECT_EQ(sql("select count(*) from faust.job j join faust.class c on c.id = j.class where owner "
+                "= 'faust'"),
+            "0");
+  write("hosts.xml", R"(<host name="b" url="fork://localhost" cores="1"/>)");
+  ok("faust up --hosts hosts.xml");
+  for (const char* command : {"faust advert set /resources/b/commands command=drain",
+                              "faust advert rm -r /resources", "faust up --hosts hosts.xml"})
+    EXPECT_THAT(sh(as_guest() + command).err, HasSubstr("belongs to the user")) << command;
+}
+
+TEST_F(Sharing, NeitherPrioritiesNorChunksNorGangsLetOneUserStarveAnother) {
+  ok("faust up --cores 2");
+  add_guest("--priority 1000");
+  for (const std::string options : {"--priority 100", "--scheme static"}) {
+    const auto flood =
+        ok(as_guest() + "faust submit --array 1-100000 " + options + " -- sleep 0.05");
+    eventually("its start", [&] {
+      return field_of(ok(as_guest() + "faust show --json " + flood), "state") == "running";
+    });
+    ok("faust run --timeout 1m -- true; faust run --timeout 1m --gang 2 -- true");
+    ok(as_guest() + "faust cancel " + flood);
+  }
+  close_gate();
+  ok(as_guest() +
+     "for n in 1 2 3; do faust submit --priority 100 --gang 2 --shell -- 'flock -s gate echo guest "
+     ">>order'; done");
+  eventually("a gang",
+             [&] { return sql("select count(*) from faust.span where state = 'running'") == "2"; });
+  ok("faust submit -J mine --shell -- 'echo founder >>order'");
+  open_gate();
+  EXPECT_THAT(ok("faust wait mine; head -4 order"), HasSubstr("founder"));
+}
+
+TEST_F(Sharing, ANewPolicyKnowsTheTasksThatRunAlready) {
+  close_gate();
+  ok("faust submit --attribute 'Project=\"x\"' -- flock -s gate true");
+  await_state("1", "running");
+  ok("faust up --suspend 'TARGET.Project =?= \"x\"'");
+  await_reason("1", "whose owner's policy has frozen");
+  open_gate();
+  ok("faust up --suspend auto; faust wait 1");
+}
+
 TEST_F(Sharing, ANiceTaskTakesOnlyIdleCoresAndGivesWay) {
   close_gate();
   ok("faust up --cores 2; faust submit -J nice --nice --priority 9 --array 0-2 -- flock -s gate "
@@ -98,6 +148,7 @@ TEST_F(Sharing, ANiceTaskTakesOnlyIdleCoresAndGivesWay) {
   await_state("nice.1", "running");
   ok("faust run -- true");
   EXPECT_EQ(sql("select count(*) from faust.attempt where cause = 'preempted'"), "3");
+  ok("faust run --timeout 1m --scheme gss --array 1-20 -- true");
   open_gate();
   ok("faust wait nice");
 }
@@ -180,6 +231,9 @@ TEST_F(Sharing, AnAgentLendsIdleCoresToAnotherStoreUntilItsOwnHasWork) {
   await_gone(first);
   open_gate();
   EXPECT_THAT(ok(other + "faust wait 1; faust show 1"), HasSubstr("its host was only lent"));
+  ok("faust up --flock '" + uri + "&dbname=none'");
+  eventually("the problem",
+             [&] { return ok("faust host ls").find("cannot flock: ") != std::string::npos; });
   ok("faust up --flock auto");
   eventually("the borrower to leave",
              [&] { return sh(other + "faust host ls | grep -w down").code == 0; });

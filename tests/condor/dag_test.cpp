@@ -109,7 +109,7 @@ TEST_F(CondorDags, FilesThatEarlierNodesWriteAreReadWhenTheirTurnComes) {
         "printf 'JOB x n.sub\\nJOB y n.sub\\nPARENT x CHILD y\\n' >inner.dag\n"
         "sed 's/$(JOB)/changed/' n.sub | tee new.sub >old.sub; echo 1 >y.code");
   write("mend.sh", "rm -f y.code; exit $1");
-  ok("cp n.sub old.sub");
+  ok("cp n.sub old.sub; touch new.sub");
   EXPECT_EQ(run("JOB make {\n executable = /bin/sh\n arguments = make.sh\n}\nJOB new new.sub\nJOB "
                 "old old.sub\n"
                 "SUBDAG EXTERNAL s inner.dag\nRETRY s 1\nSCRIPT POST s sh mend.sh $RETURN\n"
@@ -131,6 +131,37 @@ TEST_F(CondorDags, AStepOutlivesItsAgentAndSubmitsItsJobOnce) {
   open_gate();
   ok("faust wait t.dag");
   EXPECT_EQ(trace(), "pre,gate,post");
+}
+
+TEST_F(CondorDags, UnderMaxjobsNodesGoAsTheyBecomeReadyAndARetryGoesToTheBack) {
+  const std::string limit = "CATEGORY ALL_NODES k\nMAXJOBS k 1\n";
+  run("JOB a n.sub\nJOB kid n.sub\nJOB b n.sub\nPARENT a CHILD kid\n" + limit);
+  EXPECT_EQ(trace(), "a,b,kid");
+  ok("echo 1 >a.code");
+  for (const std::string rule : {"", " UNLESS-EXIT 9"}) {
+    run("JOB a n.sub\nJOB b n.sub\nRETRY a 1" + rule + "\n" + limit);
+    EXPECT_EQ(trace() + ok("rm *.rescue*"), "a,b,a");
+  }
+}
+
+TEST_F(CondorDags, EachRetryIsANewClusterThatKnowsItsDagAndItsLogsAreTheNodes) {
+  write("say.sub",
+        "shell = echo $(DAGManJobId) $(DAG_PARENT_NAMES); touch try.$(Cluster); exit 1\nqueue\n");
+  run("JOB a n.sub\nJOB b n.sub\nJOB c say.sub\nPARENT a b CHILD c\nRETRY c 2\n");
+  EXPECT_EQ(ok("ls try.* | wc -l; faust logs t.dag"), "3\n1 a,b");
+}
+
+TEST_F(CondorDags, ForceReachesSubDagsAndADeferredScriptIsExplained) {
+  write("inner.dag", "JOB x n.sub\nJOB y n.sub\nPARENT x CHILD y\n");
+  ok("echo 1 >y.code");
+  run("SUBDAG EXTERNAL s inner.dag\n");
+  ok("rm y.code; faust run t.dag --force; echo 3 >pre.code");
+  EXPECT_EQ(trace(), "x,y,x,y");
+  write("t.dag", "JOB a n.sub\nSCRIPT DEFER 3 1 PRE a note.sh pre\n");
+  const auto id = ok("faust submit t.dag");
+  await_reason(id, "node a: waiting for " + store::machine_name());
+  eventually("a second try", [&] { return read("trace").starts_with("pre\npre\n"); });
+  EXPECT_EQ(ok("rm pre.code; faust wait last; tail -1 trace"), "a");
 }
 
 TEST_F(CondorDags, AGlobalCategoryLimitsNodesAcrossSplices) {

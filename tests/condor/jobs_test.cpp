@@ -14,9 +14,10 @@ class CondorJobs : public local_hosts {
 };
 
 TEST_F(CondorJobs, ASubmitFileIsOneArrayWithAnEnvironmentOfItsOwn) {
-  describe(R"(echo $1 ${SECRET:-none} $A $(cat) ${PWD##*/}; test -d $_CONDOR_SCRATCH_DIR)",
-           "arguments = $(Cluster).$(Process)-$(x)$(more)\nenvironment = \"A='$$(OpSys) $$([1+1])'\"\n"
-           "input = in\ninitialdir = d\nlog = events\nqueue x in (p q)\ngetenv = true\nqueue");
+  describe(
+      R"(echo $1 ${SECRET:-none} $A $(cat) ${PWD##*/}; test -d $_CONDOR_SCRATCH_DIR)",
+      "arguments = $(Cluster).$(Process)-$(x)$(more)\nenvironment = \"A='$$(OpSys) $$([1+1])'\"\n"
+      "input = in\ninitialdir = d\nlog = events\nqueue x in (p q)\ngetenv = true\nqueue");
   ok("mkdir d; echo text >d/in");
   EXPECT_EQ(ok("SECRET=s faust run job.sub more=! --dry-run 2>&1 | sed 's|.*/||'"),
             "job.sh '1.0-p!'\njob.sh '1.1-q!'\njob.sh '1.2-!'\nfaust: dry run: 3 tasks; nothing "
@@ -40,6 +41,24 @@ TEST_F(CondorJobs, FoldersGoWholeOrByTheirContentsAndComeHomeRemapped) {
   ok("mkdir -p whole contents/in far; touch whole/w contents/in/x; faust run job.sub");
   EXPECT_EQ(read("out"), "./in/x ./job.sh ./whole/w\n");
   EXPECT_EQ(ok("cat a/b/f g far/h0 | xargs; test ! -e stray -a ! -e h -a ! -e c"), "1 2 3");
+}
+
+TEST_F(CondorJobs, OutputsGoThroughTheUsersLinksAndIntoFoldersOrAreDiscarded) {
+  describe("echo new | tee junk kept",
+           "should_transfer_files = YES\noutput = link\ntransfer_output_remaps = \"junk = void; "
+           "kept = in/\"\nqueue");
+  ok("echo old >real; ln -s real link; ln -s /dev/null void; mkdir in; faust run job.sub");
+  EXPECT_EQ(ok("test -L link -a -L void; cat real in/kept"), "new\nnew");
+}
+
+TEST_F(CondorJobs, AJobsAdHasWhatCondorSubmitWouldAddAndItsSlotIsItsOwnPart) {
+  describe("echo $@",
+           "arguments = $$(Cpus) $$(Memory) $$([RequestCpus])\nrequest_memory = 200\n"
+           "requirements = TARGET.Disk >= RequestDisk && TARGET.FileSystemDomain == "
+           "MY.FileSystemDomain\n"
+           "on_exit_remove = NumJobStarts == 2 || time() - QDate > 3600\nqueue");
+  EXPECT_EQ(ok("faust run job.sub"), "1 256 1");
+  EXPECT_EQ(shown("1", "attempts"), "2");
 }
 
 TEST_F(CondorJobs, AFailedJobsFilesComeHomeAndAMissingOutputFailsIt) {
