@@ -46,8 +46,8 @@ job_record job_in(row r) {
 
 std::vector<job_record> find_jobs(client& store, const job_query& query) {
   return store
-      .query({"select * from faust.read_jobs($1, $2, $3, $4)",
-              {query.application, query.id, query.name, query.newest}})
+      .query({"select * from faust.read_jobs($1, $2, $3, $4, $5)",
+              {query.application, query.id, query.name, query.newest, query.only_overseers}})
       .map(job_in);
 }
 
@@ -78,6 +78,16 @@ std::vector<state_counts> count_tasks(client& store, const std::vector<task_rang
     auto& count = of_range[r.text()];
     count += r.integer();
   }
+  return counts;
+}
+
+state_counts count_overseen(client& store, job_id overseer) {
+  state_counts counts;
+  for (auto& one :
+       store.query({"select * from faust.count_overseen($1)", {overseer}}).map([](row r) {
+         return std::pair{r.text(), r.integer()};
+       }))
+    counts.insert(std::move(one));
   return counts;
 }
 

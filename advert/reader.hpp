@@ -14,7 +14,8 @@ struct job_query {
   std::optional<std::string> application;
   std::optional<job_id> id;
   std::optional<std::string> name;
-  std::optional<int> newest;  // with no id or name: only so many jobs
+  std::optional<int> newest;    // with no id or name: only so many jobs
+  bool only_overseers = false;  // of the jobs that have one, as those may have a million rows
 };
 
 /// Oldest first. A group of unlike members gives several records, with one leader.
@@ -26,6 +27,8 @@ parameter_table read_parameters(client& store, const job_record& job, run rows);
 
 using state_counts = std::map<std::string, std::int64_t>;
 std::vector<state_counts> count_tasks(client& store, const std::vector<task_range>& ranges);
+/// Of all the other rows of an overseer's job.
+state_counts count_overseen(client& store, job_id overseer);
 
 /// The final states of the ranges at the front that are over. The client's listener will hear when
 /// the job of the next one ends.

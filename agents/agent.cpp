@@ -85,15 +85,15 @@ void agent::start_task(const backlog::entry& tasks, clock::time_point now) {
     if (job.function) {
       foreman_.start(tasks, attempt, now);
     } else {
-      auto [work, files, settings] =
-          job.condor.empty()
-              ? prepare(given.of, attempt.key, place_, *tasks.inherited, *tasks.added)
-              : prepare_for_condor(given.of, attempt.key, given.failures, place_, *tasks.inherited,
-                                   *tasks.added);
-      attempt.files = std::move(files);
-      attempt.condor = std::move(settings);
+      auto ready = job.condor.empty()
+                       ? prepare(given.of, attempt.key, place_, *tasks.inherited, *tasks.added)
+                       : prepare_for_condor(given.of, attempt.key, given.failures, place_,
+                                            *tasks.inherited, *tasks.added);
+      attempt.files = std::move(ready.files);
+      attempt.condor = std::move(ready.condor);
+      attempt.scratch = std::move(ready.scratch);
       if (job.program != 0) foreman_.keep_program(job.program);
-      crew_.start(attempt, std::move(work));
+      crew_.start(attempt, std::move(ready.work));
     }
   } catch (const std::exception& problem) {
     if (!job.function && dynamic_cast<const invalid_input*>(&problem) == nullptr) throw;

@@ -93,7 +93,7 @@ std::optional<job::state> show_progress(store::client& store, const job::selecti
   if (on_terminal || fd == STDOUT_FILENO) update();
   const auto result =
       attend(store, tasks, deadline,
-             std::max(on_terminal ? 250ms : every, std::ssize(tasks) / 10 * 1ms), update);
+             std::max(on_terminal ? 250ms : every, std::ssize(tasks) / 20 * 1ms), update);
   if (on_terminal) write("\n");
   return result;
 }

@@ -33,13 +33,17 @@ void print_json(const json& value) {
 json job_json(const job::selection& tasks, const job::counts& counts) {
   const auto& row = *tasks.front().row;
   json by_state = json::object();
-  for (const auto& [state, count] : counts) by_state[job::to_string(state)] = count;
+  std::int64_t total = 0;
+  for (const auto& [state, count] : counts) {
+    by_state[job::to_string(state)] = count;
+    total += count;
+  }
   const auto unless_zero = [](auto value) { return value == 0 ? json() : json(value); };
   return {{"id", row.leader},
           {"name", unless_empty(row.name)},
           {"state", job::to_string(job::summary_of(counts))},
           {"counts", by_state},
-          {"tasks", job::size_of(tasks)},
+          {"tasks", row.is_overseer() ? total : job::size_of(tasks)},
           {"app", row.application},
           {"key", unless_empty(row.key)},
           {"command", row.command},

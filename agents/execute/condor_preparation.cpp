@@ -71,6 +71,17 @@ const std::vector<std::string>& bare_environment() {
   return variables;
 }
 
+// Making and removing a folder costs a tenth of a short job, so one that was left empty is used
+// again.
+std::shared_ptr<const std::string> borrow_scratch(const placement& place) {
+  static std::vector<std::shared_ptr<const std::string>> all;
+  const auto unused =
+      std::ranges::find_if(all, [](const auto& one) { return one.use_count() == 1; });
+  if (unused != all.end()) return *unused;
+  return all.emplace_back(std::make_shared<const std::string>(
+      fmt::format("{}/sandboxes/scratch-{}", place.agent_folder.native(), all.size())));
+}
+
 void move_into_sandbox(settings& task, assignment& work) {
   work.folder = task[key::scratch];
   auto& program = work.arguments[0];
@@ -95,12 +106,13 @@ prepared_task prepare_for_condor(const std::shared_ptr<const store::granted_job>
   task.set_number(key::starts, attempt.number);
   task.set_number(key::completions, completions);
   task.set(key::host, place.host);
-  task.set(key::scratch, new_sandbox(job, attempt.at, place));
   task.set_flag(key::logs_submission,
                 job.role != store::job_role::none && (attempt.number == 1 || completions > 0));
   auto work = plain_assignment(*of, attempt, place);
   work.is_sandbox =
       task[key::transfer] == "yes" || (task.has(key::transfer) && !runs_in_place(*of, place));
+  auto scratch = work.is_sandbox ? nullptr : borrow_scratch(place);
+  task.set(key::scratch, scratch ? *scratch : new_sandbox(job, attempt.at, place));
   fill_in_machine(task, of->needs, place, work.is_sandbox);
 
   work.arguments = condor::parse_arguments(task[key::arguments]);
@@ -124,7 +136,8 @@ prepared_task prepare_for_condor(const std::shared_ptr<const store::granted_job>
   if (const auto grace = task.number(key::grace)) work.grace = static_cast<double>(*grace);
   work.condor = task.packed();
 
-  prepared_task ready{std::move(work), nullptr, std::make_shared<const settings>(std::move(task))};
+  prepared_task ready{std::move(work), nullptr, std::make_shared<const settings>(std::move(task)),
+                      std::move(scratch)};
   if (!ready.work.is_sandbox) return ready;
   auto& files = *(ready.files = std::make_shared<task_files>());
   files.of = of;

@@ -46,7 +46,7 @@ std::optional<store::outcome> condor_surroundings::set_up() {
     const auto stamp = condor::stamp_of_source(task_[key::source]);
     if (!stamp.empty() && stamp != task_[key::source_stamp]) return failure(cause::outdated, "");
   }
-  ::umask(static_cast<mode_t>(work_.umask));
+  if (task_.has(key::log)) ::umask(static_cast<mode_t>(work_.umask));
   ::mkdir(task_[key::scratch].c_str(), 0700);
   if (task_.has(key::machine_ad)) write_ads();
   if (task_.has(key::log)) {
@@ -72,7 +72,9 @@ void condor_surroundings::clear_up(const store::outcome& result) {
   if (result.why == cause::outdated) return;
   if (own_input_) ::dup2(own_input_.get(), STDIN_FILENO);
   const auto& scratch = task_[key::scratch];
-  if (!work_.is_sandbox && ::rmdir(scratch.c_str()) != 0) data::remove_tree(scratch);
+  std::error_code unreadable;
+  if (!work_.is_sandbox && !std::filesystem::is_empty(scratch, unreadable))
+    data::remove_tree(scratch);
   if (!task_.has(key::log)) return;
   const double now = condor::wall_clock();
   log(condor::ended_event(task_, condor::judge_exit(task_, result, now), now));

@@ -34,6 +34,7 @@ struct active_attempt {
   bool awaits_warning = false;
 
   std::shared_ptr<const condor::settings> condor = nullptr;
+  std::shared_ptr<const std::string> scratch = nullptr;
   bool is_suspended = false;                               // by its user
   const char* leaves_for = nullptr;                        // why it has been told to give way
   std::optional<store::clock::time_point> paused_at = {};  // by its host's owner

@@ -31,6 +31,7 @@ struct prepared_task {
   assignment work;
   std::shared_ptr<task_files> files;
   std::shared_ptr<const condor::settings> condor = nullptr;
+  std::shared_ptr<const std::string> scratch = nullptr;  // a folder, for as long as this is held
 };
 
 /// Turns one task into a command and its environment. `inherited` is the environment that it starts

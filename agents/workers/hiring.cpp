@@ -70,7 +70,7 @@ foreman::place foreman::hire(const backlog::entry& tasks, active_attempt& attemp
   const auto& home = agent_.place.agent_folder;
   const auto program = attempt.of->job.program;
   const auto folder = home / "workers" / std::to_string(++hired_);
-  auto [work, files, settings] =
+  auto [work, files, settings, scratch] =
       prepare(attempt.of, attempt.key, agent_.place, *tasks.inherited, *tasks.added);
   store::make_private_folder(folder);
   const store::descriptor memory(::memfd_create("faust-board", MFD_CLOEXEC));

@@ -42,7 +42,7 @@ std::vector<std::string> row_for(const job::selection& tasks, const job::counts&
           formats::printable(row.name, 30),
           formats::printable(row.application, 30),
           job::to_string(job::summary_of(counts)),
-          job::size_of(tasks) == 1 ? "1" : counts_text(counts),
+          job::size_of(tasks) == 1 && !row.is_overseer() ? "1" : counts_text(counts),
           local_time(row.submitted_at),
           command_of(row, 60)};
 }
@@ -62,10 +62,10 @@ exit_code ls(const invocation& line) {
 
   store::client store(store::location::from_environment());
   const auto newest = wanted ? std::nullopt : std::optional(static_cast<int>(limit) + 1);
-  const auto jobs =
-      job::by_job(line.operands.empty()
-                      ? job::select_whole(store::find_jobs(store, {application, {}, {}, newest}))
-                      : job::select(store, application, line.operands));
+  const auto jobs = job::by_job(
+      line.operands.empty()
+          ? job::select_whole(store::find_jobs(store, {application, {}, {}, newest, true}))
+          : job::select(store, application, line.operands));
   const auto counts = job::count_each(store, jobs);
   std::vector<std::size_t> shown;
   for (std::size_t n = 0; n < jobs.size(); ++n) {

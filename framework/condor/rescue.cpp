@@ -13,6 +13,7 @@ namespace {
 namespace fs = std::filesystem;
 
 constexpr int last_number = 999;
+constexpr int widest_gap = 100;  // DAGMan's own last number
 
 std::string rescue_file(const std::string& dag_file, int number) {
   return fmt::format("{}.rescue{:03}", dag_file, number);
@@ -22,7 +23,8 @@ std::string rescue_file(const std::string& dag_file, int number) {
 std::vector<int> numbers_of(const std::string& dag_file) {
   std::vector<int> found;
   std::error_code absent;
-  for (int number = 1; number <= last_number; ++number) {
+  for (int number = 1;
+       number <= std::min((found.empty() ? 0 : found.back()) + widest_gap, last_number); ++number) {
     if (fs::exists(rescue_file(dag_file, number), absent)) found.push_back(number);
   }
   return found;

@@ -49,21 +49,22 @@ state summary_of(const counts& tasks) {
 }
 
 std::vector<counts> count_each(store::client& store, const std::vector<selection>& jobs) {
+  std::vector<selection> counted;
   std::vector<store::task_range> ranges;
   for (const auto& tasks : jobs) {
-    for (const auto& some : tasks) ranges.push_back(some.range());
+    for (const auto& some : counted.emplace_back(deciding(tasks))) ranges.push_back(some.range());
   }
   const auto of_ranges = store::count_tasks(store, ranges);
   auto next = of_ranges.begin();
   std::vector<counts> of_jobs(jobs.size());
   for (std::size_t n = 0; n < jobs.size(); ++n) {
-    const bool is_one_job =
-        !jobs[n].empty() && jobs[n][0].row->leader == jobs[n].back().row->leader;
-    for (const auto& some : jobs[n]) {
-      for (const auto& [name, tasks] : *next++) {
-        if (!some.row->is_overseer()) of_jobs[n][state_named(name)] += tasks;
-        if (some.row->is_overseer() && is_one_job) of_jobs[n].of_overseer = state_named(name);
-      }
+    for (const auto& some : counted[n]) {
+      const auto& own = *next++;
+      const bool oversees = some.row->is_overseer() && !own.empty();
+      if (oversees && counted[n].size() == 1)
+        of_jobs[n].of_overseer = state_named(own.begin()->first);
+      for (const auto& [name, tasks] : oversees ? store::count_overseen(store, some.row->id) : own)
+        of_jobs[n][state_named(name)] += tasks;
     }
   }
   return of_jobs;

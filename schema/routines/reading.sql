@@ -8,13 +8,14 @@ $$;
 -- The rows of the jobs with this id, with this name, or of the last job; with neither, of all. Jobs
 -- that tasks have started are found by id or name only.
 create or replace function find_jobs(
-  application_name text, job_id bigint, job_name text, newest integer) returns setof job
+  application_name text, job_id bigint, job_name text, newest integer, only_overseers boolean) returns setof job
 language plpgsql stable as $$
 declare
   applications integer[] := array(
     select id from application
     where owner = session_user and (application_name is null or name = application_name));
   leaders bigint[];
+  whole bigint[];
 begin
   if job_id is not null then
     leaders := array[job_id];
@@ -24,7 +25,7 @@ begin
       select * from named
       union all
       select m.* from named o join job m on m.leader = o.id and m.leader <> m.id
-      where o.role = 'overseer' and m.name is distinct from job_name
+      where o.role = 'overseer' and not only_overseers and m.name is distinct from job_name
       order by leader, first_index, id;
     return;
   else
@@ -33,16 +34,18 @@ begin
         select id from job where application = a and leader = id and caller is null order by id desc limit newest) recent
       order by 1 desc limit newest);
   end if;
+  whole := case when not only_overseers then leaders
+                else array(select id from job where id = any (leaders) and role is distinct from 'overseer') end;
   return query
     select * from (
       select * from job where id = any (leaders) and leader = id
       union all
-      select * from job where leader = any (leaders) and leader <> id) parts
+      select * from job where leader = any (whole) and leader <> id) parts
     where application = any (applications) order by leader, first_index, id;
 end $$;
 
 create or replace function read_jobs(
-  application_name text, job_id bigint, job_name text, newest integer)
+  application_name text, job_id bigint, job_name text, newest integer, only_overseers boolean)
 returns table (
   launch json, name text, key text, positions json, class json, priority integer, walltime float8, throttle bigint,
   retries integer, max_fails bigint, requeue_exits json, no_rerun boolean, submitted_held boolean,
@@ -59,7 +62,7 @@ language sql stable security definer set search_path = faust, pg_temp set jit = 
          (select a.name from application a where a.id = j.application),
          extract(epoch from j.submitted_at)::float8,
          extract(epoch from coalesce(j.ended_at, now()) - j.submitted_at)::float8
-  from find_jobs(application_name, job_id, job_name, newest) j,
+  from find_jobs(application_name, job_id, job_name, newest, only_overseers) j,
        lateral (select k as c from class k where id = j.class offset 0) needs
 $$;
 

@@ -145,6 +145,25 @@ language sql stable security definer set search_path = faust, pg_temp set jit = 
    where not exists (select from ends) order by id desc limit 64)
 $$;
 
+-- As count_tasks(), for all the rows below an overseer together.
+create or replace function count_overseen(leader_id bigint) returns table (state text, tasks bigint)
+language sql stable security definer set search_path = faust, pg_temp set jit = off as $$
+  with below as materialized (
+    select id, size, done, failed, canceled, has_callees and role is not null as has_jobs
+    from job where leader = leader_id and leader <> id),
+  counts(state, tasks) as (
+    select v.* from (select sum(done) as d, sum(failed) as f, sum(canceled) as c from below) t,
+      lateral (values ('done', d), ('failed', f), ('canceled', c)) v
+    union all
+    select coalesce(
+             (select public_state(min(o.state)) from job c join span o on o.job = c.id and o.state <> 'done'
+              where m.has_jobs and s.state = 'blocked' and c.caller = m.id and o.state in ('running', 'held')),
+             public_state(intended_state(s))), s.hi - s.lo
+    from below m join span s on s.job = m.id and s.state <> 'done' and s.state < 'done'
+    where m.size > m.done + m.failed + m.canceled)
+  select state, sum(tasks)::bigint from counts group by 1 having sum(tasks) > 0
+$$;
+
 create or replace function read_halt(leader_id bigint) returns setof halt
 language sql stable security definer set search_path = faust, pg_temp as $$
   select * from halt where job = leader_id
