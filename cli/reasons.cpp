@@ -57,6 +57,17 @@ void explain_blocked(store::client& store, const store::job_record& row,
     explain_step(store, parents[0].leader, why);
 }
 
+std::string running_text(const std::string& name, const std::vector<store::host_record>& hosts) {
+  auto text = "on " + name;
+  const auto host = std::ranges::find(hosts, name, &store::host_record::name);
+  if (host == hosts.end()) return text;
+  if (host->state == "down" || host->state == "lost")
+    text += ", whose agent is gone; it is queued again once an agent is up (`faust up`)";
+  if (host->monitor.contains("frozen"))
+    text += ", whose owner's policy has frozen tasks until the host is free again";
+  return text;
+}
+
 reason explain(store::client& store, const job::selected& some, const store::condition& tasks,
                const std::vector<store::host_record>& hosts) {
   const auto id = some.row->leader;
@@ -69,16 +80,7 @@ reason explain(store::client& store, const job::selected& some, const store::con
     why.text = only.empty() ? cause_text(*tasks.why, std::nullopt, "", tasks.failed_parent)
                             : cause_text(*some.row, only[0]);
   } else if (tasks.state == "running") {
-    const auto is_silent = [&](const auto& host) {
-      return host.name == tasks.host && (host.state == "down" || host.state == "lost");
-    };
-    why.text = "on " + tasks.host +
-               (std::any_of(hosts.begin(), hosts.end(), is_silent)
-                    ? ", whose agent is gone; it is queued again once an agent is up (`faust up`)"
-                    : "");
-    const auto host = std::ranges::find(hosts, tasks.host, &store::host_record::name);
-    if (host != hosts.end() && host->monitor.contains("frozen"))
-      why.text += ", whose owner's policy has frozen tasks until the host is free again";
+    why.text = running_text(tasks.host, hosts);
   } else if (tasks.state == "held" || tasks.state == "suspended") {
     why.text = fmt::format("until `faust {} {}`", tasks.state == "held" ? "release" : "resume", id);
     if (!tasks.hold_reason.empty()) why.text += ", as " + formats::printable(tasks.hold_reason);

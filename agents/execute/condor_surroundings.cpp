@@ -5,6 +5,8 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include <array>
+
 #include "agents/execute/program.hpp"
 #include "framework/condor/policy.hpp"
 #include "framework/condor/user_log.hpp"
@@ -47,7 +49,10 @@ std::optional<store::outcome> condor_surroundings::set_up() {
     if (!stamp.empty() && stamp != task_[key::source_stamp]) return failure(cause::outdated, "");
   }
   if (task_.has(key::log)) ::umask(static_cast<mode_t>(work_.umask));
-  ::mkdir(task_[key::scratch].c_str(), 0700);
+  // For as long as the folder has this time, no job has put anything in it.
+  const std::array<timespec, 2> long_ago{};
+  if (::mkdir(task_[key::scratch].c_str(), 0700) == 0)
+    ::utimensat(AT_FDCWD, task_[key::scratch].c_str(), long_ago.data(), 0);
   if (task_.has(key::machine_ad)) write_ads();
   if (task_.has(key::log)) {
     const double now = condor::wall_clock();
@@ -72,8 +77,8 @@ void condor_surroundings::clear_up(const store::outcome& result) {
   if (result.why == cause::outdated) return;
   if (own_input_) ::dup2(own_input_.get(), STDIN_FILENO);
   const auto& scratch = task_[key::scratch];
-  std::error_code unreadable;
-  if (!work_.is_sandbox && !std::filesystem::is_empty(scratch, unreadable))
+  struct stat status {};
+  if (!work_.is_sandbox && ::stat(scratch.c_str(), &status) == 0 && status.st_mtime != 0)
     data::remove_tree(scratch);
   if (!task_.has(key::log)) return;
   const double now = condor::wall_clock();

@@ -32,7 +32,7 @@ class collection {
  public:
   collection(depot& files, task_files& task) : files_(files), task_(task) {}
 
-  store::made_files run(std::vector<found_file> chosen = {}) {
+  store::made_files run(std::vector<found_file>&& chosen = {}) {
     for (auto& file : chosen) found_.try_emplace(std::string(file.name), std::move(file));
     for (const auto& output : task_.outputs) add_declared(output);
     if (task_.outputs.empty() && task_.of->job.hands_on_files()) {

@@ -87,7 +87,7 @@ void lender::tell(store::clock::time_point now) {
   const auto problem = "cannot flock:" + formats::printable(last.substr(last.find(": ") + 1), 300) +
                        "; see " + its_log.native();
   if (std::exchange(problem_, problem) != problem) log::warn(problem);
-  std::ranges::rotate(stores_, stores_.begin() + 1);
+  std::rotate(stores_.begin(), stores_.begin() + 1, stores_.end());
 }
 
 void lender::offer(loan idle, store::clock::time_point now) {

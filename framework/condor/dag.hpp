@@ -48,7 +48,7 @@ struct node {
 struct dependency {
   std::size_t parent = 0;
   std::size_t child = 0;
-  auto operator<=>(const dependency&) const = default;
+  auto operator<=>(const dependency&) const = default;  // NOLINT(modernize-use-nullptr)
 };
 
 /// Starts the name of a node that stands between many parents and many children.

@@ -20,7 +20,7 @@ namespace {
   std::vector<std::size_t> cycle{at};
   while (parent_of[cycle.back()] != at) cycle.push_back(parent_of[cycle.back()]);
   std::ranges::reverse(cycle);
-  std::ranges::rotate(cycle, std::ranges::min_element(cycle));
+  std::rotate(cycle.begin(), std::ranges::min_element(cycle), cycle.end());
   cycle.push_back(cycle[0]);
   std::string names;
   for (const auto member : cycle) {

@@ -29,7 +29,7 @@ struct place {
 
   /// Gives what `action` throws this place and a prefix, unless it has a place already.
   template <class Action>
-  auto blame(std::string_view prefix, Action action) const {
+  auto blame(std::string_view prefix, Action action) const {  // NOLINT(modernize-use-nodiscard)
     try {
       return action();
     } catch (const placed_error&) {

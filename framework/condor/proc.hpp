@@ -59,7 +59,7 @@ class command_reader {
   /// Nothing if the command is not given, or is empty. What `parse` throws gets the command's
   /// place.
   template <class Parse>
-  auto get(names spellings, Parse parse) const {
+  auto get(names spellings, Parse parse) const {  // NOLINT(modernize-use-nodiscard)
     std::optional<decltype(parse(std::string()))> result;
     for (const char* name : spellings) {
       const auto* given = known_.find(name);

@@ -167,12 +167,14 @@ class interpreter {
     const bool is_negated = condition.starts_with('!');
     auto rest = condition.substr(is_negated ? 1 : 0);
     const auto whole = known_.expand(rest);
-    if (const auto word = lower_case(take_word(rest)); word == "defined") {
+    const auto word = lower_case(take_word(rest));
+    if (word == "defined") {
       const std::string name(trimmed(known_.expand(rest)));
       const bool is_name =
           is_assignable(name) && std::isdigit(static_cast<unsigned char>(name[0])) == 0;
       return is_negated != (is_name ? !known_.value_of(name).value_or("").empty() : !name.empty());
-    } else if (word.starts_with("version")) {
+    }
+    if (word.starts_with("version")) {
       return is_negated != has_version(trimmed(whole).substr(std::string_view("version").size()));
     }
     return is_negated != truth_in(whole);

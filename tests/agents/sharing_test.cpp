@@ -52,7 +52,7 @@ TEST_F(LongSharing, TwoUsersSharesConvergeOnWhatTheirFactorsSay) {
   };
   const auto guests_part_of_next = [&](int starts) {
     const auto end = std::stoi(ok("wc -l <starts")) + starts;
-    eventually("more starts", [&] { return std::ssize(read("starts")) >= 2 * end; });
+    eventually("more starts", [&] { return std::ssize(read("starts")) >= 2L * end; });
     return std::stod(
                ok(fmt::format("head -{} starts | tail -{} | grep -c g || true", end, starts))) /
            starts;

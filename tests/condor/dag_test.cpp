@@ -94,7 +94,7 @@ TEST_F(CondorDags, TheFinalNodeSeesHowTheRestWentAndDecides) {
 
 TEST_F(CondorDags, AnAbortStopsTheRunningNodesAndMayBeASuccess) {
   close_gate();
-  ok("echo 9 >a.code");
+  ok("faust up --cores 2; echo 9 >a.code");
   write("inner.dag", "JOB gate n.sub\n");
   write("await.sh", "until grep -qs gate trace; do :; done");
   EXPECT_EQ(run("SUBDAG EXTERNAL s inner.dag\nJOB a n.sub\nSCRIPT PRE a sh await.sh\nJOB b n.sub\n"
@@ -139,7 +139,7 @@ TEST_F(CondorDags, UnderMaxjobsNodesGoAsTheyBecomeReadyAndARetryGoesToTheBack) {
   EXPECT_EQ(trace(), "a,b,kid");
   ok("echo 1 >a.code");
   for (const std::string rule : {"", " UNLESS-EXIT 9"}) {
-    run("JOB a n.sub\nJOB b n.sub\nRETRY a 1" + rule + "\n" + limit);
+    run(("JOB a n.sub\nJOB b n.sub\nRETRY a 1" + rule).append("\n").append(limit));
     EXPECT_EQ(trace() + ok("rm *.rescue*"), "a,b,a");
   }
 }

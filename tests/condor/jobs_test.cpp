@@ -15,7 +15,7 @@ class CondorJobs : public local_hosts {
 
 TEST_F(CondorJobs, ASubmitFileIsOneArrayWithAnEnvironmentOfItsOwn) {
   describe(
-      R"(echo $1 ${SECRET:-none} $A $(cat) ${PWD##*/}; test -d $_CONDOR_SCRATCH_DIR)",
+      R"(echo $1 ${SECRET:-none} $A $(cat) ${PWD##*/}; mkdir $_CONDOR_SCRATCH_DIR/mine)",
       "arguments = $(Cluster).$(Process)-$(x)$(more)\nenvironment = \"A='$$(OpSys) $$([1+1])'\"\n"
       "input = in\ninitialdir = d\nlog = events\nqueue x in (p q)\ngetenv = true\nqueue");
   ok("mkdir d; echo text >d/in");
@@ -98,7 +98,7 @@ TEST_F(CondorJobs, OnExitHoldWaitsForItsUserWithItsReason) {
 TEST_F(CondorJobs, PeriodicPoliciesHoldReleaseAndRemove) {
   close_gate();
   describe(
-      "test -e second && exit; touch second; flock -s gate true",
+      "[ $FAUST_ATTEMPT = 2 ] || flock -s gate true",
       "periodic_hold = JobStatus == 2 && NumJobStarts == 1 && time() - EnteredCurrentStatus >= 1\n"
       "periodic_release = HoldReasonCode == 3\nqueue");
   ok("faust run job.sub");
