@@ -34,6 +34,16 @@ if(CMAKE_CXX_COMPILER_ID STREQUAL GNU)
   add_compile_options(-Wno-restrict)
 endif()
 
+# Most of a small file's time goes on these. The linter reads the sources without them.
+set(common_headers
+  algorithm atomic chrono condition_variable deque filesystem fmt/core.h functional map memory mutex
+  optional set string thread variant vector)
+list(TRANSFORM common_headers REPLACE ".+" "<\\0>")
+add_compile_options($<$<CXX_COMPILER_ID:GNU>:-fpch-preprocess>)
+add_library(faust_common_headers OBJECT cmake/nothing.cpp)
+target_link_libraries(faust_common_headers PRIVATE fmt::fmt Threads::Threads)
+target_precompile_headers(faust_common_headers PRIVATE ${common_headers})
+
 # A static library for each part, so that a dependency against the design does not link.
 function(faust_part name)
   add_library(${name} STATIC ${ARGN})
@@ -41,6 +51,7 @@ function(faust_part name)
     "${PROJECT_SOURCE_DIR}" "${PROJECT_SOURCE_DIR}/advert/include" "${PROJECT_SOURCE_DIR}/framework/include")
   target_compile_definitions(${name} PUBLIC FAUST_VERSION="${PROJECT_VERSION}")
   target_link_libraries(${name} PUBLIC fmt::fmt Threads::Threads)
+  target_precompile_headers(${name} REUSE_FROM faust_common_headers)
 endfunction()
 
 add_subdirectory(schema)

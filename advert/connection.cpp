@@ -63,6 +63,7 @@ pg_conn* begin_connecting(const std::string& uri) {
     throw connection_lost(message);
   if (code == "FA001") throw invalid_input(message);
   if (code == "FA002") throw not_found(message);
+  if (code == "FA004") throw error(message);
   if (const char* context = PQresultErrorField(result, PG_DIAG_CONTEXT);
       code.starts_with("4") && context != nullptr) {
     message += std::string(" (in ") + context + ")";

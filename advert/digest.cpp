@@ -1,6 +1,8 @@
 #include "advert/digest.hpp"
 
 #include <openssl/evp.h>
+#define XXH_INLINE_ALL
+#include <xxhash.h>
 
 #include <array>
 #include <faust/error.hpp>
@@ -33,6 +35,10 @@ std::string digest_of(std::string_view bytes) {
   hasher sum;
   sum.add(bytes);
   return sum.finish();
+}
+
+std::uint64_t checksum_of(std::string_view bytes) {
+  return XXH3_64bits(bytes.data(), bytes.size());
 }
 
 bool is_digest(std::string_view text) {

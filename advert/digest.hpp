@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cstdint>
 #include <memory>
 #include <string>
 #include <string_view>
@@ -21,5 +22,8 @@ class hasher {
 
 std::string digest_of(std::string_view bytes);
 bool is_digest(std::string_view text);
+
+/// XXH3, which finds damage at several times the speed, and is the same on every host.
+std::uint64_t checksum_of(std::string_view bytes);
 
 }  // namespace faust::store

@@ -4,9 +4,9 @@ faust_part(faust_log log.cpp)
 target_link_libraries(faust_log PRIVATE spdlog::spdlog)
 
 faust_part(faust_cache
-  cache/courier.cpp cache/depot.cpp cache/file_cache.cpp cache/on_call.cpp
-  cache/peer_channel.cpp cache/peers.cpp cache/staging.cpp)
-target_link_libraries(faust_cache PUBLIC faust_data faust_log faust_peer PRIVATE OpenSSL::SSL)
+  cache/chunk_keeper.cpp cache/courier.cpp cache/depot.cpp cache/file_cache.cpp cache/on_call.cpp
+  cache/peers.cpp cache/staging.cpp)
+target_link_libraries(faust_cache PUBLIC faust_log faust_replicated PRIVATE OpenSSL::SSL)
 
 faust_part(faust_mpi
   mpi/child.cpp mpi/folder.cpp mpi/gang.cpp mpi/hub.cpp mpi/launch.cpp mpi/member.cpp
@@ -26,7 +26,7 @@ faust_part(faust_agent_parts
   batch/node_program.cpp batch/steward.cpp relay/relay.cpp execute/checkpoints.cpp execute/porter.cpp
   execute/capture.cpp execute/channel.cpp execute/crew.cpp execute/inputs.cpp execute/ledger.cpp
   execute/nursery.cpp execute/outputs.cpp execute/preparation.cpp execute/process_tree.cpp
-  execute/program.cpp execute/shepherd.cpp execute/spawn.cpp execute/workshop.cpp
+  execute/program.cpp execute/replicated_files.cpp execute/shepherd.cpp execute/spawn.cpp execute/workshop.cpp
   workers/foreman.cpp workers/hiring.cpp workers/master.cpp workers/programs.cpp workers/shift.cpp
   workers/task_logs.cpp)
 target_link_libraries(faust_agent_parts PUBLIC faust_cache faust_deploy faust_monitor faust_mpi faust_planning faust_tunnel

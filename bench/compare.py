@@ -171,7 +171,8 @@ def on_test_hosts(script: str, rounds: int) -> bool:
 
 
 def main() -> None:
-    parts = [*SIZES, "scale", "hosts", "planning", "replay", "pools", "loops", "tuples", "dags"]
+    own_tables = ["tuples", "dags", "flows"]
+    parts = [*SIZES, "scale", "hosts", "planning", "replay", "pools", "loops", *own_tables]
     parser = argparse.ArgumentParser(prog="bench/run", description=__doc__)
     parser.add_argument("parts", nargs="*", default=parts, help=f"any of {' '.join(parts)} [all]")
     parser.add_argument("--rounds", type=int, default=3, help="the median of so many runs [3]")
@@ -189,7 +190,7 @@ def main() -> None:
     if "loops" in options.parts:
         print(flush=True)
         met &= subprocess.run([sys.executable, HERE / "loops.py"]).returncode == 0
-    for part in ("tuples", "dags"):
+    for part in own_tables:
         if part in options.parts:
             print(flush=True)
             command = [sys.executable, str(HERE / f"{part}.py"), str(options.rounds)]

@@ -7,7 +7,8 @@ faust_part(faust_cli_parts
   commands/fetch.cpp commands/host.cpp commands/host_files.cpp commands/host_ls.cpp
   commands/submit.cpp commands/up.cpp commands/uri.cpp commands/wait.cpp commands/why.cpp
   commands/eval.cpp commands/plan.cpp commands/pool.cpp commands/pool_ls.cpp commands/tuple.cpp
-  commands/tuple_spaces.cpp commands/user.cpp condor_files.cpp simulation.cpp)
+  commands/tuple_spaces.cpp commands/user.cpp condor_files.cpp
+  commands/fs.cpp commands/fs_names.cpp commands/mapreduce.cpp replicated_files.cpp simulation.cpp)
 target_link_libraries(faust_cli_parts
   PUBLIC faust_batch faust_condor faust_framework faust_workflow PRIVATE CLI11::CLI11 nlohmann_json::nlohmann_json)
 

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <faust/error.hpp>
+#include <faust/function.hpp>
 
 #include "cli/commands/commands.hpp"
 #include "cli/condor_files.hpp"
@@ -9,6 +10,7 @@
 #include "cli/terminal.hpp"
 #include "framework/condor/plan.hpp"
 #include "framework/formats/text.hpp"
+#include "framework/function/protocol.hpp"
 
 namespace {
 
@@ -25,8 +27,12 @@ std::vector<section> all_sections() {
   changing.insert(changing.end() - 1, {edit_command(), retry_command()});
   auto tuples = tuple_commands();
   std::ranges::move(space_commands(), std::back_inserter(tuples));
+  auto files = fs_commands();
+  std::ranges::move(fs_name_commands(), std::back_inserter(files));
   return {
-      {"Run", {run_command(), submit_command(), wait_command(), watch_command(), fetch_command()}},
+      {"Run",
+       {run_command(), submit_command(), mapreduce_command(), wait_command(), watch_command(),
+        fetch_command()}},
       {"Look",
        {ls_command(), show_command(), logs_command(), why_command(), failures_command(),
         export_command(), plan_command(), eval_command()}},
@@ -38,6 +44,7 @@ std::vector<section> all_sections() {
        {pool_add_command(), pool_ls_command(), pool_resume_command(), pool_rm_command()}},
       {"Users", user_commands()},
       {"The store and the agents", {up_command(), down_command(), doctor_command(), uri_command()}},
+      {"Replicated files", files},
       {"Tuple spaces", tuples},
       {"The advert tree", advert_commands()}};
 }
@@ -64,7 +71,8 @@ Exit codes: 0 all done, 1 some failed or were canceled, 2 bad input, 3 timed out
 }
 
 bool has_subcommands(const std::string& word) {
-  return word == "advert" || word == "host" || word == "pool" || word == "tuple" || word == "user";
+  return word == "advert" || word == "fs" || word == "host" || word == "pool" || word == "tuple" ||
+         word == "user";
 }
 
 const command& take_command(const std::vector<section>& sections, std::vector<std::string>& words) {
@@ -122,6 +130,8 @@ int fail(const std::exception& problem, exit_code code) {
 }  // namespace
 
 int main(int argc, char** argv) {
+  // The tasks of `faust mapreduce` are this program's functions.
+  if (std::getenv(function::worker_variable) != nullptr) init(argc, argv);
   try {
     const exit_code code = dispatch({argv + 1, argv + argc});
     flush_output();

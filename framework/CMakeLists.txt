@@ -12,7 +12,7 @@ add_subdirectory(classad)
 add_subdirectory(workflow)
 
 faust_part(faust_data
-  data/download.cpp data/file_names.cpp data/folder_mark.cpp data/gather.cpp data/incoming.cpp
+  data/cache_folder.cpp data/download.cpp data/file_names.cpp data/folder_mark.cpp data/gather.cpp data/incoming.cpp
   data/safe_folder.cpp data/trailing_copy.cpp)
 target_link_libraries(faust_data PUBLIC faust_advert faust_formats)
 
@@ -22,8 +22,13 @@ target_link_libraries(faust_deploy PUBLIC faust_data faust_hostfiles)
 add_subdirectory(planning)
 add_subdirectory(condor)
 
-faust_part(faust_peer peer/endpoint.cpp peer/keyed_tls.cpp peer/sealed_link.cpp)
+faust_part(faust_peer peer/channel.cpp peer/endpoint.cpp peer/keyed_tls.cpp peer/sealed_link.cpp)
 target_link_libraries(faust_peer PUBLIC faust_advert faust_formats PRIVATE OpenSSL::SSL)
+
+faust_part(faust_replicated
+  data/peer_client.cpp replicated/chunk_source.cpp replicated/copying.cpp replicated/draft.cpp
+  replicated/range_reader.cpp replicated/station.cpp)
+target_link_libraries(faust_replicated PUBLIC faust_data faust_peer)
 
 # What the users of a hosted space share with its agents.
 faust_part(faust_route tuple/route.cpp tuple/wire.cpp)
@@ -58,9 +63,13 @@ faust_part(faust_framework
   job/handle.cpp job/output.cpp job/progress.cpp job/selector.cpp job/service.cpp job/session.cpp
   job/fetch.cpp job/inputs.cpp job/retry.cpp resource/reservation.cpp resource/resmon.cpp resource/resource.cpp
   resource/service.cpp tree/advert.cpp job/linked_program.cpp
+  flow/driver.cpp flow/key_index.cpp flow/plan.cpp flow/records.cpp flow/runs.cpp flow/splits.cpp
+  flow/streaming.cpp flow/submission.cpp flow/task.cpp
+  replicated/file_system.cpp replicated/own_station.cpp
   tuple/c_api.cpp tuple/hosted.cpp tuple/objects.cpp tuple/opening.cpp tuple/search.cpp tuple/space.cpp tuple/surroundings.cpp
   tuple/this_module.cpp tuple/tuple_space.cpp)
-target_link_libraries(faust_framework PUBLIC faust_condor_job faust_modules faust_planning faust_protocol faust_remote faust_route)
+target_link_libraries(faust_framework PUBLIC faust_condor_job faust_modules faust_planning faust_protocol faust_remote faust_replicated
+  faust_route)
 
 # What applications link. It is shared, so that they need none of its dependencies' headers or
 # flags, and so that it can find faust-agent from its own place.

@@ -20,7 +20,8 @@ DECLARATION = re.compile(
     r"[\w\[][^(={\n]*?[ *&](\w+)(?:[({;]| =)",
     re.MULTILINE,
 )
-TIDY = ["clang-tidy", "-p", "build", "--quiet", "--extra-arg=-Wno-unknown-warning-option"]
+GCC_HEADERS = re.compile(r" -fpch-preprocess| -Winvalid-pch| -include \S*cmake_pch.hxx")
+TIDY = ["clang-tidy", "-p", "build/lint", "--quiet", "--extra-arg=-Wno-unknown-warning-option"]
 
 
 @dataclass
@@ -31,7 +32,12 @@ class Batch:
 
 
 def flags_by_file() -> dict[Path, str]:
+    """Also saves the commands without GCC's precompiled headers, which clang cannot read."""
     commands = json.loads(Path("build/compile_commands.json").read_text())
+    for one in commands:
+        one["command"] = GCC_HEADERS.sub("", one["command"])
+    Path("build/lint").mkdir(exist_ok=True)
+    Path("build/lint/compile_commands.json").write_text(json.dumps(commands))
     return {Path(one["file"]): one["command"].split(" -o ")[0] for one in commands}
 
 

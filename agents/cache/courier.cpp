@@ -3,6 +3,7 @@
 #include <thread>
 
 #include "advert/hosts.hpp"
+#include "agents/cache/chunk_keeper.hpp"
 #include "agents/cache/listening.hpp"
 #include "agents/cache/peers.hpp"
 #include "agents/cache/staging.hpp"
@@ -56,18 +57,19 @@ delay trim_cache(depot& files, std::atomic<bool>& sweep_is_due) {
   const auto standings = [&](const auto& digests) {
     return store::cache_standings(*store, files.host(), digests);
   };
-  store::forget_spare_copies(*store, files.host(),
-                             files.cache().trim(sweep_is_due.exchange(false), standings));
+  const auto done = files.cache().trim(sweep_is_due.exchange(false), standings);
+  store::forget_spare_copies(*store, files.host(), done.spared);
+  if (done.must_return) sweep_is_due = true;
   // A cache that is full of pinned files must not keep the store busy.
   std::this_thread::sleep_for(
       std::min<clock::duration>(10 * (clock::now() - began), std::chrono::minutes(1)));
-  return std::nullopt;
+  return done.must_return ? delay(1s) : std::nullopt;
 }
 
 store::link_record probe(depot& files, const std::string& host, const std::string& endpoint) {
   constexpr std::int64_t probe_size = std::int64_t{512} << 10U;
   const auto store = files.store();
-  peer_client peers(files);
+  data::peer_client peers(files);
   const auto read_directly = [&](std::int64_t size) {
     return peers.read(host, endpoint, {}, 0, size, [](auto) {});
   };
@@ -147,7 +149,11 @@ courier::courier(const std::shared_ptr<depot>& files, std::optional<int> port,
     : parcels_([files] { return fill_parcels(*files); }),
       trimming_([files, due = sweep_is_due_] { return trim_cache(*files, *due); }),
       deposits_([files, trimming = trimming_] { return send_deposits(*files, trimming); }),
-      company_(company_keeper(files, port, opened.has_value())) {
+      company_(company_keeper(files, port, opened.has_value())),
+      chunks_(chunk_keeper(files, [due = sweep_is_due_, trimming = trimming_] {
+        *due = true;
+        trimming.call();
+      })) {
   // Several, so that a slow link holds up no other.
   for (int n = 0; n < 3; ++n)
     staging_.emplace_back([files] { return stage_files(*files), delay(); });
@@ -160,6 +166,7 @@ void courier::call() const {
   parcels_.call();
   deposits_.call();
   company_.call();
+  chunks_.call();
   for (const auto& one : staging_) one.call();
 }
 

@@ -7,8 +7,8 @@
 namespace faust::agent {
 
 /// What an agent does for files beside its tasks: it passes them on, sends results to the store,
-/// fetches them ahead of tasks, keeps the cache within its limit, and measures the links from other
-/// hosts.
+/// fetches them ahead of tasks, keeps its chunks sound and the cache within its limit, and measures
+/// the links from other hosts.
 class courier {
  public:
   /// Unless it is given a socket, it opens the port only once there is another machine.
@@ -27,6 +27,7 @@ class courier {
   on_call trimming_;
   on_call deposits_;
   on_call company_;
+  on_call chunks_;
   std::vector<on_call> staging_;
 };
 

@@ -2,6 +2,9 @@
 
 #include <fcntl.h>
 
+#include <algorithm>
+#include <cmath>
+
 #include "advert/files.hpp"
 #include "advert/hosts.hpp"
 
@@ -20,7 +23,6 @@ std::shared_ptr<store::client> depot::store() {
 void depot::rest(clock::time_point now) {
   const std::lock_guard lock(mutex_);
   if (store_.use_count() == 1 && now > last_used_ + 3s) store_.reset();
-  std::erase_if(no_route_until_, [&](const auto& route) { return route.second < now; });
 }
 
 std::string depot::peer_key() {
@@ -52,14 +54,8 @@ store::descriptor depot::open(const store::remote_file& file) {
   return opened;
 }
 
-void depot::note_no_route(const std::string& endpoint) {
-  const std::lock_guard lock(mutex_);
-  no_route_until_[endpoint] = clock::now() + 2min;
-}
-
-bool depot::may_have_route(const std::string& endpoint) {
-  const std::lock_guard lock(mutex_);
-  return !no_route_until_.contains(endpoint);
+std::chrono::milliseconds depot::patience() const {
+  return std::chrono::milliseconds(std::lround(std::clamp(lease / 3, 2.0, 20.0) * 1000));
 }
 
 }  // namespace faust::agent

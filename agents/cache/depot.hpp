@@ -5,11 +5,12 @@
 
 #include "advert/relay.hpp"
 #include "agents/cache/file_cache.hpp"
+#include "framework/data/peer_client.hpp"
 
 namespace faust::agent {
 
 /// What the threads that move files have in common. They may outlive the agent's loop.
-class depot {
+class depot : public data::routes {
  public:
   depot(store::location where, std::string host, const std::filesystem::path& agent_folder)
       : where_(std::move(where)), host_(std::move(host)), cache_(agent_folder / "cache") {}
@@ -22,15 +23,12 @@ class depot {
   std::shared_ptr<store::client> store();
   void rest(store::clock::time_point now);
 
-  std::string peer_key();
+  std::string peer_key() override;
+  [[nodiscard]] std::chrono::milliseconds patience() const override;
   /// Jobs that have many tasks ask again and again.
   std::shared_ptr<const std::vector<store::file_entry>> listing(std::int64_t id);
   /// For another host. Throws file_is_gone.
   store::descriptor open(const store::remote_file& file);
-
-  /// A host that took no connection is not tried again for a while.
-  void note_no_route(const std::string& endpoint);
-  bool may_have_route(const std::string& endpoint);
 
   std::atomic<double> lease = 30;
   std::atomic<bool> is_on_a_node =
@@ -45,7 +43,6 @@ class depot {
   store::clock::time_point last_used_;
   std::string peer_key_;
   std::map<std::int64_t, std::shared_ptr<const std::vector<store::file_entry>>> listings_;
-  std::map<std::string, store::clock::time_point> no_route_until_;
 };
 
 }  // namespace faust::agent

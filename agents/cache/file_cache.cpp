@@ -8,6 +8,7 @@
 #include <array>
 
 #include "advert/digest.hpp"
+#include "framework/data/cache_folder.hpp"
 
 namespace faust::agent {
 namespace {
@@ -15,9 +16,20 @@ namespace {
 namespace fs = std::filesystem;
 using store::clock;
 
-// Every file here is given this time of change, so any write shows.
-constexpr std::time_t seal = 1'000'000'000;
+constexpr std::time_t seal = data::cache_seal;
 constexpr std::time_t parts_kept_for = std::time_t{7} * 24 * 3600;
+
+std::pair<std::time_t, long> file_clock_now() {
+  timespec now{};
+  ::clock_gettime(CLOCK_REALTIME_COARSE, &now);
+  return {now.tv_sec, now.tv_nsec};
+}
+
+bool was_touched_since(const fs::path& file, std::pair<std::time_t, long> moment) {
+  struct stat status {};
+  return ::stat(file.c_str(), &status) == 0 &&
+         std::pair(status.st_ctim.tv_sec, status.st_ctim.tv_nsec) >= moment;
+}
 
 }  // namespace
 
@@ -35,18 +47,24 @@ file_cache::turn::~turn() {
 
 file_cache::file_cache(fs::path folder) : folder_(std::move(folder)) {
   store::make_private_folder(folder_);
-  const auto now = clock::now();
-  for (const auto& file : fs::directory_iterator(folder_)) {
-    struct stat status {};
-    if (::stat(file.path().c_str(), &status) != 0) continue;
-    const auto age = std::max<std::time_t>(std::time(nullptr) - status.st_ctime, 1);
-    if (const std::string name = file.path().filename(); store::is_digest(name)) {
-      entries_[name] = {status.st_size, now - std::chrono::seconds(age), {}, false};
-      size_ += status.st_size;
-    } else if (age > parts_kept_for) {
-      ::unlink(file.path().c_str());
-    }
+  notice_all();
+}
+
+void file_cache::notice(const std::string& name) {
+  struct stat status {};
+  if (entries_.contains(name) || ::stat(path_of(name).c_str(), &status) != 0) return;
+  const auto age = std::max<std::time_t>(std::time(nullptr) - status.st_ctime, 1);
+  if (store::is_digest(name)) {
+    entries_[name] = {status.st_size, clock::now() - std::chrono::seconds(age), {}, false};
+    size_ += status.st_size;
+  } else if (age > parts_kept_for) {
+    ::unlink(path_of(name).c_str());
   }
+}
+
+void file_cache::notice_all() {
+  std::error_code removed;
+  for (const auto& file : fs::directory_iterator(folder_, removed)) notice(file.path().filename());
 }
 
 void file_cache::remove(const std::string& digest) {
@@ -56,6 +74,7 @@ void file_cache::remove(const std::string& digest) {
 
 store::descriptor file_cache::open(const std::string& digest) {
   const std::lock_guard lock(mutex_);
+  if (store::is_digest(digest)) notice(digest);
   const auto found = entries_.find(digest);
   if (found == entries_.end()) return {};
   auto file = store::descriptor::open(path_of(digest), O_RDONLY);
@@ -72,11 +91,11 @@ store::descriptor file_cache::open(const std::string& digest) {
   return file;
 }
 
-store::descriptor file_cache::open_checked(const std::string& digest) {
+store::descriptor file_cache::open_checked(const std::string& digest, bool anew) {
   constexpr std::size_t block = std::size_t{256} << 10U;
   auto file = open(digest);
   std::unique_lock lock(mutex_);
-  if (!file || !entries_.contains(digest) || entries_[digest].is_checked) return file;
+  if (!file || !entries_.contains(digest) || (entries_[digest].is_checked && !anew)) return file;
   lock.unlock();
   store::hasher sum;
   std::string bytes;
@@ -127,25 +146,28 @@ std::int64_t file_cache::limit() const {
 
 bool file_cache::is_empty() const {
   const std::lock_guard lock(mutex_);
-  return entries_.empty();
+  std::error_code removed;
+  return entries_.empty() && fs::is_empty(folder_, removed);
 }
 
-std::vector<std::string> file_cache::trim(bool sweep, const judge& standings_of) {
+file_cache::trimmed file_cache::trim(bool sweep, const judge& standings_of) {
   constexpr std::size_t per_call = 2048;
   std::unique_lock lock(mutex_);
   if (!sweep && size_ <= limit_) return {};
+  if (sweep) notice_all();
   const auto reported = trimmed_up_to_ = reported_;
   std::vector<std::pair<clock::time_point, std::string>> by_age;
   for (const auto& [digest, file] : entries_) by_age.emplace_back(file.used, digest);
   std::sort(by_age.begin(), by_age.end());
 
-  std::vector<std::string> spared;
+  trimmed done;
   for (std::size_t first = 0; first < by_age.size() && (sweep || size_ > limit_);
        first += per_call) {
     std::vector<std::string> digests;
     for (auto n = first; n < std::min(first + per_call, by_age.size()); ++n)
       digests.push_back(by_age[n].second);
     lock.unlock();
+    const auto asked_at = file_clock_now();
     const auto standings = standings_of(digests);
     lock.lock();
     for (std::size_t n = 0; n < digests.size(); ++n) {
@@ -153,11 +175,17 @@ std::vector<std::string> file_cache::trim(bool sweep, const judge& standings_of)
       // Of a file that came in later, the store's word may be out of date.
       if (file == entries_.end() || file->second.admitted > reported) continue;
       const bool is_spare = standings[n] == store::cache_standing::spare && size_ > limit_;
-      if (is_spare) spared.push_back(digests[n]);
-      if (is_spare || standings[n] == store::cache_standing::unwanted) remove(digests[n]);
+      if (!is_spare && standings[n] != store::cache_standing::unwanted) continue;
+      // A process that adds a file touches it again once it has told the store.
+      if (was_touched_since(path_of(digests[n]), asked_at)) {
+        done.must_return = true;
+        continue;
+      }
+      if (is_spare) done.spared.push_back(digests[n]);
+      remove(digests[n]);
     }
   }
-  return spared;
+  return done;
 }
 
 }  // namespace faust::agent

@@ -35,7 +35,8 @@ class file_cache {
   /// Empty if it is not here, or has been written to since it came.
   store::descriptor open(const std::string& digest);
   /// The same for a task. What an earlier agent left is read once, as a crash may have damaged it.
-  store::descriptor open_checked(const std::string& digest);
+  store::descriptor open_checked(const std::string& digest, bool anew = false);
+  [[nodiscard]] const std::filesystem::path& folder() const { return folder_; }
   [[nodiscard]] std::filesystem::path path_of(const std::string& digest) const {
     return folder_ / digest;
   }
@@ -54,9 +55,13 @@ class file_cache {
   [[nodiscard]] std::int64_t limit() const;
 
   using judge = std::function<std::vector<store::cache_standing>(const std::vector<std::string>&)>;
+  struct trimmed {
+    std::vector<std::string> spared;  // the spare files that it removed
+    bool must_return = false;
+  };
   /// Removes the spare files that were used longest ago, down to the limit; with `sweep`, also all
-  /// that are unwanted. Returns the spare ones that it removed.
-  std::vector<std::string> trim(bool sweep, const judge& standings_of);
+  /// that are unwanted.
+  trimmed trim(bool sweep, const judge& standings_of);
 
  private:
   struct entry {
@@ -66,6 +71,9 @@ class file_cache {
     bool is_checked = false;
   };
 
+  /// For a file that another process put here.
+  void notice(const std::string& name);
+  void notice_all();
   void remove(const std::string& digest);
 
   std::filesystem::path folder_;

@@ -5,7 +5,6 @@
 
 #include <algorithm>
 
-#include "agents/cache/peers.hpp"
 #include "framework/data/download.hpp"
 
 namespace faust::agent {
@@ -19,36 +18,43 @@ bool lies_here(const store::file_entry& file, const store::whereabouts& places) 
   });
 }
 
-void stage(depot& files, const store::file_entry& file) {
-  const auto store = files.store();
-  const auto places = store::locate(*store, {file.digest}).at(0);
-  if (lies_here(file, places)) return;
+}  // namespace
+
+void bring_into_cache(depot& files, const store::file_entry& file,
+                      const store::whereabouts& places) {
   const file_cache::turn mine(files.cache(), file.digest);
   if (files.cache().open(file.digest)) return;
-  peer_client peers(files);
-  const auto shortcut = [&](const store::file_copy& holder, data::incoming& target) {
+  const auto store = files.store();
+  data::peer_client peers(files);
+  const auto shortcut = [&](const store::file_copy& holder, data::arrival& target) {
     return peers.read_rest(holder, target, [] {});
   };
   data::downloader source(*store, {shortcut, [] {}, {}});
   const auto path = files.cache().part_of(file.digest);
-  const auto part = store::descriptor::open(path, O_RDWR | O_CREAT);
-  if (!part) return;
   try {
+    const auto part = store::descriptor::open(path, O_RDWR | O_CREAT);
+    if (!part) throw data::cannot_keep(store::system_message());
     data::incoming target(file, part);
-    source.download(places, target);
-    if (files.cache().admit(path, file.digest)) source.report(files.host());
+    if (!source.read_shared(places, target)) source.download(places, target);
+    if (!files.cache().admit(path, file.digest)) throw data::cannot_keep(store::system_message());
   } catch (const data::cannot_keep&) {
     ::unlink(path.c_str());
-  } catch (const data::no_copy&) {
-    return;
+    throw;
   }
+  source.report(files.host());
 }
-
-}  // namespace
 
 void stage_files(depot& files) {
   while (const auto file = store::next_staging(*files.store(), files.host())) {
-    if (file->size <= files.cache().limit() / 4) stage(files, *file);
+    if (file->size > files.cache().limit() / 4) continue;
+    try {
+      const auto places = store::locate(*files.store(), {file->digest}).at(0);
+      if (!lies_here(*file, places)) bring_into_cache(files, *file, places);
+    } catch (const data::cannot_keep&) {
+      continue;
+    } catch (const data::no_copy&) {
+      continue;
+    }
   }
 }
 

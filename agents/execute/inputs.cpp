@@ -26,7 +26,8 @@ bool is_sure(const input_file& file) { return file.made_by && !file.is_guess(); 
 std::vector<input_file> one_for_each_name(std::vector<input_file> all) {
   std::map<std::string, input_file> chosen;
   for (auto& file : all) {
-    if ((file.mode & store::file_entry::log_bit) != 0) continue;
+    // A whole path stands for a replicated file, for the planner's sake.
+    if ((file.mode & store::file_entry::log_bit) != 0 || file.name.starts_with('/')) continue;
     const auto [place, is_new] = chosen.try_emplace(file.name, file);
     auto& other = place->second;
     if (is_sure(file) && is_sure(other) && file.digest != other.digest) {
@@ -65,6 +66,7 @@ class delivery {
     if (!producers_.empty()) return loss();
     if (task_.restores) restore_checkpoint(files_, task_, porter_);
     if (task_.in_place) return std::nullopt;
+    bring_replicated_inputs(files_, task_);
     check_declared(wanted);
     prepare_for_outputs(wanted);
     return std::nullopt;
@@ -148,6 +150,9 @@ class delivery {
   void prepare_for_outputs(const std::vector<input_file>& placed) {
     auto made = task_.outputs;
     made.insert(made.end(), task_.checkpoints.begin(), task_.checkpoints.end());
+    for (const auto& output : task_.replicated_outputs) {
+      if (output.ends_with('/')) made.push_back(data::name_in_sandbox("", output) + "/");
+    }
     for (const auto& output : made) {
       const std::string above = fs::path(output).parent_path();
       if (data::is_safe_name(above) && !data::has_wildcards(above))

@@ -5,6 +5,7 @@
 #include <thread>
 
 #include "agents/cache/depot.hpp"
+#include "agents/execute/porter.hpp"
 #include "agents/execute/program.hpp"
 #include "agents/execute/task_files.hpp"
 #include "framework/data/file_names.hpp"
@@ -23,11 +24,6 @@ using formats::in_quotes;
 // File systems round times down, and a file server has a clock of its own.
 constexpr std::time_t clock_slack = 2;
 
-class missing_output : public error {
- public:
-  using error::error;
-};
-
 class collection {
  public:
   collection(depot& files, task_files& task) : files_(files), task_(task) {}
@@ -35,7 +31,8 @@ class collection {
   store::made_files run(std::vector<found_file>&& chosen = {}) {
     for (auto& file : chosen) found_.try_emplace(std::string(file.name), std::move(file));
     for (const auto& output : task_.outputs) add_declared(output);
-    if (task_.outputs.empty() && task_.of->job.hands_on_files()) {
+    if (task_.outputs.empty() && task_.replicated_outputs.empty() &&
+        task_.of->job.hands_on_files()) {
       add_new(task_.in_place
                   ? data::gather_changed(task_.folder, task_.started - clock_slack, files_.home())
                   : data::gather(task_.folder, "."));
@@ -157,8 +154,11 @@ void collect_files(depot& files, task_files& task, std::vector<found_file> chose
 
 std::optional<store::outcome> collect_outputs(depot& files, task_files& task) {
   try {
+    write_replicated_outputs(files, task);
     task.made = collection(files, task).run();
     return std::nullopt;
+  } catch (const abandonment&) {
+    return failure(store::cause::preempted, "");
   } catch (const missing_output& problem) {
     return failure(task.abandoned ? store::cause::preempted : store::cause::output_missing,
                    problem.what());

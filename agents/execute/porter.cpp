@@ -31,7 +31,7 @@ bool porter::place_at_hand(const store::file_entry& file) {
 void porter::fetch(const std::vector<const store::file_entry*>& absent,
                    const loss_handler& on_loss) {
   if (absent.empty()) return;
-  const auto shortcut = [this](const store::file_copy& holder, data::incoming& target) {
+  const auto shortcut = [this](const store::file_copy& holder, data::arrival& target) {
     return peers_.read_rest(holder, target, [this] { go_on(); });
   };
   const auto store = files_.store();

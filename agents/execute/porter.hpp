@@ -1,6 +1,6 @@
 #pragma once
 
-#include "agents/cache/peers.hpp"
+#include "agents/cache/depot.hpp"
 #include "agents/execute/task_files.hpp"
 #include "framework/data/download.hpp"
 #include "framework/data/safe_folder.hpp"
@@ -33,7 +33,7 @@ class porter {
   depot& files_;
   task_files& task_;
   data::safe_folder folder_;
-  peer_client peers_;
+  data::peer_client peers_;
 };
 
 }  // namespace faust::agent

@@ -93,6 +93,10 @@ std::shared_ptr<task_files> plan_files(const std::shared_ptr<const store::grante
   files->folder = work.folder;
   files->in_place = !work.is_sandbox;
   for (const auto& output : outputs) {
+    if (data::is_replicated(output)) {
+      files->replicated_outputs.push_back(output);
+      continue;
+    }
     const auto name = data::name_below(folder, output).value_or(output);
     files->outputs.push_back(name.empty() ? "." : name + (output.ends_with('/') ? "/" : ""));
   }
@@ -116,6 +120,7 @@ std::filesystem::path program_folder_for(const store::launch& job, const placeme
 void name_inputs(task_files& files, const std::string& folder,
                  const std::vector<std::string>& inputs) {
   for (const auto& input : inputs) {
+    if (data::is_replicated(input)) files.replicated_inputs.push_back(input);
     files.inputs.push_back(data::name_in_sandbox(folder, input));
     if (!data::name_below(folder, input)) files.outside_inputs.push_back(files.inputs.back());
   }
@@ -129,6 +134,7 @@ bool placement::is_home_of(const store::launch& job) const {
 
 bool runs_in_place(const store::granted_job& granted, const placement& place) {
   const auto& job = granted.job;
+  if (data::names_replicated_files(job)) return false;
   // A folder that the submitter did not have can only be meant as the host's own.
   return (place.is_home_of(job) && !granted.is_a_guests) || job.folder_mark.empty() ||
          data::can_work_in(job.folder, job.folder_mark);
@@ -208,9 +214,10 @@ bool needs_own_process(const store::launch& job, const std::vector<std::string>&
   const auto varies = [&](const std::string& text) {
     return job.is_array && formats::has_placeholder(text, job.columns);
   };
-  return job.more_inputs || job.hands_on_files() || !job.output.empty() ||
-         !job.error_output.empty() || !job.checkpoints.empty() || job.warning_signal != 0 ||
-         varies(job.subfolder) || varies(job.setup) || std::ranges::any_of(added, varies);
+  return job.more_inputs || job.hands_on_files() || data::names_replicated_files(job) ||
+         !job.output.empty() || !job.error_output.empty() || !job.checkpoints.empty() ||
+         job.warning_signal != 0 || varies(job.subfolder) || varies(job.setup) ||
+         std::ranges::any_of(added, varies);
 }
 
 prepared_task prepare(const std::shared_ptr<const store::granted_job>& of,

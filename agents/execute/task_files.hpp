@@ -32,6 +32,8 @@ struct task_files {
   std::vector<std::string> outside_inputs;  // the names of those that came from outside its folder
   std::vector<std::string> outputs;         // by their names in a sandbox, as far as they have one
   std::map<std::string, std::string> logs;  // the files that stand in for -o and -e in a sandbox
+  std::vector<std::string> replicated_inputs;  // as they were given
+  std::vector<std::string> replicated_outputs;
   std::vector<std::string> checkpoints;
   std::filesystem::path program_folder;  // if it has brought its libraries
 
@@ -62,6 +64,15 @@ inline constexpr std::chrono::seconds file_system_lag{10};
 /// Waits up to `deadline` for something about a file to hold, and returns whether it did.
 bool await_file(const task_files& task, const std::filesystem::path& file,
                 store::clock::time_point deadline, const std::function<bool()>& holds);
+
+class missing_output : public error {
+ public:
+  using error::error;
+};
+
+void bring_replicated_inputs(depot& files, task_files& task);
+/// They get their copies now, and their names if the attempt wins.
+void write_replicated_outputs(depot& files, const task_files& task);
 
 // Each blocks, outlasts any outage of the store, and returns why the attempt fails, if it does.
 

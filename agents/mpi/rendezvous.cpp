@@ -44,9 +44,9 @@ call dial(const std::string& address, int port, std::chrono::milliseconds patien
 
 std::optional<link> greet(descriptor socket, const gang& of) {
   try {
-    link hub(std::move(socket), peer_channel::side::client, of);
+    link hub(std::move(socket), peer::side::client, of);
     if (hub.receive()) return hub;
-  } catch (const channel_broken&) {
+  } catch (const peer::channel_broken&) {
     // Another program has this port.
   }
   return std::nullopt;
@@ -54,7 +54,7 @@ std::optional<link> greet(descriptor socket, const gang& of) {
 
 }  // namespace
 
-link::link(descriptor socket, peer_channel::side role, const gang& of)
+link::link(descriptor socket, peer::side role, const gang& of)
     : fd_(socket.get()), channel_(std::move(socket), role, of.key, "mpi", answer_within) {}
 
 void link::send(const message& news) {
@@ -62,7 +62,7 @@ void link::send(const message& news) {
     channel_.send_message(
         store::pack({std::to_string(static_cast<int>(news.what)), std::to_string(news.rank),
                      std::to_string(news.code), news.text}));
-  } catch (const channel_broken&) {
+  } catch (const peer::channel_broken&) {
     return;
   }
 }
@@ -72,7 +72,7 @@ std::optional<message> link::receive() {
     const auto parts = store::unpack(channel_.receive_message());
     return message{static_cast<message::kind>(std::stoi(parts.at(0))), std::stoul(parts.at(1)),
                    std::stoi(parts.at(2)), parts.at(3)};
-  } catch (const channel_broken&) {
+  } catch (const peer::channel_broken&) {
     return std::nullopt;
   }
 }
@@ -96,10 +96,10 @@ std::optional<link> admit(const descriptor& listener, const gang& of) {
   if (!socket && errno == EMFILE)
     throw error(of.name_of(0) + " may not open a socket for each rank; raise `ulimit -n` there");
   try {
-    link caller(std::move(socket), peer_channel::side::server, of);
+    link caller(std::move(socket), peer::side::server, of);
     caller.send({message::kind::welcome, 0, 0, ""});
     return caller;
-  } catch (const channel_broken&) {
+  } catch (const peer::channel_broken&) {
     return std::nullopt;
   }
 }

@@ -3,8 +3,8 @@
 #include <optional>
 #include <string>
 
-#include "agents/cache/peer_channel.hpp"
 #include "agents/mpi/gang.hpp"
+#include "framework/peer/channel.hpp"
 
 // How members reach the hub. Its port comes from the gang's key, by which they also know each
 // other.
@@ -24,8 +24,8 @@ struct message {
 
 class link {
  public:
-  /// Throws channel_broken.
-  link(store::descriptor socket, peer_channel::side role, const gang& of);
+  /// Throws peer::channel_broken.
+  link(store::descriptor socket, peer::side role, const gang& of);
 
   [[nodiscard]] int fd() const { return fd_; }
   /// A broken link shows at the next receive().
@@ -35,7 +35,7 @@ class link {
 
  private:
   int fd_;
-  peer_channel channel_;
+  peer::channel channel_;
 };
 
 /// The hub takes the first choice that is free.

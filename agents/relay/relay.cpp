@@ -14,10 +14,10 @@
 #include "advert/pooler.hpp"
 #include "advert/stream.hpp"
 #include "agents/cache/listening.hpp"
-#include "agents/cache/peer_channel.hpp"
 #include "agents/log.hpp"
 #include "framework/deploy/tunnel/tunnel.hpp"
 #include "framework/formats/text.hpp"
+#include "framework/peer/channel.hpp"
 
 namespace faust::agent {
 namespace {
@@ -37,7 +37,7 @@ struct relay_address {
   }
 };
 
-std::shared_ptr<ssl_st> secure(int socket, peer_channel::side role, const std::string& key) {
+std::shared_ptr<ssl_st> secure(int socket, peer::side role, const std::string& key) {
   const int on = 1;
   const int quiet_seconds = 20;
   const int probe_seconds = 5;
@@ -58,7 +58,7 @@ std::optional<uplink> dial(const fs::path& head_folder) {
   for (auto& socket : peer::connect_to(endpoint, 3s)) {
     const timeval limit{15, 0};
     ::setsockopt(socket.get(), SOL_SOCKET, SO_RCVTIMEO, &limit, sizeof limit);
-    auto tls = secure(socket.get(), peer_channel::side::client, key);
+    auto tls = secure(socket.get(), peer::side::client, key);
     if (SSL_do_handshake(tls.get()) == 1 && ::fcntl(socket.get(), F_SETFL, O_NONBLOCK) == 0)
       return uplink{std::move(socket), std::move(tls)};
     ERR_clear_error();
@@ -108,9 +108,8 @@ void open_relay(const store::location& where, const fs::path& head_folder,
   }
   store::write_file(head_folder / "relay", store::pack({opened.endpoint, key}));
   log::info("relaying for nodes at " + describe(opened.endpoint));
-  std::thread(
-      store::serve_pooled, std::move(opened.socket), where.uri(),
-      [secret = key](int socket) { return secure(socket, peer_channel::side::server, secret); })
+  std::thread(store::serve_pooled, std::move(opened.socket), where.uri(),
+              [secret = key](int socket) { return secure(socket, peer::side::server, secret); })
       .detach();
 }
 

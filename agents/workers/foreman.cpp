@@ -106,7 +106,8 @@ void foreman::fetch_for(const place& one, const std::string& cell) {
 }
 
 void foreman::report(worker& one, store::ended_attempt ending) {
-  if (one.is_on_loop() && ending.result.why == store::cause::success) cancel_rivals(one, ending);
+  if (one.may_have_rivals() && ending.result.why == store::cause::success)
+    cancel_rivals(one, ending);
   agent_.on_ending(*one.attempt.of, std::move(ending));
 }
 

@@ -56,7 +56,7 @@ void foreman::give_up(const store::task_range& tasks) {
 void foreman::cancel_rivals(const worker& winner, const store::ended_attempt& ending) {
   const auto count = ending.values ? ending.values->count : 1;
   for (const auto& one : workers_) {
-    if (one.get() == &winner || !one->is_on_loop() || one->is_leaving || one->aside_since ||
+    if (one.get() == &winner || !one->may_have_rivals() || one->is_leaving || one->aside_since ||
         one->duty->unstarted() > 0)
       continue;
     const auto at = one->duty->current();

@@ -35,6 +35,9 @@ struct worker {
 
   [[nodiscard]] bool is_for_one_task() const { return kind.empty(); }
   [[nodiscard]] bool is_on_loop() const { return duty && attempt.of->job.is_loop(); }
+  [[nodiscard]] bool may_have_rivals() const {
+    return is_on_loop() || (duty && attempt.of->job.function->duplicates);
+  }
   [[nodiscard]] bool is_idle() const {
     return !duty && !is_leaving && !aside_since && !suspended_at;
   }

@@ -10,6 +10,7 @@ command doctor_command();
 command uri_command();
 command submit_command();
 command run_command();
+command mapreduce_command();
 command ls_command();
 command show_command();
 command wait_command();
@@ -38,6 +39,10 @@ command edit_command();
 command retry_command();
 /// user add, ls, priority and rm.
 std::vector<command> user_commands();
+/// fs put, get and append.
+std::vector<command> fs_commands();
+/// fs ls, rm and the rest.
+std::vector<command> fs_name_commands();
 std::vector<command> advert_commands();
 /// tuple put, get and read.
 std::vector<command> tuple_commands();

@@ -99,13 +99,12 @@ exit_code drain(const invocation& line) {
       tell(name + "'s agent does not answer, so its tasks may still run");
     const auto left = line.has("--wait") ? deploy::await_drained(*store, name, true)
                                          : store::drain_host(*store, name, true);
-    print_line(
-        left.tasks + left.files == 0
-            ? name + (left.moving_shards + left.stranded_shards == 0 ? " is drained"
-                                                                     : " takes no more work")
-            : fmt::format("{} takes no more work; it has {} running, and {} to hand to the store",
-                          name, formats::counted(left.tasks, "task"),
-                          formats::counted(left.files, "file")));
+    print_line(left.tasks + left.files == 0
+                   ? name + (left.moving_shards + left.stranded_shards == 0 ? " is drained"
+                                                                            : " takes no more work")
+                   : fmt::format("{} takes no more work; it has {} running, and {} to hand over",
+                                 name, formats::counted(left.tasks, "task"),
+                                 formats::counted(left.files, "file")));
     if (left.moving_shards > 0)
       print_line(formats::counted(left.moving_shards, "shard") +
                  " of tuples on the way to other hosts");
@@ -146,8 +145,8 @@ command host_drain_command() {
           "[OPTIONS] NAME...",
           command::operand_kind::words,
           {{"--wait", "",
-            "Until their tasks have ended, their outputs are in the store, and their shards have "
-            "moved"},
+            "Until their tasks have ended, their outputs are in the store, and their shards and "
+            "chunks have moved"},
            {"--vacate", "", "Stop the rest too, to run again elsewhere"},
            {"--undo", "", "Give them work again"}},
           "  faust host drain node1 --wait && faust host rm node1",
@@ -159,7 +158,7 @@ command host_rm_command() {
           "Stop hosts' agents and forget them; their tasks go back to the queue",
           "[OPTIONS] NAME...",
           command::operand_kind::words,
-          {{"-f,--force", "", "Also if outputs or tuples are lost with them"}},
+          {{"-f,--force", "", "Also if files or tuples are lost with them"}},
           "  faust host rm node1",
           remove};
 }

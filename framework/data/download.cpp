@@ -8,6 +8,7 @@
 #include <set>
 #include <thread>
 
+#include "advert/chunks.hpp"
 #include "advert/relay.hpp"
 #include "framework/formats/text.hpp"
 
@@ -43,7 +44,7 @@ void downloader::for_each(
   }
 }
 
-bool downloader::read_shared(const store::whereabouts& places, incoming& target) const {
+bool downloader::read_shared(const store::whereabouts& places, arrival& target) const {
   constexpr std::size_t block = std::size_t{256} << 10U;
   if (target.file().size == 0) return target.verify();
   for (const auto& copy : places.copies) {
@@ -51,38 +52,42 @@ bool downloader::read_shared(const store::whereabouts& places, incoming& target)
     struct stat status {};
     if (::stat(path.c_str(), &status) != 0 || status.st_size != target.file().size) continue;
     const auto source = store::descriptor::open(path, O_RDONLY | O_NONBLOCK);
-    for (std::string bytes; !(bytes = source.read_at(target.received(), block)).empty();
-         how_.between())
-      target.add(bytes);
+    const auto next = [&] {
+      return source.read_at(target.position(),
+                            std::min(block, static_cast<std::size_t>(target.missing())));
+    };
+    for (std::string bytes; !(bytes = next()).empty(); how_.between()) target.add(bytes);
     if (source && target.verify()) return true;
+    if (source && copy.path.empty()) store::doubt_copy(store_, target.file().digest, copy.host);
   }
   return false;
 }
 
 // False if there is no such way. With no holder, the source is the store.
-bool downloader::receive(const store::file_copy* holder, bool directly, incoming& target) {
+bool downloader::receive(const store::file_copy* holder, bool directly, arrival& target) {
   const auto& file = target.file();
   if (directly) return how_.shortcut && how_.shortcut(*holder, target);
   std::optional<store::relay> relay;
   if (holder != nullptr)
     relay.emplace(store_, holder->host, store::remote_file{file.digest, holder->path},
-                  target.received(), file.size);
+                  target.position(), target.position() + target.missing());
   for (; target.missing() > 0; how_.between()) {
     const auto bytes =
-        relay ? relay->next() : store::read_piece(store_, file.digest, target.received());
+        relay ? relay->next() : store::read_piece(store_, file.digest, target.position());
     if (bytes.empty()) break;
-    target.add(bytes);
+    target.add(std::string_view(bytes).substr(0, static_cast<std::size_t>(target.missing())));
   }
   return true;
 }
 
-bool downloader::try_source(const store::file_copy* holder, bool directly, incoming& target) {
+bool downloader::try_source(const store::file_copy* holder, bool directly, arrival& target) {
   const auto& digest = target.file().digest;
   const auto began = clock::now();
   const auto start = target.received();
   try {
     if (!receive(holder, directly, target)) return false;
     if (target.verify()) {
+      if (!target.is_all_of_it()) return true;
       const auto* route = holder == nullptr ? "stored" : directly ? "direct" : "store";
       transfers_.push_back({digest, holder != nullptr ? holder->host : "", route, start,
                             target.received() - start,
@@ -108,8 +113,8 @@ bool downloader::try_source(const store::file_copy* holder, bool directly, incom
   return false;
 }
 
-bool downloader::try_all(const store::whereabouts& places, incoming& target) {
-  if (places.content && target.received() == 0) {
+bool downloader::try_all(const store::whereabouts& places, arrival& target) {
+  if (places.content && target.received() == 0 && target.is_all_of_it()) {
     target.add(*places.content);
     if (target.verify()) {
       transfers_.push_back({target.file().digest, "", "stored", 0, target.received(), 0});
@@ -121,7 +126,7 @@ bool downloader::try_all(const store::whereabouts& places, incoming& target) {
       return copy.state == reach::up && try_source(&copy, directly, target);
     });
   };
-  const bool store_first = places.stored && target.file().size < small_file;
+  const bool store_first = places.stored && target.missing() < small_file;
   return (!store_first && try_holders(true)) ||
          (places.stored && try_source(nullptr, false, target)) || try_holders(false);
 }
@@ -136,7 +141,7 @@ bool downloader::is_worth_waiting_for(const store::file_copy& holder) {
   return clock::now() - since < how_.patience / (holder.state == reach::down ? 1 : 3);
 }
 
-void downloader::download(store::whereabouts places, incoming& target) {
+void downloader::download(store::whereabouts places, arrival& target) {
   last_problem_ = "no host has it any longer";
   for (auto pause = 0ms; !try_all(places, target); pause = std::min(2 * pause + 20ms, 500ms)) {
     std::this_thread::sleep_for(pause);

@@ -22,7 +22,7 @@ class downloader {
  public:
   struct options {
     /// Takes the rest of the file straight from its holder. False if there is no route.
-    std::function<bool(const store::file_copy&, incoming&)> shortcut;
+    std::function<bool(const store::file_copy&, arrival&)> shortcut;
     /// Called often, and may throw.
     std::function<void()> between = [] {};
     /// How long to wait for a holder whose agent is down; a third of it for one that is lost.
@@ -36,18 +36,18 @@ class downloader {
                 const std::function<void(std::size_t, const store::whereabouts&)>& visit);
 
   /// Reads it where it lies, if this machine sees that place. False if not, or if it differs.
-  bool read_shared(const store::whereabouts& places, incoming& target) const;
+  bool read_shared(const store::whereabouts& places, arrival& target) const;
   /// Throws no_copy or cannot_keep. What was received stays for the next try.
-  void download(store::whereabouts places, incoming& target);
+  void download(store::whereabouts places, arrival& target);
 
   /// Tells the store what was downloaded since the last call, and that the receiver has it.
   void report(const std::optional<std::string>& receiver);
 
  private:
-  bool receive(const store::file_copy* holder, bool directly, incoming& target);
-  bool try_source(const store::file_copy* holder, bool directly, incoming& target);
+  bool receive(const store::file_copy* holder, bool directly, arrival& target);
+  bool try_source(const store::file_copy* holder, bool directly, arrival& target);
   bool is_worth_waiting_for(const store::file_copy& holder);
-  bool try_all(const store::whereabouts& places, incoming& target);
+  bool try_all(const store::whereabouts& places, arrival& target);
 
   store::client& store_;
   options how_;

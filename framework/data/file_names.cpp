@@ -1,6 +1,7 @@
 #include "framework/data/file_names.hpp"
 
 #include <algorithm>
+#include <faust/error.hpp>
 #include <filesystem>
 
 #include "framework/formats/text.hpp"
@@ -14,6 +15,30 @@ fs::path plain(const fs::path& path) { return (path / "").lexically_normal().par
 
 }  // namespace
 
+bool names_replicated_files(const store::launch& job) {
+  return std::ranges::any_of(job.inputs, is_replicated) ||
+         std::ranges::any_of(job.outputs, is_replicated);
+}
+
+std::string replicated_path(std::string_view written) {
+  constexpr std::size_t longest = 1024;
+  const auto refuse = [&](const std::string& cause) {
+    throw invalid_input(formats::in_quotes(written) + " cannot name a replicated file: " + cause);
+  };
+  const auto names = written.substr(is_replicated(written) ? replicated_prefix.size() : 0);
+  if (names.empty()) refuse("it is empty; write a path, like fs:/data/words.txt");
+  if (names.size() >= longest) refuse("it is too long; use less than 1024 bytes");
+  if (!formats::is_utf8(names) ||
+      std::ranges::any_of(names, [](unsigned char c) { return c < ' ' || c == 0x7f; }))
+    refuse("it has a control character, or is not UTF-8; use plain text");
+  std::string path;
+  for (const auto name : formats::split(names, '/')) {
+    if (name == "..") refuse("it has \"..\"; write the path from the top");
+    if (!name.empty() && name != ".") path.append("/").append(name);
+  }
+  return path.empty() ? "/" : path;
+}
+
 bool is_safe_name(std::string_view name) {
   return name.find('\0') == std::string_view::npos &&
          std::ranges::none_of(formats::split(name, '/'), [](std::string_view component) {
@@ -26,12 +51,14 @@ bool has_wildcards(std::string_view pattern) {
 }
 
 std::optional<std::string> name_below(const std::string& folder, const std::string& path) {
+  if (is_replicated(path)) return std::nullopt;
   const std::string name = plain(fs::path(folder) / path).lexically_relative(plain(folder));
   if (name == ".") return "";
   return is_safe_name(name) ? std::optional(name) : std::nullopt;
 }
 
 std::string name_in_sandbox(const std::string& folder, const std::string& path) {
+  if (is_replicated(path)) return fs::path(replicated_path(path)).filename();
   return name_below(folder, path).value_or(plain(fs::path(folder) / path).filename());
 }
 

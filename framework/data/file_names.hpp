@@ -4,11 +4,20 @@
 #include <string>
 #include <string_view>
 
+#include "advert/records.hpp"
+
 // What a task's files are called, in the submitter's folder and in a sandbox alike.
 namespace faust::data {
 
 /// Where in a sandbox a program from outside the task's folder is put.
 inline constexpr std::string_view program_folder = ".faust/";
+
+/// Comes before the path of a replicated file, where a local one could be meant.
+inline constexpr std::string_view replicated_prefix = "fs:";
+inline bool is_replicated(std::string_view path) { return path.starts_with(replicated_prefix); }
+bool names_replicated_files(const store::launch& job);
+/// With one slash before each name, and no prefix. Throws invalid_input.
+std::string replicated_path(std::string_view written);
 
 /// Relative, and with no `.` or `..` in it.
 bool is_safe_name(std::string_view name);

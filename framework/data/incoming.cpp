@@ -5,7 +5,7 @@
 namespace faust::data {
 
 incoming::incoming(const store::file_entry& file, const store::descriptor& target)
-    : file_(file), target_(target) {
+    : arrival(file, 0, file.size), target_(target) {
   constexpr std::size_t block = std::size_t{256} << 10U;
   const auto present = ::lseek(target_.get(), 0, SEEK_END);
   while (received_ < present) {

@@ -15,27 +15,45 @@ class cannot_keep : public error {
   using error::error;
 };
 
-/// A file that is being received. It goes on from what is in the target already.
-class incoming {
+/// A file, or a range of it, that is being received.
+class arrival {
+ public:
+  arrival(const store::file_entry& file, std::int64_t start, std::int64_t size)
+      : file_(file), start_(start), size_(size) {}
+  virtual ~arrival() = default;
+
+  [[nodiscard]] const store::file_entry& file() const { return file_; }
+  [[nodiscard]] bool is_all_of_it() const { return size_ == file_.size; }
+  [[nodiscard]] std::int64_t received() const { return received_; }
+  [[nodiscard]] std::int64_t missing() const { return size_ - received_; }
+  /// In the file, of the next byte.
+  [[nodiscard]] std::int64_t position() const { return start_ + received_; }
+  /// Throws cannot_keep.
+  virtual void add(std::string_view bytes) = 0;
+  /// Whether it is whole and sound. If not, it starts again from nothing.
+  virtual bool verify() = 0;
+
+ protected:
+  const store::file_entry& file_;
+  std::int64_t start_;
+  std::int64_t size_;
+  std::int64_t received_ = 0;
+};
+
+/// A whole file, known by its digest. It goes on from what is in the target already.
+class incoming final : public arrival {
  public:
   incoming(const store::file_entry& file, const store::descriptor& target);
 
-  [[nodiscard]] const store::file_entry& file() const { return file_; }
-  [[nodiscard]] std::int64_t received() const { return received_; }
-  [[nodiscard]] std::int64_t missing() const { return file_.size - received_; }
-  /// Throws cannot_keep.
-  void add(std::string_view bytes);
-  /// Whether it is whole and has its digest. If not, it starts again from nothing.
-  bool verify();
+  void add(std::string_view bytes) override;
+  bool verify() override;
   [[nodiscard]] bool was_restarted() const { return was_restarted_; }
 
  private:
   void restart();
 
-  const store::file_entry& file_;
   const store::descriptor& target_;
   store::hasher sum_;
-  std::int64_t received_ = 0;
   bool was_restarted_ = false;
 };
 

@@ -345,7 +345,7 @@ void remove_host(store::client& store, const std::string& name, bool by_force,
     throw invalid_input(
         fmt::format("{0} has the only copy of {1}, and its agent is not running; start that with "
                     "`faust host add {0}`, or give them up with --force",
-                    name, formats::counted(left.files, "output file")));
+                    name, formats::counted(left.files, "file")));
   }
   const auto request = store::want_hosts(store, {{name, "", "", "", {}, false}});
   for (const auto& last : await_answers(store, request, {name}, 45s)) {

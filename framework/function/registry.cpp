@@ -30,7 +30,7 @@ int detail::register_function(const char* name, function_address address,
   if (address != nullptr && !by_address.emplace(address, number).second) return by_address[address];
   std::string own = name;
   for (int n = 2; !by_name.emplace(own, number).second; ++n) own = fmt::format("{}~{}", name, n);
-  functions.push_back({entry, own});
+  functions.push_back({entry, own, address});
   return number;
 }
 
@@ -41,6 +41,10 @@ int detail::number_of(function_address address) {
         "agents do not know this function; add the line FAUST_FUNCTION(its_name); after it");
   }
   return found->second;
+}
+
+detail::function_address detail::address_of(int number) {
+  return function::function_numbered(number).address;
 }
 
 const function::known_function& function::function_numbered(int number) {

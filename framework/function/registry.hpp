@@ -8,6 +8,7 @@ namespace faust::function {
 
 struct known_function : detail::function_entry {
   std::string name;  // no other has it
+  detail::function_address address;
 };
 
 const known_function& function_numbered(int number);

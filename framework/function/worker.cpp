@@ -133,6 +133,13 @@ class worker final : public job::running_task {
         : bound_->iterate(index, std::min(index + job_.index_step, job_.end_index), combine_, out);
   }
 
+  // Inlined, it makes GCC 12 see a short string that is too long.
+  [[gnu::noinline]] void keep_as_file(std::string& cell) const {
+    const store::large_value large(std::move(cell));
+    store::keep_value(store(), job_.id, large);
+    cell = cell_for(large.file);
+  }
+
   // Leaves its cell in `task`.
   void run(std::string_view own, last_task& task) {
     const auto index = job_.first_index + key_.at * job_.index_step;
@@ -153,11 +160,7 @@ class worker final : public job::running_task {
     if (is_unwanted) leave(128 + SIGTERM);
     sender::end_task();
     if (!resolved_.empty()) resolved_ = std::string();
-    if (task.cell.size() > largest_cell) {
-      const store::large_value large(std::exchange(task.cell, {}));
-      store::keep_value(store(), job_.id, large);
-      task.cell = cell_for(large.file);
-    }
+    if (task.cell.size() > largest_cell) keep_as_file(task.cell);
     flush_streams();
   }
 

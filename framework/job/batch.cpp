@@ -95,7 +95,9 @@ bool batch::has_program() const {
 
 bool batch::is_worth_planning() const {
   if (running_task::current() != nullptr) return false;
-  const auto is_large = [](const store::file_entry& file) { return file.size >= 1'000'000; };
+  const auto is_large = [](const store::file_entry& file) {
+    return file.size >= 1'000'000 || file.name.starts_with('/');
+  };
   return (!edges_.empty() && !rows_[0]->function) ||
          std::ranges::any_of(rows_, [&](const auto* row) {
            return row->walltime > 0 || !row->own_inputs.empty() ||

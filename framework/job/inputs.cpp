@@ -33,6 +33,8 @@ class collection {
       : job_(job), common_(common) {}
 
   void add(const std::string& folder, const wanted_input& input) {
+    if (data::is_replicated(input.pattern) && !input.is_program)
+      return add_replicated(input.pattern);
     struct stat status {};
     const auto path = std::filesystem::path(folder) / input.pattern;
     if (input.is_program && (::stat(path.c_str(), &status) != 0 || !S_ISREG(status.st_mode) ||
@@ -54,7 +56,7 @@ class collection {
   void add_if_folder(const std::string& folder, const std::string& output) {
     std::error_code absent;
     const auto name = data::name_in_sandbox(folder, output);
-    if (!name.empty() &&
+    if (!name.empty() && !data::is_replicated(output) &&
         std::filesystem::is_directory(std::filesystem::path(folder) / output, absent))
       files_.try_emplace(name, store::file_entry{name, S_IFDIR, 0, "", "", std::nullopt});
   }
@@ -68,6 +70,13 @@ class collection {
   }
 
  private:
+  // The task's agent reads the file when that starts. Its path is listed for the planner.
+  void add_replicated(const std::string& pattern) {
+    const auto path = data::replicated_path(pattern);
+    if (!data::has_wildcards(path)) claim_name(data::name_in_sandbox("", pattern), "fs:" + path);
+    files_.try_emplace(path, store::file_entry{path, 0, 0, "", "", std::nullopt});
+  }
+
   static std::string memory_folder(const store::file_entry& file) {
     constexpr std::int64_t worth_it = std::int64_t{32} << 20U;
     return file.size < worth_it ? ""
@@ -79,7 +88,10 @@ class collection {
     if (file.is_folder() || file.name.starts_with(data::program_folder)) return;
     const auto top = file.name.substr(0, file.name.find('/'));
     const auto path = std::filesystem::path(file.path).lexically_normal().native();
-    const auto source = path.substr(0, path.size() - (file.name.size() - top.size()));
+    claim_name(top, path.substr(0, path.size() - (file.name.size() - top.size())));
+  }
+
+  void claim_name(const std::string& top, const std::string& source) {
     const auto& first = common_ != nullptr && common_->sources_.contains(top)
                             ? common_->sources_.at(top)
                             : sources_.try_emplace(top, source).first->second;
@@ -103,7 +115,8 @@ bool varies(const store::job_record& job, const std::string& text) {
 void check_made_files(const store::new_job& job, const std::vector<std::string>& paths,
                       const char* option, const char* example, bool may_share_a_glob) {
   for (const auto& path : paths) {
-    if (!data::name_below(job.working_folder(), path)) {
+    const bool is_kept_apart = may_share_a_glob && data::is_replicated(path);
+    if (!is_kept_apart && !data::name_below(job.working_folder(), path)) {
       throw invalid_input(
           fmt::format("{}: {} is outside the task's folder, and a sandbox has nothing there; "
                       "name a path below it, or choose the folder with --cwd",
@@ -247,12 +260,33 @@ void list_inputs(store::new_job& job, const std::function<store::parameter_table
   if (!varying.empty()) list_own_inputs(job, parameters(), varying, common);
 }
 
+void check_replicated_files(const store::file_names& names, const store::new_job& job,
+                            bool has_parents) {
+  std::vector<std::string> paths;
+  const auto add_from = [&](const store::listing& inputs) {
+    for (const auto& file : inputs.files) {
+      if (file.name.starts_with('/') && !data::has_wildcards(file.name)) paths.push_back(file.name);
+    }
+  };
+  if (job.common_inputs) add_from(*job.common_inputs);
+  for (const auto& [at, inputs] : job.own_inputs) add_from(inputs);
+  if (const auto absent = names.absent(paths); !absent.empty() && !has_parents) {
+    throw invalid_input(
+        "--in: there is no fs:" + absent[0] +
+        "; put it there with `faust fs put`, or add the job that makes it with --after");
+  }
+  for (const auto& output : job.outputs) {
+    if (data::is_replicated(output)) names.expect_writable(data::replicated_path(output));
+  }
+}
+
 void check_parents_outputs(const selection& parents) {
   output_names names;
   for (const auto& some : parents) {
     for (const auto& output : some.row->outputs) {
       // What depends on a row's cells, or is a glob, shows only when the tasks have run.
-      if (!data::has_wildcards(output) && (some.row->columns.empty() || !varies(*some.row, output)))
+      if (!data::has_wildcards(output) && !data::is_replicated(output) &&
+          (some.row->columns.empty() || !varies(*some.row, output)))
         names.add(some, output);
     }
   }
@@ -281,7 +315,9 @@ std::vector<const store::file_entry*> plan_travel(const std::vector<store::new_j
   };
   for (auto* job : jobs) {
     job->travels = travels(job->folder, {});  // its children may, even if it cannot
-    if (job->condor.empty() && !travels(job->folder, job->hosts)) continue;
+    if (job->condor.empty() && !data::names_replicated_files(*job) &&
+        !travels(job->folder, job->hosts))
+      continue;
     if (job->common_inputs) deposit(*job->common_inputs);
     for (const auto& [at, inputs] : job->own_inputs) deposit(inputs);
   }

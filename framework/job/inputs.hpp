@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "advert/hosts.hpp"
+#include "advert/stored_files.hpp"
 #include "advert/submission.hpp"
 #include "framework/job/selector.hpp"
 
@@ -27,5 +28,9 @@ bool may_travel(const std::string& folder, const std::vector<std::string>& allow
 std::vector<const store::file_entry*> plan_travel(const std::vector<store::new_job*>& jobs,
                                                   const std::vector<store::host_record>& hosts,
                                                   bool store_is_here);
+
+/// Its inputs are there, unless a parent may make them, and its owner may write its outputs.
+void check_replicated_files(const store::file_names& names, const store::new_job& job,
+                            bool has_parents);
 
 }  // namespace faust::job

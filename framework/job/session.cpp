@@ -6,6 +6,7 @@
 #include <faust/attribute.hpp>
 #include <utility>
 
+#include "framework/data/file_names.hpp"
 #include "framework/formats/text.hpp"
 #include "framework/job/attributes.hpp"
 #include "framework/job/batch.hpp"
@@ -207,6 +208,11 @@ std::shared_ptr<creation> session::prepare(std::vector<store::new_job> rows,
   }
   job->descriptions = std::move(descriptions);
   check_files(rows, job->parents);
+  for (const auto& row : rows) {
+    if (!data::names_replicated_files(row)) continue;
+    check_replicated_files({store(), is_in_worker() ? running_task::current()->key().job : 0}, row,
+                           !job->parents.empty());
+  }
 
   const std::lock_guard lock(mutex_);
   for (auto& row : rows) {

@@ -67,7 +67,8 @@ begin
     if h.endpoint is null then
       perform call_courier(h.name) from read_company(h.name) where has_company;
     end if;
-    perform call_courier(h.name) where exists (select from copy where host = h.name and deposit > 0);
+    perform call_courier(h.name) where exists (select from copy where host = h.name and (deposit > 0 or is_replica))
+      or exists (select from chunk_order where host = h.name);
     perform answer(path, version, 'not run: it was meant for an earlier agent') from advert
     where is_under(path, '/resources/' || h.name || '/commands') and not attributes ? 'reply';
   end if;
@@ -164,6 +165,9 @@ begin
   end if;
   if exists (select from step where wake_at < moment) then
     perform wake_due_steps();
+  end if;
+  if exists (select from fs_entry where parent = '/') or exists (select from edition) or exists (select from chunk) then
+    perform tend_files(moment - last.at > lease_term() / 2 or last.server_started_at <> pg_postmaster_start_time());
   end if;
   perform advert_expire();
   if exists (select from checkpoint) or exists (select from spent_listing) then

@@ -99,6 +99,21 @@ language sql stable security definer set search_path = faust, pg_temp set jit = 
   select format('a shard of the space %s has no primary, or two', id) from space s
   where shards <> (select count(*) from replica where space = s.id and is_primary)
   union all
+  select format('the parts of the edition %s do not add up', id) from edition e
+  where (chunked, size - chunked) <> (
+    (select coalesce(sum(c.size), 0) from extent x join chunk c using (digest) where x.edition = e.id),
+    (select coalesce(sum(length(data)), 0) from appended where edition = e.id))
+  union all
+  select format('the edition %s has no name and no lease', id) from edition
+  where id not in (select edition from fs_entry where edition is not null union all select edition from fs_lease)
+  union all
+  select format('fs:%s has lost its folder or its content, or has miscounted its use', path) from fs_entry e
+  where path <> '/' and not exists (select from fs_entry where path = e.parent and edition is null)
+     or edition is not null and not exists (select from edition where id = e.edition) or quota is not null and used <> size_below(path)
+  union all
+  select format('%s keeps %s, which is no chunk', host, digest) from copy c
+  where is_replica and not exists (select from chunk where digest = c.digest)
+  union all
   select format('the pieces of the file %s do not add up', digest) from content c
   where received <> (select coalesce(sum(length(data)), 0) from piece where digest = c.digest)
 $$;

@@ -303,6 +303,7 @@ begin
     when 'push' then answer := coalesce(push(request), submit(json_populate_record(null::submission, request), blobs));
     when 'submit' then answer := submit(json_populate_record(null::submission, request), blobs);
     when 'control' then answer := control(request::jsonb);
+    when 'files' then answer := change_files(request::jsonb, blobs);
     when 'advert_set' then answer := advert_set(request::jsonb);
     when 'advert_remove' then answer := advert_remove(request::jsonb);
   end case;

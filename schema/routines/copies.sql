@@ -79,16 +79,21 @@ language sql stable security definer set search_path = faust, pg_temp set jit = 
 $$;
 
 create or replace function forget_copy(of_digest text, holder text, at_path bytea) returns void
-language sql security definer set search_path = faust, pg_temp as $$
+language plpgsql security definer set search_path = faust, pg_temp as $$
+declare
+  replicas text[] := array(select digest from copy where digest = of_digest and host = holder and path = at_path and is_replica);
+begin
+  perform note_lost_replicas(holder, replicas);
   delete from copy where digest = of_digest and host = holder and md5(path) = md5(at_path);
   delete from copy c using host h
-  where c.digest = of_digest and h.name = c.host and h.head = holder and path_on(h, c) = at_path
-$$;
+  where c.digest = of_digest and h.name = c.host and h.head = holder and path_on(h, c) = at_path;
+  perform place_chunk(digest, null), call_host(holder, true) from unnest(replicas) digest;
+end $$;
 
 create or replace function forget_spare_copies(holder text, digests json) returns void
 language sql security definer set search_path = faust, pg_temp as $$
   delete from copy where digest = any (array(select json_array_elements_text(digests))) and host = holder
-    and path = '' and not pinned
+    and path = '' and not pinned and not is_replica
 $$;
 
 create or replace function note_transfers(receiver text, transfers json) returns void
@@ -139,7 +144,7 @@ end $$;
 -- For each file in a host's cache: 'unwanted', 'spare' or 'pinned'.
 create or replace function cache_standings(holder text, digests json) returns setof text
 language sql stable security definer set search_path = faust, pg_temp as $$
-  select coalesce((select case when pinned then 'pinned' else 'spare' end from copy
+  select coalesce((select case when pinned or is_replica then 'pinned' else 'spare' end from copy
                    where digest = d and host = holder and md5(path) = md5('')), 'unwanted')
   from json_array_elements_text(digests) with ordinality t(d, n) order by n
 $$;
@@ -151,6 +156,7 @@ begin
   update copy c set deposit = 0 where host = holder and deposit = 1
     and (select sum(k.size) from content k where k.size > 16384) > 4::bigint << 30;
   return query
-    select c.digest, c.path, f.size from copy c, lateral (select * from file where file.digest = c.digest limit 1) f
+    select c.digest, c.path, f.size from copy c, lateral (
+      select file.size from file where file.digest = c.digest union all select k.size from chunk k where k.digest = c.digest limit 1) f
     where host = holder and deposit > 0 and not is_stored(c.digest) limit 32;
 end $$;

@@ -61,6 +61,7 @@ begin
     is_final := me.machine is null;
     insert into homeward values (m.job, m.position, attempt_id) on conflict (job, position) do update set attempt = attempt_id;
   end if;
+  perform publish_drafts(me, m);
   perform add_listing(m.listing, m.files, me.host, case when is_final then largest_deposit else 0 end);
   delete from output where job = m.job and position = m.position;
   insert into output values (m.job, m.position, m.generation, m.listing, me.host, m.folder);
@@ -165,6 +166,8 @@ begin
   files as (delete from file where listing = any (array(select id from gone)) returning digest)
   select array_agg(distinct digest) into digests from files;
   digests := array(select d from unnest(digests) d where not exists (select from file where digest = d));
+  update copy set pinned = false where digest = any (array(select digest from chunk where digest = any (digests)));
+  digests := array(select d from unnest(digests) d where not exists (select from chunk where digest = d));
 
   delete from content where digest = any (digests);
   delete from piece where digest = any (digests);

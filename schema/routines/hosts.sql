@@ -99,10 +99,12 @@ language sql security definer set search_path = faust, pg_temp as $$
 $$;
 
 -- A drained host takes no more tasks, sends the store the files that only it has, and hands its
--- shards to others. Returns how many of each it still holds.
+-- shards and chunks to others. Returns how many of each it still holds.
 create or replace function drain_host(host_name text, wanted boolean)
 returns table (tasks bigint, files bigint, is_up boolean, moving bigint, stranded bigint)
 language plpgsql security definer set search_path = faust, pg_temp as $$
+declare
+  chunks bigint;
 begin
   perform expect_own_host(host_name);
   update agent set drained = wanted, hungry = false
@@ -111,6 +113,7 @@ begin
     perform nudge_host(host_name), outdate_plan();
   end if;
   update host set drained = wanted where name = host_name and coalesce(drained, false) <> wanted;
+  chunks := move_chunks(host_name, found);
   if wanted then
     update copy set deposit = 2 where host = host_name and pinned and deposit < 2;
     if found then
@@ -123,7 +126,7 @@ begin
   return query select
     (select coalesce(sum(hi - lo), 0)::bigint from span
      where agent = (select id from agent where host = host_name and ended_at is null)),
-    (select count(*) from copy where host = host_name and pinned and not is_stored(digest)),
+    (select count(*) from copy where host = host_name and pinned and not is_stored(digest)) + chunks,
     reach_of(host_name) = 'up', s.moving, s.stranded
   from shards_on((select id from agent where host = host_name and ended_at is null)) s;
 end $$;
@@ -142,6 +145,7 @@ begin
     and (route is null or answered = request and state = 'running');
   update deployment set wanted = false, given_up_at = now() + interval '1 day' where host = host_name;
   delete from pool where host = host_name;
+  perform note_lost_replicas(host_name, array(select digest from copy where host = host_name and is_replica));
   delete from copy where host = host_name;
   delete from staging where host = host_name;
   delete from host_sample where host = host_name;

@@ -129,7 +129,7 @@ begin
   for s in
     update span set duplicated = true where job = j.id and hi = any (array(
       select hi from span where job = j.id and state = 'running' and state <> 'done' and duplicated is null
-        and started_at < now() - make_interval(secs => greatest(2 * usual, 0.25)) and usual is not null
+        and started_at < now() - make_interval(secs => greatest(2 * usual, case when j.form = 'loop' then 0.25 else 2 end)) and usual is not null
       order by started_at limit how_many_fit(c, r)))
     returning *
   loop
@@ -168,13 +168,20 @@ begin
     end if;
     usual := (select avg(wall[1]) from (
       select wall from attempt where job = j.id and cause = 'success' order by hi desc limit 32) recent);
-    result := take_over_chunks(me, j, c, r);
+    if j.form = 'loop' then
+      result := take_over_chunks(me, j, c, r);
+    else
+      select r, null::text as grants into result;
+    end if;
     if result.grants is null then
       result := duplicate_stragglers(j, c, usual, r);
     end if;
     r := result.r;
     if result.grants is not null then
-      work := work || work_item(j, c, result.grants, 0, 0, 0);
+      -- A map's tasks come with their arguments.
+      work := work || array(
+        select work_item(j, c, one::text, (one ->> 0)::bigint, (one ->> 1)::bigint, 0)
+        from json_array_elements(('[' || result.grants || ']')::json) one);
       environments := environments || environments_to_send(j, me, r.environments);
     end if;
     if exists (select from span where job = j.id and state in ('reserved', 'running') and state <> 'done' and duplicated is null) then

@@ -194,7 +194,7 @@ begin
     perform tell_watchers(j);
   end if;
   if j.ended_at is not null then
-    if j.scheme is not null then
+    if j.scheme is not null or j.duplicates then
       delete from supermaster where job = j.id;
     elsif j.category is not null then
       perform end_turn(j);

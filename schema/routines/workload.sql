@@ -27,6 +27,24 @@ create or replace function stocks_for(j job) returns setof json language sql sta
   where files.bytes > 0
 $$;
 
+-- The same for replicated files, whose paths stand in the job's listings. Chunks on the same hosts are one stock.
+create or replace function replicated_stocks_for(j job) returns setof json language sql stable as $$
+  select json_build_array(j.id, lo, hi, hashtextextended(min(digest), 0), sum(size), holders, 0)
+  from (
+    select needed.lo, needed.hi, c.digest, c.size, holders_of(array[c.digest::text collate "default"]) as holders
+    from (
+      select 0 as lo, upper(j.positions) as hi, j.input_listing as listing
+      union all
+      select i.position, i.position + 1, i.listing from input i
+      where j.more_inputs and i.job = j.id and any_in(j.id, i.position, i.position + 1, '{blocked,throttled,ready,held}')) needed
+    join file f on f.listing = needed.listing and get_byte(f.name, 0) = ascii('/'),
+    lateral (select convert_from(f.name, 'UTF8') as pattern) named, subtree(fixed_part(pattern)) e
+    join extent x using (edition) join chunk c using (digest)
+    where pattern = fixed_part(pattern) or e.path like translate(regexp_replace(pattern, '\[.*', '*'), '*?\', '%__') || '%'
+    limit 20000) chunks
+  group by lo, hi, holders
+$$;
+
 -- The first 100,000 spans that have not ended; or, for seating, the running ones and the gangs'.
 create or replace function read_workload(for_seating boolean) returns json
 language plpgsql stable security definer set search_path = faust, pg_temp
@@ -77,6 +95,7 @@ begin
         select json_build_array(parent, lo, hi, child, edge.kind, shift, bytes) from jobs join edge on child = (j).id
         where not for_seating and waits and state = 'waiting'),
       'stocks', array(
-        select stock from jobs, stocks_for(j) stock
+        select stock from jobs, lateral (
+          select * from stocks_for(j) union all select * from replicated_stocks_for(j) where exists (select from chunk)) stocks(stock)
         where not for_seating and waits and ((j).input_listing is not null or (j).more_inputs) limit 200000)));
 end $$;

@@ -125,6 +125,14 @@ TEST_F(CondorJobs, TheParallelUniverseIsAGangThatEndsAsItsFirstRankDoes) {
   EXPECT_EQ(ok("cat out.* | xargs"), "0 0/3 1 1/3 2 2/3");
 }
 
+TEST_F(CondorJobs, TheMpiUniverseRunsAnOpenMpiProgram) {
+  write("job.sub",
+        "universe = mpi\nmachine_count = 2\nexecutable = heat\narguments = plate\n"
+        "environment = OMPI_MCA_mpi_yield_when_idle=1\nqueue\n");
+  ok("faust up --cores 2; cp \"$(command -v heat)\" .; ./heat --serial serial");
+  ok("faust run job.sub; cmp serial plate");
+}
+
 TEST_F(CondorJobs, ACheckpointExitStartsTheJobAgainWithItsFilesAndItsOutput) {
   describe("echo x >>state; wc -l <state; [ $(wc -l <state) = 3 ] || exit 85",
            "checkpoint_exit_code = 85\ntransfer_checkpoint_files = state\noutput = out\nqueue");

@@ -4,6 +4,8 @@
 #include <faust/attribute.hpp>
 #include <faust/caller.hpp>
 #include <faust/error.hpp>
+#include <faust/file_system.hpp>
+#include <faust/flow.hpp>
 #include <faust/job/description.hpp>
 #include <faust/job/job.hpp>
 #include <faust/job/service.hpp>

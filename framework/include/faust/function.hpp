@@ -46,6 +46,7 @@ using function_address = void (*)();
 /// These return the function's number in this program.
 int register_function(const char* name, function_address address, const function_entry& entry);
 int number_of(function_address address);
+function_address address_of(int number);
 
 template <class Result, class... Parameter>
 struct signature {

@@ -41,6 +41,8 @@ class value_writer {
   void array(std::size_t size);
   /// So many keys are to follow, each with its value.
   void map(std::size_t size);
+  /// One whole value that is MessagePack already.
+  void encoded(std::string_view value) { *bytes_ += value; }
 
  private:
   std::string* bytes_;

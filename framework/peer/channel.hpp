@@ -8,19 +8,17 @@
 #include "advert/descriptor.hpp"
 #include "framework/peer/keyed_tls.hpp"
 
-namespace faust::agent {
+namespace faust::peer {
 
-using peer::channel_broken;
-
-/// A connection between two agents: TLS 1.3, in which each proves that it has the store's key.
+/// A connection between two hosts: TLS 1.3, in which each proves that it has the store's key.
 /// Calls throw channel_broken, also after `patience` without progress.
-class peer_channel {
+class channel {
  public:
   using side = peer::side;
 
   /// `host` is the server's name, so that another agent at its address is not taken for it.
-  peer_channel(store::descriptor socket, side role, const std::string& key, const std::string& host,
-               std::chrono::milliseconds patience);
+  channel(store::descriptor socket, side role, const std::string& key, const std::string& host,
+          std::chrono::milliseconds patience);
 
   void write(std::string_view bytes);
   /// At least one byte, and at most `most`. The view lasts until the next call.
@@ -36,4 +34,4 @@ class peer_channel {
   std::string buffer_;
 };
 
-}  // namespace faust::agent
+}  // namespace faust::peer

@@ -1,23 +1,20 @@
-#include "agents/cache/peer_channel.hpp"
+#include "framework/peer/channel.hpp"
 
 #include <arpa/inet.h>
 #include <openssl/ssl.h>
 
 #include <cstring>
 
-namespace faust::agent {
+namespace faust::peer {
 namespace {
-
-using peer::block;
-using peer::expect;
 
 constexpr std::size_t longest_message = 16384;
 
 }  // namespace
 
-peer_channel::peer_channel(store::descriptor socket, side role, const std::string& key,
-                           const std::string& host, std::chrono::milliseconds patience)
-    : socket_(std::move(socket)), tls_(peer::keyed_tls(socket_.get(), role, key + " " + host)) {
+channel::channel(store::descriptor socket, side role, const std::string& key,
+                 const std::string& host, std::chrono::milliseconds patience)
+    : socket_(std::move(socket)), tls_(keyed_tls(socket_.get(), role, key + " " + host)) {
   const timeval limit{patience.count() / 1000, patience.count() % 1000 * 1000};
   ::setsockopt(socket_.get(), SOL_SOCKET, SO_RCVTIMEO, &limit, sizeof limit);
   ::setsockopt(socket_.get(), SOL_SOCKET, SO_SNDTIMEO, &limit, sizeof limit);
@@ -29,13 +26,13 @@ peer_channel::peer_channel(store::descriptor socket, side role, const std::strin
   SSL_set0_wbio(tls_.get(), BIO_push(buffered, BIO_new_socket(socket_.get(), BIO_NOCLOSE)));
 }
 
-void peer_channel::write(std::string_view bytes) {
+void channel::write(std::string_view bytes) {
   std::size_t written = 0;
   expect(SSL_write_ex(tls_.get(), bytes.data(), bytes.size(), &written) == 1 &&
          BIO_flush(SSL_get_wbio(tls_.get())) == 1);
 }
 
-std::string_view peer_channel::read_some(std::size_t most) {
+std::string_view channel::read_some(std::size_t most) {
   most = std::min(most, block);
   if (buffer_.size() < most) buffer_.resize(most);
   std::size_t filled = 0;
@@ -47,22 +44,22 @@ std::string_view peer_channel::read_some(std::size_t most) {
   return {buffer_.data(), filled};
 }
 
-std::string peer_channel::read(std::size_t size) {
+std::string channel::read(std::size_t size) {
   std::string bytes;
   while (bytes.size() < size) bytes += read_some(size - bytes.size());
   return bytes;
 }
 
-void peer_channel::send_message(std::string_view message) {
+void channel::send_message(std::string_view message) {
   const std::uint32_t size = htonl(static_cast<std::uint32_t>(message.size()));
   write(std::string(reinterpret_cast<const char*>(&size), sizeof size).append(message));
 }
 
-std::string peer_channel::receive_message() {
+std::string channel::receive_message() {
   std::uint32_t size = 0;
   std::memcpy(&size, read(sizeof size).data(), sizeof size);
   expect(ntohl(size) <= longest_message);
   return read(ntohl(size));
 }
 
-}  // namespace faust::agent
+}  // namespace faust::peer

@@ -1,0 +1,212 @@
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <faust/attribute.hpp>
+#include <faust/file_system.hpp>
+
+#include "cli/attending.hpp"
+#include "cli/commands/commands.hpp"
+#include "cli/job_options.hpp"
+#include "cli/replicated_files.hpp"
+#include "cli/terminal.hpp"
+#include "framework/data/file_names.hpp"
+#include "framework/data/gather.hpp"
+#include "framework/data/safe_folder.hpp"
+#include "framework/flow/stage.hpp"
+#include "framework/flow/streaming.hpp"
+#include "framework/formats/text.hpp"
+#include "framework/replicated/limits.hpp"
+#include "framework/replicated/own_station.hpp"
+
+namespace faust::cli {
+namespace {
+
+namespace fs = std::filesystem;
+using formats::in_quotes;
+
+bool is_here(const std::string& pattern) {
+  std::error_code absent;
+  return fs::exists(pattern, absent) || !data::gather(fs::current_path(), pattern).empty();
+}
+
+bool is_in_store(const std::string& pattern) try {
+  return !files_matching(pattern, false).empty();
+} catch (const invalid_input&) {
+  return false;
+}
+
+// With no prefix, it is whichever there is.
+std::string input_for(const std::string& path) {
+  if (data::is_replicated(path) || path.starts_with("./")) return path;
+  const bool is_local = is_here(path);
+  const bool is_stored = is_in_store(path);
+  if (is_local && is_stored && !path.starts_with('.'))
+    tell(fmt::format("reading the local {}; for the replicated one, write fs:{}", in_quotes(path),
+                     formats::printable(path)));
+  if (!is_local && !is_stored)
+    throw not_found("--in: there is no " + in_quotes(path) +
+                    " here, nor among the replicated files (`faust fs ls`)");
+  return is_local ? path : "fs:" + path;
+}
+
+// One that is written like a replicated input with no prefix is replicated too, unless its folder
+// is here.
+std::string output_for(const std::string& path, const std::string& first_input) {
+  if (data::is_replicated(path) || data::is_replicated(first_input) ||
+      !data::is_replicated(input_for(first_input)) || path.starts_with('.') ||
+      path.starts_with('/') != first_input.starts_with('/'))
+    return path;
+  const auto above = (fs::path(path) / "").lexically_normal().parent_path().parent_path();
+  return path.starts_with('/') && above != "/" && fs::is_directory(above) ? path : "fs:" + path;
+}
+
+void check_local_output(const fs::path& folder, const invocation& line) {
+  if (line.has("--detach"))
+    throw invalid_input(
+        "--detach: a local --out has to be waited for; write fs: before it, and fetch it later "
+        "with `faust fs get`");
+  std::error_code absent;
+  if (fs::exists(folder, absent) && !(fs::is_directory(folder) && fs::is_empty(folder))) {
+    const auto is_part = [](const fs::directory_entry& one) {
+      return one.path().filename().native().starts_with("part-") ||
+             one.path().filename() == "_SUCCESS";
+    };
+    if (!fs::is_directory(folder) || !std::all_of(fs::directory_iterator(folder), {}, is_part))
+      throw invalid_input("--out: " + in_quotes(folder.native()) +
+                          " is there already, and is no earlier output; choose another folder");
+    if (!line.has("--overwrite"))
+      throw invalid_input("--out: " + in_quotes(folder.native()) +
+                          " has an earlier output; choose another folder, or add --overwrite");
+  }
+  const data::safe_folder can_be_made(folder.parent_path());
+}
+
+void bring_home(const std::string& kept, const fs::path& folder) {
+  const auto draft = folder.parent_path() / fmt::format(".faust-{}.part", store::random_token());
+  const auto former = fs::path(draft).replace_extension(".old");
+  file_system().get(kept, draft);
+  std::error_code absent;
+  if (!fs::is_empty(folder, absent)) fs::rename(folder, former, absent);
+  fs::rename(draft, folder);
+  data::remove_tree(former);
+  file_system().remove(kept, true);
+}
+
+flow_options options_in(const invocation& line) {
+  flow_options options;
+  options.memory.bytes = size_in(line, "--buffer").value_or(options.memory.bytes);
+  options.split_size.bytes = size_in(line, "--split-size").value_or(0);
+  options.replicas = static_cast<int>(
+      line.integer("--replicas", 1, replicated::most_replicas).value_or(options.replicas));
+  options.overwrite = line.has("--overwrite");
+  auto of_job = line;
+  for (const auto* own : {"--in", "--out", "--timeout"}) of_job.options.erase(own);
+  options.attributes = describe_options(of_job);
+  if (!line.has("--name")) options.attributes.set_attribute(attribute::name, "mapreduce");
+
+  auto files = line.values("--file");
+  for (const auto* command : {"--mapper", "--reducer"}) {
+    // A script such as ./map.py, or the map.py of `python3 map.py`.
+    const auto code = line.value(command).value_or("");
+    for (const auto word : formats::split(code, ' ')) {
+      std::error_code absent;
+      if (data::name_below(fs::current_path(), std::string(word)) && !word.starts_with('/') &&
+          fs::is_regular_file(word, absent))
+        files.emplace_back(word);
+    }
+  }
+  if (!files.empty()) options.attributes.set_attribute(attribute::input_files, files);
+  return options;
+}
+
+detail::flow_stage stages_in(const invocation& line) {
+  detail::flow_stage map{{dataflow::source::text}};
+  for (const auto& path : line.values("--in")) map.paths.push_back(input_for(path));
+  map.own.keeps_files_apart = true;
+  map.own.steps = {dataflow::piped_through("mapper", *line.value("--mapper"))};
+  const auto reducers = line.integer("--reducers", 0, 10'000);
+  const auto reducer = line.value("--reducer");
+  if (reducers == 0 || reducer == "NONE" || (!reducer && !reducers)) return map;
+  detail::flow_stage reduce{{dataflow::source::runs},
+                            {std::make_shared<const detail::flow_stage>(std::move(map))}};
+  reduce.own.partitions = static_cast<int>(reducers.value_or(0));
+  if (reducer) reduce.own.steps = {dataflow::piped_through("reducer", *reducer)};
+  return reduce;
+}
+
+exit_code run(const invocation& line) {
+  for (const auto* needed : {"--in", "--out", "--mapper"}) {
+    if (formats::trimmed(line.values(needed).empty() ? "" : line.values(needed)[0]).empty())
+      throw invalid_input(
+          fmt::format("{} is missing; `faust mapreduce --help` has an example", needed));
+  }
+  const auto options = options_in(line);
+  const auto deadline = deadline_of(line);
+  auto terms = dataflow::terms_for(options);
+  const auto last = stages_in(line);
+  const auto output = output_for(*line.value("--out"), line.values("--in")[0]);
+  const auto folder = data::is_replicated(output)
+                          ? fs::path()
+                          : (fs::weakly_canonical(fs::absolute(output)) / "").parent_path();
+  if (!folder.empty()) check_local_output(folder, line);
+  terms.result = dataflow::outlet::text;
+  aim_at(terms, folder.empty() ? output : "");
+
+  init(0, nullptr);
+  const job::service service(line.value("--app").value_or(job::default_application));
+  const future<std::int64_t> flow(submit(service, options.attributes, last, terms));
+  if (line.has("--detach")) return print_line(flow.id()), exit_code::success;
+  const auto farewell = fmt::format(
+      "job {0} goes on; after `faust wait {0}`, its output is in fs:{1}", flow.id(), terms.target);
+  on_interrupt_say(farewell);
+  const auto store = replicated::station_for_names().store;
+  if (!attend(*store, job::select(*store, std::nullopt, {flow.id()}), deadline,
+              std::chrono::seconds(1), [] {}))
+    return tell(farewell), exit_code::timed_out;
+  try {
+    const auto lines = flow.get();
+    if (!folder.empty()) bring_home(terms.target, folder);
+    tell(fmt::format("job {} wrote {} to {}/part-*", flow.id(), formats::counted(lines, "line"),
+                     formats::printable(folder.empty() ? "fs:" + terms.target : output)));
+  } catch (const remote_error& failure) {
+    throw error(fmt::format("job {} failed: {}; `faust logs {} --stderr` has what its task wrote",
+                            flow.id(), failure.what(), failure.task()));
+  }
+  return exit_code::success;
+}
+
+}  // namespace
+
+command mapreduce_command() {
+  std::vector<option> options{
+      {"--in", "PATH",
+       "Text files: a file, a folder or a quoted glob, here or after fs:", "Options", true},
+      {"--out", "DIR", "A new folder for part-00000 and so on, here or after fs:"},
+      {"--mapper", "CMD", "Shell code that reads lines, and writes KEY<tab>VALUE lines"},
+      {"--reducer", "CMD",
+       "Shell code that reads those, sorted by key; with none, they are the output"},
+      {"--reducers", "N", "So many reducers and files [by the size]"},
+      {"--file", "PATH", "Something else that the commands need in their folder", "Options", true},
+      {"--split-size", "SIZE", "The input of one mapper [up to a chunk]"},
+      {"--buffer", "SIZE",
+       "The memory of a task for sorting, beyond which it spills to disk [256MB]"},
+      {"--replicas", "N", "Copies of an output after fs: [3]"},
+      {"--overwrite", "", "Replace an earlier output"},
+      {"--detach", "", "Print the job's id, and do not wait"},
+      {"--app", "NAME", "The application to submit to"},
+      timeout_option};
+  std::ranges::move(
+      job_options({"--cores", "--mem", "--gpus", "--on", "--requirements", "--time-limit",
+                   "--priority", "--nice", "--name", "--env", "--setup"}),
+      std::back_inserter(options));
+  return {"mapreduce",
+          "Run a mapper and a reducer in any language over text, as Hadoop Streaming does",
+          "[OPTIONS] --in PATH --out DIR --mapper CMD --reducer CMD",
+          command::operand_kind::none,
+          options,
+          "  faust mapreduce --in fs:/books --out counts --mapper \"tr -s ' ' '\\n'\" --reducer "
+          "'uniq -c'",
+          run};
+}
+
+}  // namespace faust::cli

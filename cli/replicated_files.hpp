@@ -1,0 +1,18 @@
+#pragma once
+
+#include <faust/file_info.hpp>
+
+#include "cli/command.hpp"
+
+// What the commands on replicated files have in common.
+namespace faust::cli {
+
+std::optional<std::int64_t> size_in(const invocation& line, const std::string& name);
+
+/// The path, or what a glob matches; with `and_below`, also all that is in those. Throws not_found.
+std::vector<file_info> files_matching(const std::string& pattern, bool and_below);
+
+/// Says so if some of these have fewer copies than were asked for, and why.
+void tell_of_missing_copies(const std::vector<file_info>& files);
+
+}  // namespace faust::cli

@@ -1,0 +1,52 @@
+#include "framework/replicated/own_station.hpp"
+
+#include "advert/hosts.hpp"
+#include "advert/process.hpp"
+#include "framework/deploy/local_agent.hpp"
+#include "framework/tuple/surroundings.hpp"
+
+namespace faust::replicated {
+namespace {
+
+class routes_of_task final : public data::routes {
+ public:
+  std::string peer_key() override {
+    std::call_once(asked_, [this] {
+      key_ = store::read_company(*tuples::shared_store(), tuples::this_attempt()->host).key;
+    });
+    return key_;
+  }
+  [[nodiscard]] std::chrono::milliseconds patience() const override {
+    return std::chrono::seconds(10);
+  }
+
+ private:
+  std::once_flag asked_;
+  std::string key_;
+};
+
+bool is_task() { return tuples::is_in_task() && tuples::this_attempt(); }
+
+}  // namespace
+
+station station_for_names() {
+  return {tuples::shared_store(), is_task() ? tuples::this_attempt()->attempt.job : 0};
+}
+
+station own_station() {
+  auto at = station_for_names();
+  if (is_task()) {
+    static auto* const routes = new routes_of_task;
+    at.host = tuples::this_attempt()->host;
+    at.cache = at.store->where().home / "cache";
+    at.routes = routes;
+    return at;
+  }
+  const deploy::local_agent agent(at.store->where());
+  if (!agent.ensure_running()) agent.wait_until_registered();
+  at.host = agent.host().value_or(store::machine_name());
+  at.cache = agent.folder() / "cache";
+  return at;
+}
+
+}  // namespace faust::replicated
