@@ -54,9 +54,10 @@ void add_chunk(client& store, const draft_terms& draft, const extent& chunk,
                 parameter::bytes(chunk.data), holder, stays}});
 }
 
-draft_progress read_progress(client& store, const draft_terms& draft, std::int64_t from) {
-  const auto result = store.query(
-      {"select * from faust.draft_progress($1, $2, $3)", {draft.token, draft.path, from}});
+draft_progress read_progress(client& store, const draft_terms& draft, std::int64_t from,
+                             std::int64_t written) {
+  const auto result = store.query({"select * from faust.draft_progress($1, $2, $3, $4)",
+                                   {draft.token, draft.path, from, written}});
   row r = result[0];
   return {r.integer(), r.maybe(&row::small_integer), r.text()};
 }

@@ -47,7 +47,8 @@ struct draft_progress {
   std::string problem;        // of a host that could not take one
 };
 
-draft_progress read_progress(client& store, const draft_terms& draft, std::int64_t from);
+draft_progress read_progress(client& store, const draft_terms& draft, std::int64_t from,
+                             std::int64_t written);
 
 void doubt_copy(client& store, const std::string& digest, const std::string& holder);
 void note_cached(client& store, const std::string& holder, const std::string& digest);

@@ -41,13 +41,14 @@ std::string change(client& store, job_id job, const char* action, const std::str
 
 }  // namespace
 
-std::vector<stored_file> file_names::list(const std::string& path, depth reach) const {
+std::vector<stored_file> file_names::list(const std::string& path, depth reach,
+                                          const std::string& prefix) const {
   constexpr int page = 4096;
   std::vector<stored_file> all;
   for (int found = page; found == page;) {
     const auto result = store_.query(
-        {"select * from faust.list_entries($1, $2, $3, $4, $5)",
-         {job_, path, static_cast<int>(reach), all.empty() ? "" : all.back().path, page}});
+        {"select * from faust.list_entries($1, $2, $3, $4, $5, $6)",
+         {job_, path, static_cast<int>(reach), prefix, all.empty() ? "" : all.back().path, page}});
     found = result.size();
     for (int n = 0; n < found; ++n) all.push_back(stored_file_in(result[n]));
   }
@@ -91,8 +92,8 @@ int file_names::open_draft(const draft_terms& terms) const {
       .small_integer();
 }
 
-void file_names::commit(const draft_terms& terms) const {
-  change(store_, job_, "commit", terms.path, {{"token", terms.token}});
+void file_names::commit(const draft_terms& terms, std::int64_t size) const {
+  change(store_, job_, "commit", terms.path, {{"token", terms.token}, {"size", size}});
 }
 
 std::int64_t file_names::append(const std::string& path, std::string_view record,
@@ -143,6 +144,10 @@ void file_names::doubt(const std::string& path) const {
 
 void file_names::claim_flow_folder(const std::string& path) const {
   store_.query({"select faust.claim_flow_folder($1, $2)", {job_, path}});
+}
+
+void file_names::expect_earlier_output(const std::string& path) const {
+  store_.query({"select faust.expect_earlier_output($1)", {path}});
 }
 
 void file_names::assemble(const std::string& path, const assembly& parts) const {

@@ -41,7 +41,8 @@ class file_names {
   file_names(client& store, job_id job) : store_(store), job_(job) {}
 
   /// The path itself comes first. Throws not_found.
-  [[nodiscard]] std::vector<stored_file> list(const std::string& path, depth reach) const;
+  [[nodiscard]] std::vector<stored_file> list(const std::string& path, depth reach,
+                                              const std::string& prefix = "") const;
   [[nodiscard]] std::vector<std::string> absent(const std::vector<std::string>& paths) const;
   void expect_writable(const std::string& path) const;
 
@@ -50,7 +51,7 @@ class file_names {
                                                            std::int64_t lease) const;
   /// Returns how many copies it is to have.
   [[nodiscard]] int open_draft(const draft_terms& terms) const;
-  void commit(const draft_terms& terms) const;
+  void commit(const draft_terms& terms, std::int64_t size) const;
   /// Returns where the record begins.
   [[nodiscard]] std::int64_t append(const std::string& path, std::string_view record,
                                     int replicas) const;
@@ -68,6 +69,7 @@ class file_names {
   void doubt(const std::string& path) const;
 
   void claim_flow_folder(const std::string& path) const;
+  void expect_earlier_output(const std::string& path) const;
   void assemble(const std::string& path, const assembly& parts) const;
 
  private:

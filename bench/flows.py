@@ -127,7 +127,9 @@ def main() -> None:
                 met &= part(rounds)
             finally:
                 shell('faust down; rm -rf "$FAUST_HOME" words lines')
-        local = int(shell(f"{HERE.parent}/scripts/testbed run {sys.executable} {HERE}/flows.py locality"))
+        local = int(
+            shell(f"{HERE.parent}/scripts/testbed run {sys.executable} {HERE}/flows.py locality")
+        )
         title = "Map input that is not read locally, on three hosts with one copy, %"
         met &= report(title, [(100 - local, 100)], 0.1)
     sys.exit(0 if met else 1)

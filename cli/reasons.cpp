@@ -4,12 +4,14 @@
 
 #include <algorithm>
 
+#include "advert/calls.hpp"
 #include "advert/hosts.hpp"
 #include "cli/ready_reasons.hpp"
 #include "cli/terminal.hpp"
 #include "cli/wording.hpp"
 #include "framework/deploy/local_agent.hpp"
 #include "framework/formats/text.hpp"
+#include "framework/job/progress.hpp"
 
 namespace faust::cli {
 namespace {
@@ -158,6 +160,18 @@ std::vector<reason> reasons_for(store::client& store, const job::selection& task
     }
   }
   return reasons;
+}
+
+job::selection with_calls(store::client& store, const job::selection& tasks) {
+  constexpr int most = 20;
+  auto all = tasks;
+  if (tasks.size() != 1 || !tasks[0].row->function || tasks[0].size() != 1) return all;
+  for (const auto& branch : store::read_branches(store, tasks[0].range(), most).first) {
+    const auto call = job::select(store, std::nullopt, {std::to_string(branch.job)});
+    if (!job::has_ended(job::summary_of(job::count(store, call))))
+      all.insert(all.end(), call.begin(), call.end());
+  }
+  return all;
 }
 
 void warn_if_stuck(store::client& store, const job::selection& tasks, std::set<std::string>& told) {

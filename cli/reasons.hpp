@@ -22,6 +22,9 @@ struct reason {
 /// The selection is of one job.
 std::vector<reason> reasons_for(store::client& store, const job::selection& tasks);
 
+/// With the jobs that a function of a single task has started, and so may be waiting for.
+job::selection with_calls(store::client& store, const job::selection& tasks);
+
 /// The name of this machine's agent if that is not running, which the store learns only when its
 /// lease runs out.
 std::optional<std::string> dead_local_host(store::client& store);

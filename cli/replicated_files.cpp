@@ -2,6 +2,9 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
+
+#include "advert/hosts.hpp"
 #include "cli/terminal.hpp"
 #include "framework/data/file_names.hpp"
 #include "framework/formats/text.hpp"
@@ -48,6 +51,19 @@ void tell_of_missing_copies(const std::vector<file_info>& files) {
       "fs:{}{} only {} of the {} copies asked for: {}", worst->path,
       short_ones > 1 ? " and " + formats::counted(short_ones - 1, "other file") + " have" : " has",
       worst->copies, worst->replicas, cause));
+}
+
+void tell_if_hosts_are_few(store::client& store, int replicas) {
+  const auto hosts = std::max<std::ptrdiff_t>(
+      1, std::ranges::count_if(store::read_hosts(store), [](const auto& host) {
+        return (host.state == "up" || host.state == "deploying") && host.head.empty() &&
+               (host.capacity.cores > 0 || !host.pools.empty());
+      }));
+  if (hosts < replicas)
+    tell(
+        fmt::format("only {} can keep files now, so there will be fewer than the {} copies asked "
+                    "for until more come",
+                    formats::counted(hosts, "host"), replicas));
 }
 
 }  // namespace faust::cli

@@ -2,6 +2,7 @@
 
 #include <faust/file_info.hpp>
 
+#include "advert/client.hpp"
 #include "cli/command.hpp"
 
 // What the commands on replicated files have in common.
@@ -14,5 +15,8 @@ std::vector<file_info> files_matching(const std::string& pattern, bool and_below
 
 /// Says so if some of these have fewer copies than were asked for, and why.
 void tell_of_missing_copies(const std::vector<file_info>& files);
+
+/// The same for files that are yet to get their chunks.
+void tell_if_hosts_are_few(store::client& store, int replicas);
 
 }  // namespace faust::cli

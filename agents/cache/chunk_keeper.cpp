@@ -12,11 +12,12 @@ using namespace std::chrono_literals;
 using store::clock;
 
 void chunk_keeper::fetch(const store::file_entry& chunk) const {
+  const file_cache::turn mine(files_->cache(), chunk.digest);
   std::optional<std::string> failure;
   try {
     if (!files_->cache().open_checked(chunk.digest, true))
       bring_into_cache(*files_, chunk, store::locate(*files_->store(), {chunk.digest}).at(0));
-    if (!data::flush_to_disk(files_->cache().path_of(chunk.digest)))
+    if (!data::flush_to_disk(files_->cache().open(chunk.digest), files_->cache().folder()))
       failure = store::system_message();
   } catch (const data::cannot_keep& problem) {
     failure = problem.what();
@@ -32,6 +33,7 @@ void chunk_keeper::report_loss(const std::string& digest) const {
 }
 
 void chunk_keeper::check(const std::string& digest) const {
+  const file_cache::turn mine(files_->cache(), digest);
   if (!files_->cache().open_checked(digest, true)) return report_loss(digest);
   store::report_chunk(*files_->store(), files_->host(), digest, std::nullopt);
 }

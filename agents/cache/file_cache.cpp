@@ -17,6 +17,7 @@ namespace fs = std::filesystem;
 using store::clock;
 
 constexpr std::time_t seal = data::cache_seal;
+constexpr std::array<timespec, 2> sealed_times{{{0, UTIME_OMIT}, {seal, 0}}};
 constexpr std::time_t parts_kept_for = std::time_t{7} * 24 * 3600;
 
 std::pair<std::time_t, long> file_clock_now() {
@@ -25,10 +26,14 @@ std::pair<std::time_t, long> file_clock_now() {
   return {now.tv_sec, now.tv_nsec};
 }
 
-bool was_touched_since(const fs::path& file, std::pair<std::time_t, long> moment) {
+// Another process keeps its draft's name until it has told the store, and dropping that changes the
+// time.
+bool is_being_added(const fs::path& file, std::pair<std::time_t, long> since) {
+  constexpr std::time_t longest_wait = 60;
   struct stat status {};
   return ::stat(file.c_str(), &status) == 0 &&
-         std::pair(status.st_ctim.tv_sec, status.st_ctim.tv_nsec) >= moment;
+         std::pair(status.st_ctim.tv_sec + (status.st_nlink > 1 ? longest_wait : 0),
+                   status.st_ctim.tv_nsec) >= since;
 }
 
 }  // namespace
@@ -42,6 +47,8 @@ file_cache::turn::turn(file_cache& cache, std::string digest)
 file_cache::turn::~turn() {
   const std::lock_guard lock(cache_.mutex_);
   cache_.turns_.erase(digest_);
+  if (const auto file = cache_.entries_.find(digest_); file != cache_.entries_.end())
+    file->second.admitted = cache_.last_admitted_ = clock::now();
   cache_.turn_ended_.notify_all();
 }
 
@@ -57,7 +64,7 @@ void file_cache::notice(const std::string& name) {
   if (store::is_digest(name)) {
     entries_[name] = {status.st_size, clock::now() - std::chrono::seconds(age), {}, false};
     size_ += status.st_size;
-  } else if (age > parts_kept_for) {
+  } else if (age > parts_kept_for || data::is_abandoned_draft(path_of(name))) {
     ::unlink(path_of(name).c_str());
   }
 }
@@ -69,53 +76,59 @@ void file_cache::notice_all() {
 
 void file_cache::remove(const std::string& digest) {
   ::unlink(path_of(digest).c_str());
+  forget(digest);
+}
+
+void file_cache::forget(const std::string& digest) {
   if (auto gone = entries_.extract(digest)) size_ -= gone.mapped().size;
 }
 
 store::descriptor file_cache::open(const std::string& digest) {
-  const std::lock_guard lock(mutex_);
+  return open(digest, check::if_touched);
+}
+
+store::descriptor file_cache::open_checked(const std::string& digest, bool anew) {
+  return open(digest, anew ? check::always : check::once);
+}
+
+store::descriptor file_cache::open(const std::string& digest, check when) {
+  constexpr std::size_t block = std::size_t{256} << 10U;
+  std::unique_lock lock(mutex_);
   if (store::is_digest(digest)) notice(digest);
   const auto found = entries_.find(digest);
   if (found == entries_.end()) return {};
   auto file = store::descriptor::open(path_of(digest), O_RDONLY);
-  struct stat status {};
   // Having too many files open says nothing of this one.
   if (!file && (errno == EMFILE || errno == ENFILE || errno == ENOMEM))
     throw error("cannot read the cache: " + store::system_message());
-  if (::fstat(file.get(), &status) != 0 || status.st_mtime != seal ||
-      status.st_size != found->second.size) {
-    remove(digest);
-    return {};
-  }
+  struct stat status {};
+  if (::fstat(file.get(), &status) != 0) return forget(digest), store::descriptor();
   found->second.used = clock::now();
-  return file;
-}
-
-store::descriptor file_cache::open_checked(const std::string& digest, bool anew) {
-  constexpr std::size_t block = std::size_t{256} << 10U;
-  auto file = open(digest);
-  std::unique_lock lock(mutex_);
-  if (!file || !entries_.contains(digest) || (entries_[digest].is_checked && !anew)) return file;
+  // A restored or copied folder has other times, and may be sound all the same.
+  const bool is_touched = status.st_mtime != seal || status.st_size != found->second.size;
+  if (!is_touched &&
+      (when == check::if_touched || (when == check::once && found->second.is_checked)))
+    return file;
   lock.unlock();
   store::hasher sum;
-  std::string bytes;
-  for (off_t at = 0; !(bytes = file.read_at(at, block)).empty(); at += std::ssize(bytes))
+  off_t size = 0;
+  for (std::string bytes; !(bytes = file.read_at(size, block)).empty(); size += std::ssize(bytes))
     sum.add(bytes);
   lock.lock();
   if (sum.finish() != digest) {
-    remove(digest);
+    size < status.st_size ? forget(digest) : remove(digest);
     return {};
   }
+  if (is_touched) ::futimens(file.get(), sealed_times.data()), forget(digest), notice(digest);
   if (entries_.contains(digest)) entries_[digest].is_checked = true;
   return file;
 }
 
 bool file_cache::admit(const fs::path& file, const std::string& digest) {
-  const std::array<timespec, 2> times{{{0, UTIME_OMIT}, {seal, 0}}};
   struct stat status {};
   const std::lock_guard lock(mutex_);
   if (::chmod(file.c_str(), 0600) != 0 ||
-      ::utimensat(AT_FDCWD, file.c_str(), times.data(), 0) != 0 ||
+      ::utimensat(AT_FDCWD, file.c_str(), sealed_times.data(), 0) != 0 ||
       ::stat(file.c_str(), &status) != 0 || ::rename(file.c_str(), path_of(digest).c_str()) != 0)
     return false;
   last_admitted_ = clock::now();
@@ -172,13 +185,13 @@ file_cache::trimmed file_cache::trim(bool sweep, const judge& standings_of) {
     lock.lock();
     for (std::size_t n = 0; n < digests.size(); ++n) {
       const auto file = entries_.find(digests[n]);
-      // Of a file that came in later, the store's word may be out of date.
-      if (file == entries_.end() || file->second.admitted > reported) continue;
+      if (file == entries_.end()) continue;
       const bool is_spare = standings[n] == store::cache_standing::spare && size_ > limit_;
       if (!is_spare && standings[n] != store::cache_standing::unwanted) continue;
-      // A process that adds a file touches it again once it has told the store.
-      if (was_touched_since(path_of(digests[n]), asked_at)) {
-        done.must_return = true;
+      // Of a file that came in later, the store's word may be out of date.
+      if (file->second.admitted > reported || turns_.contains(digests[n]) ||
+          is_being_added(path_of(digests[n]), asked_at)) {
+        done.must_return = done.must_return || (sweep && !is_spare);
         continue;
       }
       if (is_spare) done.spared.push_back(digests[n]);

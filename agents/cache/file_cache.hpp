@@ -15,7 +15,7 @@ namespace faust::agent {
 /// Files by digest, for any number of threads.
 class file_cache {
  public:
-  /// While it lives, no other thread receives that file.
+  /// While it lives, no other thread receives that file, and none removes it.
   class turn {
    public:
     turn(file_cache& cache, std::string digest);
@@ -32,7 +32,7 @@ class file_cache {
 
   explicit file_cache(std::filesystem::path folder);
 
-  /// Empty if it is not here, or has been written to since it came.
+  /// Empty if it is not here, or has been changed since it came.
   store::descriptor open(const std::string& digest);
   /// The same for a task. What an earlier agent left is read once, as a crash may have damaged it.
   store::descriptor open_checked(const std::string& digest, bool anew = false);
@@ -71,6 +71,10 @@ class file_cache {
     bool is_checked = false;
   };
 
+  enum class check { if_touched, once, always };
+
+  store::descriptor open(const std::string& digest, check when);
+  void forget(const std::string& digest);
   /// For a file that another process put here.
   void notice(const std::string& name);
   void notice_all();

@@ -22,8 +22,6 @@ bool lies_here(const store::file_entry& file, const store::whereabouts& places) 
 
 void bring_into_cache(depot& files, const store::file_entry& file,
                       const store::whereabouts& places) {
-  const file_cache::turn mine(files.cache(), file.digest);
-  if (files.cache().open(file.digest)) return;
   const auto store = files.store();
   data::peer_client peers(files);
   const auto shortcut = [&](const store::file_copy& holder, data::arrival& target) {
@@ -49,7 +47,9 @@ void stage_files(depot& files) {
     if (file->size > files.cache().limit() / 4) continue;
     try {
       const auto places = store::locate(*files.store(), {file->digest}).at(0);
-      if (!lies_here(*file, places)) bring_into_cache(files, *file, places);
+      const file_cache::turn mine(files.cache(), file->digest);
+      if (!lies_here(*file, places) && !files.cache().open(file->digest))
+        bring_into_cache(files, *file, places);
     } catch (const data::cannot_keep&) {
       continue;
     } catch (const data::no_copy&) {

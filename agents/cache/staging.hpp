@@ -4,7 +4,8 @@
 
 namespace faust::agent {
 
-/// Waits for no host that is away. Throws data::no_copy or data::cannot_keep.
+/// The caller has its turn. Waits for no host that is away. Throws data::no_copy or
+/// data::cannot_keep.
 void bring_into_cache(depot& files, const store::file_entry& file,
                       const store::whereabouts& places);
 

@@ -66,7 +66,7 @@ class delivery {
     if (!producers_.empty()) return loss();
     if (task_.restores) restore_checkpoint(files_, task_, porter_);
     if (task_.in_place) return std::nullopt;
-    bring_replicated_inputs(files_, task_);
+    bring_replicated_inputs(files_, task_, wanted);
     check_declared(wanted);
     prepare_for_outputs(wanted);
     return std::nullopt;

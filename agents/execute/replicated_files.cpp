@@ -1,3 +1,4 @@
+#include <algorithm>
 #include <thread>
 
 #include "agents/execute/porter.hpp"
@@ -32,16 +33,23 @@ std::vector<store::file_entry> made_for(const task_files& task, const std::strin
 
 }  // namespace
 
-void bring_replicated_inputs(depot& files, task_files& task) {
-  for (const auto& input : task.replicated_inputs) {
-    const auto at = station_of(files, task);
-    const auto wanted = matches_of(at, data::replicated_path(input));
-    get_files(at, wanted, data::safe_folder(task.folder));
-    for (const auto& [name, file] : wanted) {
-      struct stat status {};
-      if (::stat((task.folder / name).c_str(), &status) == 0)
-        task.input_stamps[name] = data::stamp_of(status);
-    }
+void bring_replicated_inputs(depot& files, task_files& task,
+                             const std::vector<store::input_file>& others) {
+  if (task.replicated_inputs.empty()) return;
+  const auto at = station_of(files, task);
+  std::vector<std::pair<std::string, store::stored_file>> wanted;
+  for (const auto& input : task.replicated_inputs)
+    std::ranges::move(matches_of(at, data::replicated_path(input)), std::back_inserter(wanted));
+  for (const auto& [name, file] : wanted) {
+    if (!file.is_folder && std::ranges::binary_search(others, name, {}, &store::file_entry::name))
+      throw error("fs:" + file.path + " and another input would both be " +
+                  formats::in_quotes(name) + "; rename one");
+  }
+  get_files(at, wanted, data::safe_folder(task.folder));
+  for (const auto& [name, file] : wanted) {
+    struct stat status {};
+    if (::stat((task.folder / name).c_str(), &status) == 0)
+      task.input_stamps[name] = data::stamp_of(status);
   }
 }
 

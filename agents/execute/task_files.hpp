@@ -8,6 +8,7 @@
 #include <map>
 
 #include "advert/exchange.hpp"
+#include "advert/files.hpp"
 #include "framework/data/gather.hpp"
 
 namespace faust::condor {
@@ -70,7 +71,9 @@ class missing_output : public error {
   using error::error;
 };
 
-void bring_replicated_inputs(depot& files, task_files& task);
+/// `others` are its other inputs, in the order of their names.
+void bring_replicated_inputs(depot& files, task_files& task,
+                             const std::vector<store::input_file>& others);
 /// They get their copies now, and their names if the attempt wins.
 void write_replicated_outputs(depot& files, const task_files& task);
 

@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <faust/file_system.hpp>
 #include <filesystem>
+#include <set>
 
 #include "advert/descriptor.hpp"
 #include "cli/commands/commands.hpp"
@@ -13,6 +14,7 @@
 #include "framework/formats/text.hpp"
 #include "framework/formats/units.hpp"
 #include "framework/replicated/limits.hpp"
+#include "framework/replicated/own_station.hpp"
 
 // The commands that move the contents of replicated files.
 namespace faust::cli {
@@ -47,6 +49,12 @@ exit_code put(const invocation& line) {
   options.must_be_new = line.has("--new");
   const file_system files;
   const bool is_folder = files.exists(target) && files.info(target).is_folder;
+  std::set<std::string> names;
+  for (auto local = line.operands.begin(); local + 1 != line.operands.end(); ++local) {
+    if (!names.insert(last_name_of(*local)).second)
+      throw invalid_input("two files would both be " + formats::in_quotes(last_name_of(*local)) +
+                          "; put the folders that they are in");
+  }
   std::vector<file_info> made;
   for (auto local = line.operands.begin(); local + 1 != line.operands.end(); ++local) {
     if (*local == "-") {
@@ -114,6 +122,9 @@ exit_code append(const invocation& line) {
       replicated::check_record_size(std::ssize(record.append(bytes)));
     });
   const auto start = file_system().append(words[0], record, replicas_in(line));
+  if (start == 0)
+    tell_if_hosts_are_few(*replicated::station_for_names().store,
+                          file_system().info(words[0]).replicas);
   if (line.has("--offset")) print_line(std::to_string(start));
   return exit_code::success;
 }

@@ -57,12 +57,12 @@ void print_files(const std::vector<file_info>& files, const invocation& line) {
     if (line.has("--json")) all.push_back(json_of(file));
     const auto quota =
         file.quota ? format_size(file.used) + " of " + format_size(*file.quota) : "-";
-    rows.push_back(
-        {formats::printable(file.path) + (file.is_folder ? "/" : ""),
-         file.is_folder ? quota : format_size(file.size),
-         file.is_folder ? "-" : fmt::format("{}/{}", file.copies, file.replicas),
-         formats::printable(file.owner), local_time(seconds_of(file)),
-         file.hosts.empty() ? "-" : formats::printable(formats::joined(file.hosts, ","), 60)});
+    rows.push_back({formats::printable(file.path) + (file.is_folder ? "/" : ""),
+                    file.is_folder ? quota : format_size(file.size),
+                    file.is_folder ? "-" : fmt::format("{}/{}", file.copies, file.replicas),
+                    formats::printable(file.owner), local_time(seconds_of(file)),
+                    file.hosts.empty() ? (file.size > 0 && file.copies > 0 ? "(the store)" : "-")
+                                       : formats::printable(formats::joined(file.hosts, ","), 60)});
   }
   line.has("--json") ? print_json(all) : print_table(rows);
 }

@@ -7,6 +7,7 @@
 #include "cli/attending.hpp"
 #include "cli/commands/commands.hpp"
 #include "cli/job_options.hpp"
+#include "cli/reasons.hpp"
 #include "cli/replicated_files.hpp"
 #include "cli/terminal.hpp"
 #include "framework/data/file_names.hpp"
@@ -119,18 +120,29 @@ flow_options options_in(const invocation& line) {
   return options;
 }
 
-detail::flow_stage stages_in(const invocation& line) {
+detail::flow_stage stages_in(const invocation& line, const job::description& attributes) {
+  dataflow::streaming_command command{"mapper", *line.value("--mapper"), {}, fs::current_path()};
+  for (const auto& pattern : attributes.get_vector_attribute(attribute::input_files)) {
+    if (data::is_replicated(pattern))
+      throw invalid_input("--file takes local files; a command can read " +
+                          formats::printable(pattern) + " with `faust fs get`");
+    for (const auto& file : data::gather(command.home, pattern)) {
+      if (!file.path.empty()) command.files.emplace_back(file.name, file.path);
+    }
+  }
   detail::flow_stage map{{dataflow::source::text}};
   for (const auto& path : line.values("--in")) map.paths.push_back(input_for(path));
   map.own.keeps_files_apart = true;
-  map.own.steps = {dataflow::piped_through("mapper", *line.value("--mapper"))};
+  map.own.steps = {dataflow::piped_through(command)};
   const auto reducers = line.integer("--reducers", 0, 10'000);
   const auto reducer = line.value("--reducer");
   if (reducers == 0 || reducer == "NONE" || (!reducer && !reducers)) return map;
   detail::flow_stage reduce{{dataflow::source::runs},
                             {std::make_shared<const detail::flow_stage>(std::move(map))}};
   reduce.own.partitions = static_cast<int>(reducers.value_or(0));
-  if (reducer) reduce.own.steps = {dataflow::piped_through("reducer", *reducer)};
+  if (reducer)
+    reduce.own.steps = {
+        dataflow::piped_through({"reducer", *reducer, command.files, command.home})};
   return reduce;
 }
 
@@ -143,7 +155,7 @@ exit_code run(const invocation& line) {
   const auto options = options_in(line);
   const auto deadline = deadline_of(line);
   auto terms = dataflow::terms_for(options);
-  const auto last = stages_in(line);
+  const auto last = stages_in(line, options.attributes);
   const auto output = output_for(*line.value("--out"), line.values("--in")[0]);
   const auto folder = data::is_replicated(output)
                           ? fs::path()
@@ -160,17 +172,21 @@ exit_code run(const invocation& line) {
       "job {0} goes on; after `faust wait {0}`, its output is in fs:{1}", flow.id(), terms.target);
   on_interrupt_say(farewell);
   const auto store = replicated::station_for_names().store;
-  if (!attend(*store, job::select(*store, std::nullopt, {flow.id()}), deadline,
-              std::chrono::seconds(1), [] {}))
+  const auto driver = job::select(*store, std::nullopt, {flow.id()});
+  std::set<std::string> told;
+  if (!attend(*store, driver, deadline, std::chrono::seconds(2),
+              [&] { warn_if_stuck(*store, with_calls(*store, driver), told); }))
     return tell(farewell), exit_code::timed_out;
   try {
     const auto lines = flow.get();
-    if (!folder.empty()) bring_home(terms.target, folder);
+    folder.empty() ? tell_of_missing_copies(file_system().list(terms.target))
+                   : bring_home(terms.target, folder);
     tell(fmt::format("job {} wrote {} to {}/part-*", flow.id(), formats::counted(lines, "line"),
                      formats::printable(folder.empty() ? "fs:" + terms.target : output)));
   } catch (const remote_error& failure) {
-    throw error(fmt::format("job {} failed: {}; `faust logs {} --stderr` has what its task wrote",
-                            flow.id(), failure.what(), failure.task()));
+    throw error(fmt::format(
+        "job {0} failed: {1}; `faust show {0}` lists its tasks, for `faust logs TASK --stderr`",
+        flow.id(), failure.what()));
   }
   return exit_code::success;
 }
@@ -197,7 +213,7 @@ command mapreduce_command() {
       timeout_option};
   std::ranges::move(
       job_options({"--cores", "--mem", "--gpus", "--on", "--requirements", "--time-limit",
-                   "--priority", "--nice", "--name", "--env", "--setup"}),
+                   "--retries", "--priority", "--nice", "--name", "--env", "--setup"}),
       std::back_inserter(options));
   return {"mapreduce",
           "Run a mapper and a reducer in any language over text, as Hadoop Streaming does",

@@ -10,8 +10,10 @@
 #include "cli/condor_files.hpp"
 #include "cli/job_options.hpp"
 #include "cli/replay.hpp"
+#include "cli/replicated_files.hpp"
 #include "cli/simulation.hpp"
 #include "cli/terminal.hpp"
+#include "framework/data/file_names.hpp"
 #include "framework/formats/placeholders.hpp"
 #include "framework/formats/shell_words.hpp"
 #include "framework/formats/text.hpp"
@@ -19,6 +21,7 @@
 #include "framework/job/fetch.hpp"
 #include "framework/job/inputs.hpp"
 #include "framework/job/session.hpp"
+#include "framework/replicated/limits.hpp"
 
 namespace faust::cli {
 namespace {
@@ -191,6 +194,8 @@ std::optional<submitted> submit_job(const invocation& line) {
   session->schedule();
   if (!line.has("--after") && !line.has("--after-each"))
     warn_of_unsent_files(session->store(), *made->rows[0]);
+  if (std::ranges::any_of(made->rows[0]->outputs, data::is_replicated))
+    tell_if_hosts_are_few(session->store(), replicated::usual_replicas);
   const auto& accepted = made->accepted[0];
   if (accepted.existed) {
     tell(fmt::format("job {} has this key already{}, so nothing new runs", accepted.leader,

@@ -14,7 +14,7 @@ namespace {
 exit_code why(const invocation& line) {
   target chosen(line, target::fallback::last_job);
   json all = json::array();
-  for (const auto& tasks : job::by_job(chosen.tasks)) {
+  for (const auto& tasks : job::by_job(with_calls(chosen.store, chosen.tasks))) {
     for (const auto& found : reasons_for(chosen.store, tasks)) {
       all.push_back({{"id", tasks[0].row->leader},
                      {"state", found.state},

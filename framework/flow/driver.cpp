@@ -5,7 +5,6 @@
 #include <numeric>
 
 #include "advert/chunks.hpp"
-#include "advert/hosts.hpp"
 #include "framework/flow/runs.hpp"
 #include "framework/flow/splits.hpp"
 #include "framework/formats/text.hpp"
@@ -33,9 +32,6 @@ class driver {
   explicit driver(const flow_terms& terms) : terms_(terms), stages_(terms.stages.size()) {
     if (at_.job != 0 && !function::local::is_in_force())
       at_.names().claim_flow_folder(terms.folder);
-    for (const auto& host : store::read_hosts(*at_.store))
-      cores_ += host.state == "up" ? host.capacity.cores : 0;
-    cores_ = std::max<std::int64_t>(cores_, 1);
   }
 
   encoded_value run() {
@@ -82,7 +78,8 @@ class driver {
       for (const auto& batch : own.batches) tasks.push_back({std::ssize(tasks), {}, batch});
       return tasks;
     }
-    if (own.kind != source::runs) return splits_of(files_of(own), own, terms_.split_size, cores_);
+    if (own.kind != source::runs)
+      return splits_of(files_of(own), own, terms_.split_size, terms_.cores);
     std::vector<const dataflow::run*> runs;
     std::int64_t bytes = 0;
     for (const auto parent : own.parents) {
@@ -92,7 +89,7 @@ class driver {
       }
     }
     const auto count =
-        own.partitions > 0 ? own.partitions : partitions_for(bytes, terms_.split_size, cores_);
+        own.partitions > 0 ? own.partitions : partitions_for(bytes, std::ssize(runs), terms_.cores);
     for (auto& keys : own.are_numbered ? numbered_ranges(own.partitions) : even_ranges(runs, count))
       tasks.push_back({std::ssize(tasks), {}, {}, std::move(keys)});
     return tasks;
@@ -104,7 +101,9 @@ class driver {
       for (const auto& made : stages_[parent].outcomes) {
         for (const auto& records : made.runs) {
           const auto [start, end] = part_for(records, one.keys);
-          if (start < end) one.pieces.push_back({made.edition, start, end});
+          if (start >= end) continue;
+          one.pieces.push_back({made.edition, start, end});
+          one.largest_record = std::max(one.largest_record, records.largest_record);
         }
       }
     }
@@ -123,7 +122,7 @@ class driver {
     for (const auto& child : terms_.stages) {
       if (std::ranges::count(child.parents, s) == 0) continue;
       const auto tasks = std::ssize(stages_[s].tasks);
-      const auto readers = std::max<std::int64_t>({tasks, 2 * cores_, child.partitions});
+      const auto readers = std::max<std::int64_t>({tasks, 2 * terms_.cores, child.partitions});
       shared.result = outlet::runs;
       shared.marks = std::clamp<std::int64_t>(std::min(4 * readers, most_marks / tasks), 64, 4096);
       shared.are_numbered = child.are_numbered;
@@ -245,7 +244,6 @@ class driver {
   const flow_terms& terms_;
   replicated::station at_ = replicated::station_for_names();
   std::vector<progress> stages_;
-  std::int64_t cores_ = 0;
 };
 
 // Under the names that `faust ls` and `faust show` give them.

@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
+
 #include "framework/formats/units.hpp"
 
 namespace faust::dataflow {
@@ -38,7 +40,13 @@ std::string_view without_signature(std::string_view start, const std::string& fi
   const auto refuse = [&](const char* kind, const char* way_out) {
     throw invalid_input(fmt::format("{} is {}, not plain text; {}", file, kind, way_out));
   };
-  if (start.starts_with("\x1f\x8b"))
+  // Of gzip, xz, zstd, lz4 and zip; bzip2's begins with letters.
+  const auto signatures = {"\x1f\x8b",
+                           "\xfd"
+                           "7zXZ",
+                           "\x28\xb5\x2f\xfd", "\x04\x22\x4d\x18", "PK\x03\x04"};
+  if (std::ranges::any_of(signatures, [&](const char* one) { return start.starts_with(one); }) ||
+      (start.starts_with("BZh") && start.find("1AY&SY") == 4))
     refuse("compressed", "unpack it, as with `zcat FILE | faust fs put - PATH`");
   if (start.starts_with("\xff\xfe") || start.starts_with("\xfe\xff"))
     refuse("UTF-16", "convert it with `iconv -f UTF-16 -t UTF-8`");

@@ -1,8 +1,5 @@
 #include "framework/flow/runs.hpp"
 
-#include <fcntl.h>
-#include <unistd.h>
-
 #include <algorithm>
 #include <cstring>
 #include <deque>
@@ -15,7 +12,8 @@ namespace faust::dataflow {
 namespace {
 
 constexpr std::size_t write_step = std::size_t{256} << 10U;
-constexpr std::int64_t least_read_step = std::int64_t{128} << 10U;
+constexpr std::int64_t least_read_step = std::int64_t{64} << 10U;
+constexpr std::int64_t usual_read_memory = std::int64_t{8} << 20U;
 constexpr std::int64_t most_read_step = std::int64_t{1} << 20U;
 constexpr std::size_t longest_mark = 1024;
 constexpr std::size_t prefix_bytes = 7;
@@ -64,8 +62,9 @@ void sift_down(std::vector<cursor*>& heap) {
 
 void merge_at_once(std::size_t first, std::size_t end, const run_opener& open,
                    const key_range& keys, std::int64_t memory, record_sink& sink) {
-  const auto step = std::clamp(memory / static_cast<std::int64_t>(end - first + 1), least_read_step,
-                               most_read_step);
+  const auto step =
+      std::clamp(std::min(memory, usual_read_memory) / static_cast<std::int64_t>(end - first + 1),
+                 least_read_step, most_read_step);
   std::deque<cursor> cursors;
   std::vector<cursor*> heap;
   for (auto n = first; n < end; ++n) {
@@ -89,11 +88,7 @@ void merge_at_once(std::size_t first, std::size_t end, const run_opener& open,
 /// The runs that one pass has merged, one after the other.
 class spill final : public record_sink {
  public:
-  explicit spill(const std::filesystem::path& folder) : folder_(folder) {
-    const auto path = data::new_cache_draft(folder);
-    file_ = store::descriptor::open(path, O_RDWR | O_CREAT | O_EXCL);
-    ::unlink(path.c_str());
-  }
+  explicit spill(const std::filesystem::path& folder) : folder_(folder), draft_(folder) {}
 
   void push(const flow_record& record) override {
     append_record(bytes_, record);
@@ -125,7 +120,8 @@ class spill final : public record_sink {
   }
 
   std::filesystem::path folder_;
-  store::descriptor file_;
+  data::cache_draft draft_;
+  const store::descriptor& file_ = draft_.file();
   std::string bytes_;
   std::int64_t size_ = 0;
   std::vector<std::int64_t> edges_{0};
@@ -200,9 +196,11 @@ void run_writer::finish() {
       if (shared < std::min(key.size(), is_due ? longest_mark : 2))
         marks.push_back({std::string(key.substr(0, shared + 1)), written_});
     }
-    out.append(bytes_, one->start, one->size);
+    const auto record = std::string_view(bytes_).substr(one->start, one->size);
+    if (out.size() + record.size() > write_step) out_(out), out.clear();
+    record.size() > write_step ? out_(record) : void(out += record);
     written_ += one->size;
-    if (out.size() >= write_step) out_(out), out.clear();
+    runs_.back().largest_record = std::max<std::int64_t>(runs_.back().largest_record, one->size);
   }
   out_(out);
   runs_.back().end = written_;
@@ -252,8 +250,10 @@ std::pair<std::int64_t, std::int64_t> part_for(const run& records, const key_ran
 }
 
 void merge_runs(std::size_t count, const run_opener& open, const key_range& keys,
-                std::int64_t memory, const std::filesystem::path& scratch, record_sink& sink) {
-  const auto most = static_cast<std::size_t>(std::max<std::int64_t>(memory / least_read_step, 2));
+                const merge_room& room, record_sink& sink) {
+  const auto& [memory, largest_record, scratch] = room;
+  const auto most = static_cast<std::size_t>(
+      std::max<std::int64_t>(memory / (2 * (least_read_step + largest_record)), 2));
   if (count <= most) return merge_at_once(0, count, open, keys, memory, sink);
   spill merged(scratch);
   for (std::size_t first = 0; first < count; first += most) {
@@ -262,7 +262,7 @@ void merge_runs(std::size_t count, const run_opener& open, const key_range& keys
   }
   merge_runs(
       merged.runs(), [&](std::size_t n, std::int64_t step) { return merged.open(n, step); }, {},
-      memory, scratch, sink);
+      room, sink);
 }
 
 }  // namespace faust::dataflow

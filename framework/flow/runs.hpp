@@ -51,9 +51,15 @@ std::pair<std::int64_t, std::int64_t> part_for(const run& records, const key_ran
 /// Opens the n-th run, to be read so many bytes at a time.
 using run_opener = std::function<byte_source(std::size_t n, std::int64_t step)>;
 
+struct merge_room {
+  std::int64_t memory = 0;
+  std::int64_t largest_record = 0;
+  std::filesystem::path scratch;
+};
+
 /// Pushes the records of the range in order; of equal keys, those of an earlier run first. Runs
-/// that are too many for the memory are merged in passes, through nameless files in `scratch`.
+/// that are too many for the memory are merged in passes, through files in `scratch`.
 void merge_runs(std::size_t count, const run_opener& open, const key_range& keys,
-                std::int64_t memory, const std::filesystem::path& scratch, record_sink& sink);
+                const merge_room& room, record_sink& sink);
 
 }  // namespace faust::dataflow

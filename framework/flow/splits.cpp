@@ -66,10 +66,15 @@ std::vector<task> splits_of(const std::vector<chunked_file>& files, const stage&
   return tasks;
 }
 
-std::int64_t partitions_for(std::int64_t bytes, std::int64_t split_size, std::int64_t cores) {
-  const auto needed = divided_up(bytes, split_size > 0 ? split_size : replicated::largest_chunk);
-  return std::clamp<std::int64_t>(std::max(needed, std::min(2 * cores, bytes / least_worth_a_task)),
-                                  1, most_partitions);
+// Each task reads whole blocks of every run, so many runs allow only few tasks.
+std::int64_t partitions_for(std::int64_t bytes, std::int64_t runs, std::int64_t cores) {
+  constexpr std::int64_t least_part_of_a_run = 128'000;
+  constexpr std::int64_t most_parts = 4'000'000;
+  const auto wanted = std::max(divided_up(bytes, replicated::largest_chunk),
+                               std::min(2 * cores, bytes / least_worth_a_task));
+  const auto allowed =
+      std::min(bytes / least_part_of_a_run, most_parts) / std::max<std::int64_t>(runs, 1);
+  return std::clamp<std::int64_t>(std::min(wanted, allowed), 1, most_partitions);
 }
 
 }  // namespace faust::dataflow

@@ -16,6 +16,6 @@ std::vector<task> splits_of(const std::vector<chunked_file>& files, const stage&
                             std::int64_t split_size, std::int64_t cores);
 
 /// How many tasks are to share a shuffle's bytes.
-std::int64_t partitions_for(std::int64_t bytes, std::int64_t split_size, std::int64_t cores);
+std::int64_t partitions_for(std::int64_t bytes, std::int64_t runs, std::int64_t cores);
 
 }  // namespace faust::dataflow

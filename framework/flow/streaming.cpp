@@ -10,25 +10,28 @@
 #include <csignal>
 #include <faust/flow/steps.hpp>
 
+#include "advert/connection.hpp"
 #include "advert/descriptor.hpp"
 #include "advert/process.hpp"
+#include "framework/data/safe_folder.hpp"
 #include "framework/flow/records.hpp"
 #include "framework/formats/units.hpp"
 #include "framework/job/causes.hpp"
+#include "framework/job/running_task.hpp"
 
 namespace faust::dataflow {
 namespace {
 
+namespace fs = std::filesystem;
 using store::descriptor;
 
 constexpr std::size_t step = std::size_t{64} << 10U;
 
-class piping final
-    : public detail::linked_step<flow_record, flow_record, std::pair<std::string, std::string>> {
+class piping final : public detail::linked_step<flow_record, flow_record, streaming_command> {
  public:
   piping(terms given, flow_step& next, const detail::flow_context& context)
       : linked_step(std::move(given), next, context),
-        lines_(context.memory / 4, "the " + terms_.first + "'s output") {
+        lines_(context.memory / 4, "the " + terms_.role + "'s output") {
     // A command may well stop reading.
     ::signal(SIGPIPE, SIG_IGN);
     std::array<descriptor, 3> theirs;
@@ -37,13 +40,13 @@ class piping final
     std::tie(errors_, theirs[2]) = descriptor::pipe();
     ::fcntl(input_.get(), F_SETFL, O_NONBLOCK);
     for (const auto* pipe : {&input_, &output_}) ::fcntl(pipe->get(), F_SETPIPE_SZ, 4 * step);
+    furnish_folder();
     start(theirs);
   }
 
   ~piping() override {
-    if (child_ == 0) return;
-    ::kill(-child_, SIGKILL);
-    ::waitpid(child_, nullptr, 0);
+    if (child_ != 0 && ::kill(-child_, SIGKILL) == 0) ::waitpid(child_, nullptr, 0);
+    data::remove_tree(folder_);
   }
 
   void push(const flow_record& record) override {
@@ -61,30 +64,48 @@ class piping final
     child_ = 0;
     if (status == 0) return;
     const auto last_words = job::last_line_of(last_errors_);
-    throw error(fmt::format("the {} {}{}{}", terms_.first,
-                            WIFSIGNALED(status)
-                                ? "was killed by " + formats::signal_name(WTERMSIG(status))
-                                : fmt::format("exited with code {}", WEXITSTATUS(status)),
-                            context_.file.empty() ? "" : " on " + context_.file,
-                            last_words.empty() ? "" : ": " + last_words));
+    throw command_failed(fmt::format("the {} {}{}{}", terms_.role,
+                                     WIFSIGNALED(status)
+                                         ? "was killed by " + formats::signal_name(WTERMSIG(status))
+                                         : fmt::format("exited with code {}", WEXITSTATUS(status)),
+                                     context_.file.empty() ? "" : " on " + context_.file,
+                                     last_words.empty() ? "" : ": " + last_words));
   }
 
  private:
+  // Commands write files of fixed names, so each has a folder of its own.
+  void furnish_folder() const {
+    fs::create_directories(folder_);
+    for (const auto& [name, path] : terms_.files) {
+      std::error_code named_twice;
+      fs::create_directories((folder_ / name).parent_path());
+      const bool is_in_place = fs::equivalent(terms_.home, ".", named_twice);
+      fs::create_symlink(is_in_place ? fs::path(path) : fs::absolute(name), folder_ / name,
+                         named_twice);
+    }
+  }
+
   void start(const std::array<descriptor, 3>& streams) {
     const std::vector<std::string> arguments{
-        ::access("/bin/bash", X_OK) == 0 ? "/bin/bash" : "/bin/sh", "-c", terms_.second};
+        ::access("/bin/bash", X_OK) == 0 ? "/bin/bash" : "/bin/sh", "-c", terms_.code};
     auto variables = store::current_environment();
+    std::erase_if(variables, [](const auto& one) {
+      return one.starts_with("PATH=") || one.starts_with("PWD=");
+    });
     variables.insert(
         variables.end(),
-        {"mapreduce_map_input_file=" + context_.file, "map_input_file=" + context_.file,
+        {"PWD=" + folder_.native(),
+         "PATH=" + store::environment_variable("PATH").value_or("/usr/bin:/bin") + ":.",
+         "mapreduce_map_input_file=" + context_.file, "map_input_file=" + context_.file,
          fmt::format("mapreduce_task_partition={}", context_.task),
-         fmt::format("mapreduce_task_ismap={}", terms_.first == "mapper")});
+         fmt::format("mapreduce_task_ismap={}", terms_.role == "mapper")});
     posix_spawn_file_actions_t files;
     posix_spawnattr_t settings;
     sigset_t usual;
     ::posix_spawn_file_actions_init(&files);
     for (int fd = 0; const auto& stream : streams)
       ::posix_spawn_file_actions_adddup2(&files, stream.get(), fd++);
+    ::posix_spawn_file_actions_addchdir_np(&files, folder_.c_str());
     ::posix_spawnattr_init(&settings);
     ::sigemptyset(&usual);
     ::sigaddset(&usual, SIGPIPE);
@@ -96,7 +117,7 @@ class piping final
     ::posix_spawn_file_actions_destroy(&files);
     ::posix_spawnattr_destroy(&settings);
     if (failure != 0)
-      throw error("cannot start the " + terms_.first + ": " + store::system_message(failure));
+      throw error("cannot start the " + terms_.role + ": " + store::system_message(failure));
   }
 
   void send() {
@@ -137,6 +158,11 @@ class piping final
     emit(flow_record{key, line.substr(key.size())});
   }
 
+  // A worker's own goes with it, however that ends.
+  fs::path folder_ =
+      (job::running_task::current() != nullptr ? job::running_task::current()->where().home
+                                               : fs::temp_directory_path()) /
+      fmt::format("command-{}", store::random_token());
   line_cutter lines_;
   descriptor input_;
   descriptor output_;
@@ -149,8 +175,6 @@ class piping final
 
 }  // namespace
 
-step_call piped_through(const std::string& role, const std::string& code) {
-  return detail::step<piping>({role, code});
-}
+step_call piped_through(const streaming_command& command) { return detail::step<piping>(command); }
 
 }  // namespace faust::dataflow

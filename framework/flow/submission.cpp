@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <faust/attribute.hpp>
 
+#include "advert/hosts.hpp"
 #include "framework/data/file_names.hpp"
 #include "framework/data/gather.hpp"
 #include "framework/flow/stage.hpp"
@@ -37,7 +38,7 @@ class stager {
       own.parents.push_back(terms_.stages.size() - 1);
     }
     if (stage.batches) own.batches = *stage.batches;
-    if (stage.saving) {
+    if (stage.saving && future<void>(stage.saving).get_state() != job::state::done) {
       awaited.emplace_back(stage.saving);
       own.inputs.push_back({next_snapshot(), stage.paths[0], true});
     } else {
@@ -64,7 +65,8 @@ class stager {
     std::vector<std::string> paths;
     if (data::has_wildcards(pattern)) {
       for (const auto& [name, file] : matches_of(at, pattern)) {
-        if (name.find('/') == std::string::npos) paths.push_back(file.path);
+        if (name.find('/') == std::string::npos && !is_hidden("/" + name))
+          paths.push_back(file.path);
       }
     } else {
       paths = {pattern};
@@ -82,11 +84,14 @@ class stager {
                       " here; mend the name, or write fs: before that of a replicated file");
     }
     const bool is_folder = std::filesystem::is_directory(pattern);
+    const bool is_glob = !std::filesystem::exists(pattern);
     const auto top = data::name_in_sandbox(std::filesystem::current_path(), pattern).size();
     std::vector<input> inputs;
     std::vector<store::file_entry> files;
     for (const auto& file : found) {
-      const auto below = is_folder ? "/" + file.name.substr(top) : "";
+      const auto below = is_folder ? "/" + file.name.substr(top)
+                         : is_glob ? "/" + std::filesystem::path(file.name).filename().native()
+                                   : "";
       if (S_ISDIR(file.mode) || is_hidden(below)) continue;
       files.emplace_back(file).name =
           inputs.emplace_back(input{next_snapshot(), formats::printable(file.path)}).snapshot;
@@ -132,7 +137,8 @@ void aim_at(flow_terms& terms, const std::string& target) {
   }
   const auto names = replicated::station_for_names().names();
   names.expect_writable(terms.target);
-  if (terms.target == "/" || (!terms.overwrite && names.absent({terms.target}).empty())) {
+  names.expect_earlier_output(terms.target);
+  if (!terms.overwrite && names.absent({terms.target}).empty()) {
     throw invalid_input(
         fmt::format("fs:{} is there already; choose another name, remove it with `faust fs rm -r`, "
                     "or ask to overwrite it",
@@ -152,6 +158,9 @@ std::shared_ptr<detail::call_state> submit(const job::service& runs_on,
     if (!is_for_tasks(name) || name == attribute::hosts) of_driver.set_attribute(name, values);
   }
   auto at = replicated::station_for_names();
+  // Decided once, so that a driver that runs again makes the same maps.
+  for (const auto& host : store::read_hosts(*at.store)) terms.cores += host.capacity.cores;
+  terms.cores = std::max<std::int64_t>(terms.cores, 1);
   try {
     stager stages(terms);
     stages.add(last);

@@ -94,7 +94,8 @@ void read_runs(replicated::chunk_source& chunks, const task& own, std::int64_t m
       }
     };
   };
-  merge_runs(ranges.size(), open, own.keys, memory / 5, chunks.at().cache, sink);
+  merge_runs(ranges.size(), open, own.keys, {memory / 5, own.largest_record, chunks.at().cache},
+             sink);
 }
 
 }  // namespace
@@ -122,6 +123,9 @@ outcome run_task(const task& own, const stage_terms& terms) try {
   outcome none;
   none.lost = lost.edition;
   return none;
+} catch (const command_failed& failure) {
+  fmt::print(stderr, "\n{}\n", failure.what());
+  std::_Exit(1);
 }
 
 }  // namespace faust::dataflow

@@ -46,11 +46,12 @@ struct flow_terms {
   std::string target;
   std::int64_t memory = 0;
   std::int64_t split_size = 0;
+  std::int64_t cores = 0;
   int replicas = 0;
   bool overwrite = false;
   std::map<std::string, std::vector<std::string>> task_attributes;
-  FAUST_FIELDS(folder, stages, result, last_steps, target, memory, split_size, replicas, overwrite,
-               task_attributes);
+  FAUST_FIELDS(folder, stages, result, last_steps, target, memory, split_size, cores, replicas,
+               overwrite, task_attributes);
 };
 
 /// What all tasks of a stage share.
@@ -87,7 +88,8 @@ struct task {
   std::vector<piece> pieces = {};
   std::string batch = {};
   key_range keys = {};
-  FAUST_FIELDS(number, pieces, batch, keys);
+  std::int64_t largest_record = 0;
+  FAUST_FIELDS(number, pieces, batch, keys, largest_record);
 };
 
 /// A run's keys before `at` are below `key`, and the rest are not.
@@ -101,7 +103,8 @@ struct mark {
 struct run {
   std::vector<mark> marks;
   std::int64_t end = 0;
-  FAUST_FIELDS(marks, end);
+  std::int64_t largest_record = 0;
+  FAUST_FIELDS(marks, end, largest_record);
 };
 
 struct outcome {
@@ -113,6 +116,12 @@ struct outcome {
   std::int64_t bytes_read = 0;
   std::int64_t bytes_at_hand = 0;
   FAUST_FIELDS(lost, edition, runs, values, records, bytes_read, bytes_at_hand);
+};
+
+/// Ends the task as a crash would, so that it is tried again.
+class command_failed : public error {
+ public:
+  using error::error;
 };
 
 /// A flow's result, as its last step wrote it.

@@ -123,7 +123,8 @@ void check_made_files(const store::new_job& job, const std::vector<std::string>&
                       option, in_quotes(path)));
     }
     if (job.size() > 1 && job.gang_size == 0 && !varies(job, path) && !varies(job, job.subfolder) &&
-        !(may_share_a_glob && data::has_wildcards(path))) {
+        !(may_share_a_glob && data::has_wildcards(path)) &&
+        !(is_kept_apart && path.ends_with('/'))) {
       throw invalid_input(
           fmt::format("{}: all {} tasks would make {}; put {{}} in the name, like {}", option,
                       job.size(), in_quotes(path), example));
@@ -276,7 +277,12 @@ void check_replicated_files(const store::file_names& names, const store::new_job
         "; put it there with `faust fs put`, or add the job that makes it with --after");
   }
   for (const auto& output : job.outputs) {
-    if (data::is_replicated(output)) names.expect_writable(data::replicated_path(output));
+    if (!data::is_replicated(output)) continue;
+    const auto path = data::replicated_path(output);
+    if (data::has_wildcards(path.substr(0, path.rfind('/'))))
+      throw invalid_input("--out: only the last name of fs:" + path +
+                          " can have wildcards; name its folder");
+    names.expect_writable(path);
   }
 }
 

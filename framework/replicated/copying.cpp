@@ -45,7 +45,8 @@ std::vector<file_info> put_files(const station& at, const std::vector<store::fil
   side_by_side(files.size(), [&](std::size_t n) {
     auto& made = done[n];
     made.is_folder = S_ISDIR(files[n].mode);
-    if (made.is_folder) return at.names().make_folder(made.path);
+    // An attempt that does not win is to leave nothing.
+    if (made.is_folder) return terms.attempt ? void() : at.names().make_folder(made.path);
     const auto source = store::descriptor::open(files[n].path, O_RDONLY);
     if (!source)
       throw invalid_input("cannot read " + formats::printable(files[n].path) + ": " +
@@ -63,6 +64,13 @@ std::vector<file_info> put_files(const station& at, const std::vector<store::fil
 void get_files(const station& at,
                const std::vector<std::pair<std::string, store::stored_file>>& files,
                const data::safe_folder& folder) {
+  std::map<std::string_view, const store::stored_file*> sources;
+  for (const auto& [name, file] : files) {
+    const auto* first = sources.try_emplace(name, &file).first->second;
+    if (first->path == file.path || (first->is_folder && file.is_folder)) continue;
+    throw invalid_input("fs:" + first->path + " and fs:" + file.path + " would both be " +
+                        formats::in_quotes(name) + "; name the folders that they are in");
+  }
   side_by_side(files.size(), [&](std::size_t n) {
     const auto& name = files[n].first;
     if (files[n].second.is_folder) return name.empty() ? void() : folder.make_folder(name);

@@ -4,7 +4,6 @@
 #include <fmt/core.h>
 #include <unistd.h>
 
-#include "framework/data/cache_folder.hpp"
 #include "framework/formats/text.hpp"
 
 namespace faust::replicated {
@@ -30,10 +29,6 @@ draft::draft(station at, store::draft_terms terms, std::int64_t chunk_size)
       replicas_(at_.names().open_draft(terms_)),
       lease_(at_.store, terms_.token),
       copies_(replicas_) {}
-
-draft::~draft() {
-  if (part_) ::unlink(part_path_.c_str());
-}
 
 void draft::cannot_write() const {
   throw error(fmt::format("cannot write fs:{} by way of {} on {}: {}", terms_.path,
@@ -67,30 +62,29 @@ void draft::write_all(const store::descriptor& source, const std::string& name) 
 
 void draft::add_blocks(std::string_view bytes) {
   at_.between();
-  if (!part_) {
-    part_path_ = data::new_cache_draft(at_.cache);
-    part_ = store::descriptor::open(part_path_, O_WRONLY | O_CREAT | O_EXCL);
-  }
-  if (!part_ || part_.write(bytes) < bytes.size()) cannot_write();
+  if (!part_) part_.emplace(at_.cache);
+  if (!part_->file() || part_->file().write(bytes) < bytes.size()) cannot_write();
   sum_.add(bytes);
   for (std::size_t at = 0; at < bytes.size(); at += store::block_size)
     store::append_sum(chunk_.data, bytes.substr(at, store::block_size));
   chunk_.size += std::ssize(bytes);
   // The disk then works while the rest is being made.
   if (!terms_.is_scratch && chunk_.size % (32 * step) == 0)
-    ::sync_file_range(part_.get(), 0, 0, SYNC_FILE_RANGE_WRITE);
+    ::sync_file_range(part_->file().get(), 0, 0, SYNC_FILE_RANGE_WRITE);
 }
 
 void draft::end_chunk() {
   chunk_.digest = std::exchange(sum_, {}).finish();
-  if (!data::offer_to_cache(part_path_, chunk_.digest) ||
-      (!terms_.is_scratch && !data::flush_to_disk(at_.cache / chunk_.digest)))
-    cannot_write();
+  const auto offer = [&] {
+    if (!part_->offer(chunk_.digest) ||
+        (!terms_.is_scratch && !data::flush_to_disk(part_->file(), at_.cache)))
+      cannot_write();
+  };
+  offer();
   store::add_chunk(*at_.store, terms_, chunk_, at_.host, at_.job != 0);
-  // The agent may have swept it away before the store knew of it.
-  if (!data::offer_to_cache(part_path_, chunk_.digest)) cannot_write();
-  ::unlink(part_path_.c_str());
-  part_.close();
+  // If that took very long, the agent may have swept it away.
+  if (!std::filesystem::exists(at_.cache / chunk_.digest)) offer();
+  part_.reset();
   ++chunks_;
   chunk_ = {chunk_.start + chunk_.size, 0, "", ""};
   await_copies(chunk_.start - most_unsettled);
@@ -99,7 +93,7 @@ void draft::end_chunk() {
 void draft::await_copies(std::int64_t up_to) {
   const auto is_settled = [&](auto... /*times*/) {
     at_.between();
-    const auto progress = store::read_progress(*at_.store, terms_, settled_);
+    const auto progress = store::read_progress(*at_.store, terms_, settled_, chunk_.start);
     settled_ = progress.settled;
     copies_ = std::min(copies_, progress.copies.value_or(copies_));
     if (problem_.empty()) problem_ = progress.problem;
@@ -118,7 +112,7 @@ file_info draft::commit() {
         "no host that is up has kept all of fs:{}{}; it is as it was, so write it again",
         terms_.path, problem_.empty() ? "" : " (" + problem_ + ")"));
   }
-  if (!terms_.attempt) at_.names().commit(terms_);
+  if (!terms_.attempt) at_.names().commit(terms_, size());
   lease_.let_be();
   file_info made;
   made.path = terms_.path;

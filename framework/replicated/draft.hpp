@@ -3,6 +3,7 @@
 #include "advert/chunks.hpp"
 #include "advert/descriptor.hpp"
 #include "advert/digest.hpp"
+#include "framework/data/cache_folder.hpp"
 #include "framework/replicated/limits.hpp"
 #include "framework/replicated/station.hpp"
 
@@ -16,7 +17,6 @@ class draft {
   draft(station at, store::draft_terms terms, std::int64_t chunk_size = largest_chunk);
   draft(const draft&) = delete;
   draft& operator=(const draft&) = delete;
-  ~draft();
 
   void write(std::string_view bytes);
   /// Throws error, naming it, if it cannot be read.
@@ -44,8 +44,7 @@ class draft {
   std::string pending_;
   store::extent chunk_;
   store::hasher sum_;
-  std::filesystem::path part_path_;
-  store::descriptor part_;
+  std::optional<data::cache_draft> part_;
 
   std::int64_t chunks_ = 0;
   std::int64_t settled_ = 0;

@@ -9,6 +9,7 @@ namespace faust::replicated {
 inline constexpr std::int64_t largest_chunk = 64'000'000;
 inline constexpr std::int64_t smallest_chunk = 1000;
 inline constexpr std::int64_t largest_record = std::int64_t{16} << 20U;
+inline constexpr int usual_replicas = 3;
 inline constexpr int most_replicas = 100;
 
 inline void check_replicas(int replicas, int least) {

@@ -1,5 +1,7 @@
 #include "framework/replicated/own_station.hpp"
 
+#include <algorithm>
+
 #include "advert/hosts.hpp"
 #include "advert/process.hpp"
 #include "framework/deploy/local_agent.hpp"
@@ -25,6 +27,15 @@ class routes_of_task final : public data::routes {
   std::string key_;
 };
 
+// The agent that was just started starts the others.
+void await_other_hosts(store::client& store) {
+  store.wait_until(store::clock::now() + std::chrono::seconds(15), [&](auto... /*times*/) {
+    return std::ranges::none_of(store::read_hosts(store), [](const auto& host) {
+      return host.state == "down" || host.state == "deploying";
+    });
+  });
+}
+
 bool is_task() { return tuples::is_in_task() && tuples::this_attempt(); }
 
 }  // namespace
@@ -43,7 +54,7 @@ station own_station() {
     return at;
   }
   const deploy::local_agent agent(at.store->where());
-  if (!agent.ensure_running()) agent.wait_until_registered();
+  agent.ensure_running() ? await_other_hosts(*at.store) : agent.wait_until_registered();
   at.host = agent.host().value_or(store::machine_name());
   at.cache = agent.folder() / "cache";
   return at;

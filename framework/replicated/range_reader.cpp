@@ -1,12 +1,9 @@
 #include "framework/replicated/range_reader.hpp"
 
-#include <fcntl.h>
 #include <fmt/core.h>
-#include <unistd.h>
 
 #include <algorithm>
 
-#include "framework/data/cache_folder.hpp"
 #include "framework/formats/text.hpp"
 
 namespace faust::replicated {
@@ -98,23 +95,15 @@ std::string_view range_reader::next(std::int64_t most) {
 void range_reader::keep_copy(const store::extent& chunk, std::int64_t start) {
   const auto& at = source_.at();
   if (start == 0) {
-    drop_copy();
-    copy_path_ = data::new_cache_draft(at.cache);
-    copy_ = store::descriptor::open(copy_path_, O_WRONLY | O_CREAT | O_EXCL);
+    copy_.emplace(at.cache);
     copy_end_ = chunk.start;
   }
-  if (!copy_ || copy_end_ != chunk.start + start || copy_.write(bytes_) < bytes_.size())
-    return drop_copy();
+  if (!copy_ || copy_end_ != chunk.start + start || copy_->file().write(bytes_) < bytes_.size())
+    return copy_.reset();
   copy_end_ += std::ssize(bytes_);
   if (copy_end_ < chunk.start + chunk.size) return;
-  if (data::offer_to_cache(copy_path_, chunk.digest))
-    store::note_cached(*at.store, at.host, chunk.digest);
-  drop_copy();
-}
-
-void range_reader::drop_copy() {
-  if (copy_) ::unlink(copy_path_.c_str());
-  copy_.close();
+  if (copy_->offer(chunk.digest)) store::note_cached(*at.store, at.host, chunk.digest);
+  copy_.reset();
 }
 
 open_file::open_file(const station& at, const std::string& path)

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "advert/descriptor.hpp"
+#include "framework/data/cache_folder.hpp"
 #include "framework/replicated/chunk_source.hpp"
 
 namespace faust::replicated {
@@ -16,7 +16,6 @@ class range_reader {
                std::vector<store::extent> extents);
   range_reader(const range_reader&) = delete;
   range_reader& operator=(const range_reader&) = delete;
-  ~range_reader() { drop_copy(); }
 
   /// Some bytes, and at most `most`; none at the end. The view lasts until the next call.
   /// Throws data::no_copy, which names the file and the hosts.
@@ -30,7 +29,6 @@ class range_reader {
   const store::extent& extent_here(std::int64_t most);
   void fill(std::int64_t most);
   void keep_copy(const store::extent& chunk, std::int64_t start);
-  void drop_copy();
 
   chunk_source& source_;
   store::edition_range range_;
@@ -41,8 +39,7 @@ class range_reader {
   std::string bytes_;
   std::int64_t bytes_start_ = 0;
 
-  std::filesystem::path copy_path_;
-  store::descriptor copy_;
+  std::optional<data::cache_draft> copy_;
   std::int64_t copy_end_ = 0;
 };
 

@@ -67,7 +67,9 @@ std::vector<std::pair<std::string, store::stored_file>> matches_of(const station
                     0, std::max<std::size_t>(pattern.rfind('/', pattern.find_first_of("*?[")), 1))
               : pattern;
   std::vector<std::pair<std::string, store::stored_file>> found;
-  for (auto& file : at.names().list(top, store::depth::below)) {
+  for (auto& file :
+       at.names().list(top, store::depth::below,
+                       is_glob ? pattern.substr(0, pattern.find_first_of("*?[\\")) : "")) {
     const auto end = is_glob ? matched_part(pattern, file.path) : pattern.size();
     if (end == 0 || file.path == "/" || (top == "/" && file.path.starts_with("/.flow-"))) continue;
     auto name = file.path.substr(file.path.rfind('/', end - 1) + 1);

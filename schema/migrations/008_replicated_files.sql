@@ -71,6 +71,7 @@ create table chunk (
   owner name not null,
   due_at timestamptz,  -- when its copies are to be looked at
   is_short boolean not null default false,  -- so another host would help
+  surplus_since timestamptz,  -- it has had copies that it is not to keep
   lost_from text[]
 );
 alter table chunk alter sums set storage external;

@@ -72,12 +72,16 @@ begin
   end loop;
 end $$;
 
-create or replace function drop_stored(of_digest text) returns void language plpgsql as $$
+-- Unless a job has it too. False if a submission is under way, which may be about to.
+create or replace function drop_stored(of_digest text) returns boolean language plpgsql as $$
 begin
-  if exists (select from content where digest = of_digest) and pg_try_advisory_xact_lock(environment_lock())
-     and not exists (select from file where digest = of_digest) then
-    perform discard_content(of_digest);
+  if not exists (select from content where digest = of_digest) then
+    return true;
+  elsif not pg_try_advisory_xact_lock(environment_lock()) then
+    return false;
   end if;
+  perform discard_content(of_digest) where not exists (select from file where digest = of_digest);
+  return true;
 end $$;
 
 -- Sites and machines apart come first, then what is ordered or there already, then the host whose turn it is.
@@ -97,7 +101,7 @@ begin
     left join chunk_order o on o.digest = c.digest and o.host = s.host
     where s.host not in (select host from unnest(chosen)) and o.problem is null and (s.is_up or k.is_replica)
     order by (select count(*) from unnest(chosen) where site = s.site), (select count(*) from unnest(chosen) where machine = s.machine),
-             o.host is null, k.is_replica is not true, k.host is null, k.checked_at desc nulls last, s.turn, s.host
+             o.host is null, k.is_replica is not true, k.host is null, k.checked_at desc, s.turn, s.host
     limit 1;
     exit when not found;
     chosen := chosen || next;
@@ -114,24 +118,34 @@ declare
   scratch boolean;
   keepers text[];
   lacking text[];
+  must_return boolean;
   has_source boolean := is_stored(of_digest) or exists (select from copy where digest = of_digest and reach_of(host) = 'up');
 begin
   select max(replicas + extra), bool_and(is_scratch) into wanted, scratch
   from extent x join edition e on e.id = x.edition where digest = of_digest;
   if wanted is null then
-    delete from chunk where digest = of_digest;
     delete from chunk_order where digest = of_digest;
-    perform drop_replicas(of_digest, '{}', true), drop_stored(of_digest);
+    perform drop_replicas(of_digest, '{}', true);
+    if drop_stored(of_digest) then
+      delete from chunk where digest = of_digest;
+    end if;
     return;
   end if;
   select * into c from chunk where digest = of_digest;
   delete from chunk_order where digest = of_digest and problem is not null and at < now() - lease_term() / 2;
   keepers := choose_keepers(c, wanted, scratch, shunned);
   lacking := array(select unnest(keepers) except select host from copy where digest = of_digest and is_replica);
-  delete from chunk_order where digest = of_digest and problem is null and (host <> all (lacking) or not has_source);
+  delete from chunk_order where digest = of_digest and problem is null and case when has_source then host <> all (lacking) else reach_of(host) <> 'up' end;
   with ordered as (insert into chunk_order (digest, host) select of_digest, unnest(lacking) where has_source on conflict do nothing returning host)
   update shelf set turn = turn + (c.size + 65536.0) / cores where host in (select host from ordered) or host = shunned and host = any (keepers);
   perform call_host(host, false) from unnest(lacking) host where has_source;
+
+  -- No copy goes for the sake of one that has not been read since there were too many.
+  c.surplus_since := case when is_stored(of_digest) or exists (
+    select from copy where digest = of_digest and is_replica and host <> all (keepers) and reach_of(host) = 'up')
+    then coalesce(c.surplus_since, now()) end;
+  perform doubt_copy(of_digest, host) from copy
+  where digest = of_digest and host = any (keepers) and is_replica and checked_at < c.surplus_since;
 
   if keepers = '{}' and is_stored(of_digest) then
     perform drop_replicas(of_digest, '{}', false);
@@ -140,10 +154,12 @@ begin
     perform call_host(host, false) from copy where digest = of_digest and deposit > 0;
   elsif lacking = '{}' and not exists (select from unnest(keepers) host where reach_of(host) <> 'up')
         and not exists (select from copy where digest = of_digest and host = any (keepers) and is_replica and checked_at is null) then
-    perform drop_replicas(of_digest, keepers, false), drop_stored(of_digest);
+    perform drop_replicas(of_digest, keepers, false);
+    must_return := not drop_stored(of_digest);
+    c.surplus_since := case when must_return then c.surplus_since end;
   end if;
-  update chunk set is_short = cardinality(keepers) < wanted or not has_source, due_at = case
-    when exists (select from chunk_order where digest = of_digest) or exists (select from copy where digest = of_digest and deposit > 0)
+  update chunk set is_short = cardinality(keepers) < wanted or not has_source, surplus_since = c.surplus_since, due_at = case
+    when must_return or exists (select from chunk_order where digest = of_digest) or exists (select from copy where digest = of_digest and deposit > 0)
     then now() + lease_term() / 2 end
   where digest = of_digest;
 end $$;
@@ -199,8 +215,12 @@ language plpgsql security definer set search_path = faust, pg_temp set jit = off
 begin
   perform pg_advisory_xact_lock(fs_lock());
   if not exists (select from chunk where digest = of_digest) then
+    delete from chunk_order where digest = of_digest;
     perform call_host(holder, true);
     return;
+  elsif not exists (select from chunk_order where digest = of_digest and host = holder
+                    union all select from copy where digest = of_digest and host = holder and is_replica) then
+    perform call_host(holder, true);
   elsif failure is null then
     perform keep_replica(of_digest, holder);
   else
@@ -220,7 +240,8 @@ create or replace function doubt_files(job_id bigint, at text) returns void
 language sql security definer set search_path = faust, pg_temp set jit = off as $$
   select pg_advisory_xact_lock(fs_lock()), expect_right(fs_actor(job_id), at, 1), existing(at);
   with doubted as (
-    update copy set checked_at = null where is_replica and digest = any (array(select digest from subtree(at) join extent using (edition)))
+    update copy set checked_at = null where is_replica and digest = any (array(
+      select digest from subtree(at) join extent using (edition) where right_to(fs_actor(job_id), path) > 0))
     returning host)
   select call_courier(host) from doubted group by host
 $$;

@@ -42,7 +42,8 @@ begin
   if action in ('hold', 'release', 'suspend', 'resume') then
     selection := selection || array(
       select (id, 0, upper(positions))::tasks from job where id = any (with_callees(array(
-        select c.id from job n join job c on c.caller = n.id where n.id = any (asked) and n.role is not null and n.ended_at is null))));
+        select c.id from job n join job c on c.caller = n.id where n.id = any (asked) and n.ended_at is null
+          and (n.role is not null or n.form is not null and n.command = 'flow\000')))));
   end if;
   perform from job where id = any (array(select job from unnest(selection))) order by id for update;
   if action = 'purge' then

@@ -141,11 +141,18 @@ begin
   end loop;
 end $$;
 
--- For each file in a host's cache: 'unwanted', 'spare' or 'pinned'.
+-- For each file in a host's cache: 'unwanted', 'spare' or 'pinned'. A chunk that turns up there while
+-- no host has it, as when a disk is back, is ordered from that host itself.
 create or replace function cache_standings(holder text, digests json) returns setof text
-language sql stable security definer set search_path = faust, pg_temp as $$
-  select coalesce((select case when pinned or is_replica then 'pinned' else 'spare' end from copy
-                   where digest = d and host = holder and md5(path) = md5('')), 'unwanted')
+language sql security definer set search_path = faust, pg_temp set jit = off as $$
+  with found as (
+    insert into chunk_order (digest, host) select k.digest, holder from json_array_elements_text(digests) d join chunk k on k.digest = d
+    where k.is_short and not is_stored(d) and not exists (select from copy where digest = d and reach_of(host) = 'up')
+    on conflict (digest, host) do update set problem = null returning host)
+  select call_courier(host) from found group by host;
+  select case when exists (select from chunk_order where digest = d and host = holder and problem is null) then 'pinned' else
+    coalesce((select case when pinned or is_replica then 'pinned' else 'spare' end from copy
+              where digest = d and host = holder and md5(path) = md5('')), 'unwanted') end
   from json_array_elements_text(digests) with ordinality t(d, n) order by n
 $$;
 

@@ -74,14 +74,15 @@ begin
   return (select replicas from edition where id = l.token);
 end $$;
 
-create or replace function own_draft(lease bigint, at text) returns fs_lease language plpgsql as $$
+-- Only the commit waits for the disk, so a crash can take back chunks that the writer has added.
+create or replace function own_draft(lease bigint, at text, least_size bigint) returns fs_lease language plpgsql as $$
 declare
   l fs_lease;
 begin
-  select * into l from fs_lease where token = lease;
+  select * into l from fs_lease where token = lease and least_size <= (select size from edition where id = lease);
   if not found then
     raise exception using errcode = 'FA004',
-      message = format('the lease on fs:%s ran out, so the file is as it was; write it again', at);
+      message = format('the lease on fs:%s ran out, or the store crashed meanwhile, so the file is as it was; write it again', at);
   end if;
   return l;
 end $$;
@@ -95,10 +96,9 @@ declare
   is_new boolean;
 begin
   perform pg_advisory_xact_lock(fs_lock());
-  l := own_draft(lease, at);
+  l := own_draft(lease, at, first);
   update edition set size = first + of_size, chunked = first + of_size where id = lease and size = first;
   if not found then
-    perform own_draft(null, at) where not exists (select from extent where edition = lease and start = first);
     return;
   end if;
   perform expect_room(at, first + of_size - size_below(at));
@@ -115,10 +115,10 @@ end $$;
 
 -- Of the chunks from `first` on: where the first one begins that is still being copied, the fewest
 -- copies that one before it has, and why a host could not take one.
-create or replace function draft_progress(lease bigint, at text, first bigint, out settled bigint, out copies bigint, out problem text)
+create or replace function draft_progress(lease bigint, at text, first bigint, written bigint, out settled bigint, out copies bigint, out problem text)
 language plpgsql security definer set search_path = faust, pg_temp set jit = off as $$
 begin
-  perform own_draft(lease, at);
+  perform own_draft(lease, at, written);
   settled := coalesce((select start from extent where edition = lease and start >= first and is_unsettled(digest) order by start limit 1),
                       (select size from edition where id = lease));
   select min(greatest(live_copies(x.digest), is_stored(x.digest)::integer)),
@@ -126,9 +126,9 @@ begin
   into copies, problem from extent x where edition = lease and start >= first and start < settled;
 end $$;
 
-create or replace function commit_draft(lease bigint, at text) returns void language plpgsql as $$
+create or replace function commit_draft(lease bigint, at text, written bigint) returns void language plpgsql as $$
 declare
-  l fs_lease := own_draft(lease, at);
+  l fs_lease := own_draft(lease, at, written);
 begin
   perform expect_right(l.owner, at, 2), expect_room(at, size - size_below(at)) from edition where id = lease;
   delete from fs_lease where token = lease;

@@ -29,6 +29,13 @@ begin
   end loop;
 end $$;
 
+create or replace function expect_earlier_output(at text) returns void
+language sql stable security definer set search_path = faust, pg_temp as $$
+  select refuse(format('fs:%s is there already, and is no earlier output; choose another name, or remove it with `faust fs rm -r`', at))
+  where exists (select from subtree(at) where case when path = at then edition is not null or at = '/'
+                                                   else edition is null or path !~ '/(part-[0-9]+|_SUCCESS)$' end)
+$$;
+
 -- Makes a folder of these [name, edition], all at once.
 create or replace function assemble(who name, at text, request jsonb) returns void language plpgsql as $$
 declare
@@ -37,7 +44,7 @@ begin
   if exists (select from fs_entry where path = at and made_by = request ->> 'flow') then
     return;
   elsif (request ->> 'replaces')::boolean and exists (select from fs_entry where path = at) then
-    perform remove_entry(who, at, true);
+    perform expect_earlier_output(at), remove_entry(who, at, true);
   end if;
   perform expect_right(who, at, 2), expect_absent(at), expect_no_writer(at, true), make_folders(who, at);
   update fs_entry set made_by = request ->> 'flow' where path = at;

@@ -192,6 +192,7 @@ begin
   if moves then
     perform expect_no_writer(source, true), count_usage(source, -size);
     perform expect_right(who, path, 3) from unnest(entries) where access is not null or edition is null and parent = '/';
+    perform expect_quota_is_theirs(who, e) from unnest(entries) e where quota is not null;
     delete from fs_entry where path = any (array(select path from unnest(entries)));
   end if;
   size := size - size_below(target);
@@ -199,9 +200,9 @@ begin
   delete from fs_entry where path = target;
   insert into fs_entry (path, parent, owner, edition, modified_at, access, quota, quota_by, used)
   select n.path, parent_of(n.path), case when moves and e.owner <> top.owner then e.owner else owner_for(who, target) end,
-         e.edition, e.modified_at, kept.*
+         e.edition, e.modified_at, e.access, kept.*
   from unnest(entries) e cross join lateral (select target || substr(e.path, length(source) + 1) as path) n
-  left join lateral (select e.access, e.quota, e.quota_by, e.used) kept on moves;
+  left join lateral (select e.quota, e.quota_by, e.used) kept on moves;
   perform release_editions(array[former]) where former is not null;
 end $$;
 
@@ -249,7 +250,7 @@ begin
   perform pg_advisory_xact_lock(fs_lock());
   case request ->> 'action'
     when 'append' then return append_record(who, at, blobs[1], (request ->> 'replicas')::integer);
-    when 'commit' then perform commit_draft((request ->> 'token')::bigint, at);
+    when 'commit' then perform commit_draft((request ->> 'token')::bigint, at, (request ->> 'size')::bigint);
     when 'make_folder' then perform expect_right(who, at, 2), expect_no_writer(at, false), make_folders(who, at);
     when 'remove' then perform remove_entry(who, at, (request ->> 'recursive')::boolean);
     when 'rename' then perform copy_entries(who, at, request ->> 'to', true);
@@ -263,9 +264,10 @@ end $$;
 
 -- Reading ----------------------------------------------------------------------------------------
 
--- The path itself and, by depth, nothing more (0), what is in it (1) or all below it (2). `copies` is
+-- The path itself and, by depth, nothing more (0), what is in it (1) or all below it that has the prefix (2).
+-- `copies` is
 -- the least that any chunk has on hosts that are up; what the store holds counts as all that are wanted.
-create or replace function list_entries(job_id bigint, at text, depth integer, after text, most integer)
+create or replace function list_entries(job_id bigint, at text, depth integer, prefix text, after text, most integer)
 returns table (
   path text, edition bigint, size bigint, owner name, modified_at float8, replicas integer, copies bigint,
   hosts json, chunks bigint, unsettled bigint, access jsonb, quota bigint, used bigint)
@@ -287,6 +289,7 @@ begin
         (select * from fs_entry f where depth = 1 and f.parent = at and f.path > after order by f.path limit most)
         union all
         (select * from subtree(at) f where depth = 2 and f.path > greatest(at collate "C", after)
+           and f.path >= prefix and f.path < prefix || chr(1114111)
            and (sees_all or right_to(who, f.path) > 0) order by f.path limit most)) found
       order by 1 limit most) e
     left join edition d on d.id = e.edition, lateral (

@@ -68,7 +68,7 @@ begin
   return m;
 end $$;
 
--- Their jobs' records stay, for the day that they are added again.
+-- Their jobs' records stay, for the day that they are added again. Their files become the founder's.
 create or replace function remove_user(who text, cancels boolean) returns void
 language plpgsql security definer set search_path = faust, pg_temp as $$
 declare
@@ -85,6 +85,9 @@ begin
   end if;
   perform cancel_unwanted(true);
   perform remove_host(name) from host where owner = who and removed is not true;
+  perform pg_advisory_xact_lock(fs_lock());
+  update fs_entry set owner = case when owner = who then current_user else owner end, access = nullif(access - who, '{}')
+  where owner = who or access ? who;
   delete from member where name = who;
   delete from charge where owner = who;
   if to_regrole(quote_ident(who)) is not null then

@@ -130,10 +130,12 @@ TEST_F(Command, EveryReadingCommandWritesJson) {
 }
 
 TEST_F(Command, EveryCommandHasHelpWithExamples) {
-  EXPECT_EQ(
-      ok(R"(faust --help | sed -n '/^Run:/,/^Examples/s/^  \(advert [a-z]*\|host [a-z]*\|[a-z]*\) .*/\1/p' |
-                  while read -r name; do faust $name --help | grep -A9 ^Examples | grep -c "faust $name" >/dev/null && echo; done | wc -l)"),
-      "41");
+  ok(R"(faust --help | sed -n '/^Run:/,/^Examples/s/^  \([a-z]*\( [a-z]\+\)\?\) .*/\1/p' >names)");
+  EXPECT_THAT(read("names"), AllOf(HasSubstr("run\n"), HasSubstr("fs snapshot\n")));
+  EXPECT_EQ(ok(R"(while read -r name; do
+                    faust $name --help | grep -A9 ^Examples | grep -c "faust $name" >/dev/null || echo $name
+                  done <names)"),
+            "");
 }
 
 TEST_F(Command, ProgressIsABarOnATerminalAndLinesElsewhere) {

@@ -174,6 +174,46 @@ TEST_F(ReplicatedFiles, CopiesSpanSitesAreMendedAndFollowDemandAndDraining) {
   EXPECT_EQ(sh("faust fs check").code, 1);
 }
 
+TEST_F(ReplicatedFiles, NoSoundCopyIsGivenUpForItsTimeOrForAnUncheckedOne) {
+  bring_up_four();
+  ok("seq 9 >f; faust fs put f /f; faust down; find \"$FAUST_HOME\" -path '*/cache/*' -exec touch "
+     "{} +");
+  EXPECT_EQ(field_of(ok("faust fs check --json"), "0/copies"), "3");
+  const auto newest = sql("select host from faust.copy order by checked_at desc limit 1");
+  ok("cd " + cache_of(newest) +
+     "; f=$(ls); printf y | dd of=$f conv=notrunc; touch -d @1000000000 $f");
+  files.set_replicas("/f", 1);
+  await_chunks_on_disk(1);
+  EXPECT_EQ(files.read("/f"), read("f"));
+
+  const auto cache = cache_of(hosts_of("/f"));
+  ok("mkdir away; mv " + cache + "/* away; ! faust fs check; faust down; mv away/* " + cache +
+     "; faust up");
+  eventually("the chunk to be found again", [&] { return files.info("/f").copies == 1; });
+}
+
+TEST_F(ReplicatedFiles, AWriterWhoseChunksACrashTookBackReplacesNothing) {
+  files.write("/f", "old");
+  auto writer = files.create("/f", {.chunk_size = 1000});
+  writer.write(std::string(1000, 'x'));
+  sql("with lost as (delete from faust.extent where edition in (select edition from "
+      "faust.fs_lease) returning edition) "
+      "update faust.edition set size = 0, chunked = 0 where id in (select edition from lost)");
+  EXPECT_THAT(refusal_of<error>([&] { writer.close(); }), HasSubstr("write it again"));
+  EXPECT_EQ(files.read("/f"), "old");
+}
+
+using LongReplicatedFiles = ReplicatedFiles;
+
+TEST_F(LongReplicatedFiles, SweepsTakeNoChunkThatIsOnItsWay) {
+  bring_up_four();
+  ok("mkdir many; for n in $(seq 400); do echo $n >many/$n; done; faust fs put many /many "
+     "--replicas 1 & "
+     "while kill -0 $! 2>/dev/null; do echo x$RANDOM | faust fs put - /churn; done; wait $!");
+  ok("faust fs check; faust fs get /many back; diff -r many back");
+  await_chunks_on_disk(403);
+}
+
 TEST_F(ReplicatedFiles, FoldersHaveOwnersAccessListsAndQuotas) {
   const auto guest = "guest_" + database();
   const auto uri = ok("faust up --cores 1 >&2; faust user add " + guest);
@@ -187,6 +227,8 @@ TEST_F(ReplicatedFiles, FoldersHaveOwnersAccessListsAndQuotas) {
   ok("faust fs access /lab '*=read'; faust fs access /lab/private " + guest + "=none");
   EXPECT_EQ(ok(as_guest + "faust fs get /lab -"), "secret");
   EXPECT_THAT(refusal("faust fs snapshot /lab /mine"), HasSubstr("may not read fs:/lab/private"));
+  ok("faust fs snapshot /lab /then");
+  EXPECT_EQ(ok(as_guest + "faust fs get /then -"), "secret");
   EXPECT_THAT(refusal("faust fs append /lab/s x"), HasSubstr("may not write"));
   EXPECT_THAT(refusal("faust fs access /lab '*=write'"), HasSubstr("may not manage"));
 
@@ -199,8 +241,10 @@ TEST_F(ReplicatedFiles, FoldersHaveOwnersAccessListsAndQuotas) {
         "run --out fs:/mine/v -- cp /etc/passwd v"})
     EXPECT_THAT(refusal(std::string("faust ") + more), HasSubstr("its quota is 20")) << more;
   EXPECT_THAT(refusal("faust fs quota /mine none"), HasSubstr("faust set the quota"));
+  EXPECT_THAT(refusal("faust fs mv /mine /other"), HasSubstr("faust set the quota"));
   ok(as_guest + "faust fs rm /mine/t; faust fs put s /mine/v; faust down");
   ok("faust user rm " + guest);
+  EXPECT_EQ(files.info("/mine").owner, "faust");
 }
 
 TEST_F(ReplicatedFiles, JobsReadThemAsTheyStartAndPublishThemOnlyIfTheyWin) {
@@ -223,7 +267,13 @@ TEST_F(ReplicatedFiles, JobsReadThemAsTheyStartAndPublishThemOnlyIfTheyWin) {
   EXPECT_THAT(sh("faust run --out fs:/end/all --out fs:/end/more -- touch all").err,
               HasSubstr("did not make \"more\" for fs:/end/more"));
   EXPECT_EQ(files.read("/end/all"), "2 1\n2 2\n1\n2\n");
-  ok("echo mine | faust fs put - /end/all");
+  ok("echo mine | faust fs put - /end/all; faust fs put here /mid/all");
+  for (const auto* clash :
+       {"run --in 'fs:/*/all' -- true", "fs get '/*/all' got", "fs put here ./here /two/"})
+    EXPECT_THAT(sh(std::string("faust ") + clash).err, HasSubstr("would both be")) << clash;
+  EXPECT_THAT(sh("faust run --array 1-2 --out fs:/all/ -- touch all/{}").err,
+              HasSubstr("only 1 host can keep files"));
+  EXPECT_THAT(files.list("/all"), testing::SizeIs(2));
 }
 
 using MapReduce = ReplicatedFiles;
@@ -251,6 +301,17 @@ TEST_F(MapReduce, FollowsHadoopStreamingsConventions) {
   EXPECT_EQ(ok("seq 300000 >many; faust mapreduce --in many --out first --mapper 'head -1' "
                "--split-size 9MB; cat first/*"),
             "1");
+
+  EXPECT_THAT(sh(command + "--in /stored/one --out /stored --overwrite").err,
+              HasSubstr("is no earlier output"));
+  write("once.sh", "#!/bin/sh\ncat >>own; cat own; ! mkdir " + (folder() / "tried").native() +
+                       " 2>/dev/null || kill -9 $$");
+  EXPECT_EQ(ok("chmod +x once.sh; faust mapreduce --in in --out again --mapper once.sh; cat "
+               "again/* | wc -l"),
+            "5");
+  const auto stuck = ok("faust mapreduce --in in --out fs:/never --mapper cat --cores 64 --detach");
+  await_reason(stuck, "fits no host");
+  ok("faust cancel " + stuck);
 
   const auto failed =
       sh("faust mapreduce --in in/two --out bad --mapper 'echo no good >&2; exit 3'");

@@ -83,6 +83,17 @@ TEST_F(Flows, ShufflesGroupJoinAndSortByTypedKeys) {
       ElementsAre("a", "b", "b", "c", "b"));
   EXPECT_THAT(from.of(lines{"a", "ab", ""}).sort_descending().collect().get(),
               ElementsAre("ab", "a", ""));
+  EXPECT_THAT(visits.sort(&visit::seconds)
+                  .map(&visit::seconds)
+                  .sort_descending(partitions(2))
+                  .collect()
+                  .get(),
+              ElementsAre(5, 5, 5, 3, -7));
+  const auto initials = [](const visit& one) {
+    return std::map<std::string_view, int>{{one.page, one.seconds}};
+  };
+  EXPECT_THAT(visits.flat_map(initials).reduce_by_key(std::plus<>()).collect().get().at(1),
+              Pair("b", 13));
   const auto owners =
       from.of(std::vector<std::pair<std::string, int>>{{"c", 1}, {"z", 2}, {"a", 3}, {"c", 4}});
   EXPECT_THAT(
@@ -151,6 +162,22 @@ TEST_F(Flows, AStragglerGetsABackupAndTheInputIsAsItWasAtSubmission) {
   ok("echo 0 | faust fs put - /numbers");
   EXPECT_EQ(job::service().get_future<long>(id).get(), 36);
   await_gone({await_pids("starts", 2).at(0)});
+}
+
+TEST_F(Flows, ADriverThatRunsAgainKeepsItsWorkWhateverHostsThereAre) {
+  close_gate();
+  ok("seq 300000 | faust fs put - /numbers");
+  const auto noted = [](const std::string& line) {
+    if (line == "1") note("starts"), pass_gate("gate");
+    return line;
+  };
+  const auto count = flows(on_cores(2)).text("fs:/numbers").map(noted).sort().count();
+  await_pids("starts", 1);
+  ok("faust down; faust up --cores 30");
+  eventually("the driver to run again", [&] { return shown(count.id(), "attempts") == "2"; });
+  open_gate();
+  EXPECT_EQ(count.get(), 300'000);
+  EXPECT_EQ(sql("select count(*) from faust.job"), "3");
 }
 
 class LongFlows : public cluster {

@@ -92,6 +92,20 @@ TEST(FlowKeys, CompareAsTheirBytesDo) {
   expect_order_of_keys(rc::gen::element<std::optional<int>>(std::nullopt, INT32_MIN, 0, 7));
 }
 
+TEST(FlowKeys, AreNumberedOnceEach) {
+  EXPECT_TRUE(rc::check([] {
+    detail::key_index index;
+    std::map<std::string, std::size_t> expected;
+    for (auto size = *rc::gen::inRange(0U, 20U), n = 0U; n < 3000; ++n) {
+      std::string key(size + n % 2, '\0');
+      for (std::size_t at = 0; at < key.size(); ++at)
+        key[at] = (n >> (at + size) % 11) % 2 == 0 ? 'a' : '\0';
+      const auto [known, is_new] = expected.emplace(key, expected.size());
+      RC_ASSERT(index.place_of(key) == std::pair(known->second, is_new));
+    }
+  }));
+}
+
 // The least memory merges two runs at a time, so most of these take several passes.
 TEST(FlowShuffle, IsAStableSortWhateverTheMemoryAndTheRanges) {
   EXPECT_TRUE(rc::check([] {
@@ -125,8 +139,8 @@ TEST(FlowShuffle, IsAStableSortWhateverTheMemoryAndTheRanges) {
                                                       static_cast<std::size_t>(end - start)),
                         11);
       };
-      merge_runs(runs.size(), open, keys, records.size() % 2 == 0 ? 1 : 100'000'000,
-                 testing::TempDir(), merged);
+      merge_runs(runs.size(), open, keys,
+                 {records.size() % 2 == 0 ? 1 : 100'000'000, 0, testing::TempDir()}, merged);
     }
     std::ranges::stable_sort(records, {}, &entries::value_type::first);
     RC_ASSERT(merged.all == records);

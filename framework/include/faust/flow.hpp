@@ -1,7 +1,6 @@
 #pragma once
 
 #include <faust/flow/steps.hpp>
-#include <functional>
 
 namespace faust {
 
@@ -46,10 +45,10 @@ class flow {
     return then<T, detail::filtering<T, decltype(bound)>>(bound);
   }
 
-  /// The function returns a container, whose elements may be views of its argument.
+  /// The function returns a range, whose elements may be views of its argument.
   template <class Function, class... Given>
   [[nodiscard]] auto flat_map(Function function, Given&&... shared) const {
-    using out = detail::lasting<typename made_by<Function, Given...>::value_type>;
+    using out = detail::lasting<std::ranges::range_value_t<made_by<Function, Given...>>>;
     auto bound = detail::travelling(function, std::forward<Given>(shared)...);
     return then<out, detail::flat_mapping<T, out, decltype(bound)>>(bound);
   }
@@ -74,6 +73,11 @@ class flow {
     return map([](const T& item, bound key) { return counted(key(item), 1); },
                detail::travelling(key_of))
         .reduce_by_key(std::plus<>(), into);
+  }
+
+  template <class By>
+  [[nodiscard]] auto count_by(const partitions<By>& into) const {
+    return count_by(detail::itself(), into);
   }
 
   /// Pairs of each key and a vector of its elements, in their order. A group must fit in memory.
@@ -114,6 +118,11 @@ class flow {
     return sorted(key_of, into, true);
   }
 
+  [[nodiscard]] flow sort(const partitions<>& into) const { return sort({}, into); }
+  [[nodiscard]] flow sort_descending(const partitions<>& into) const {
+    return sort_descending({}, into);
+  }
+
   /// The elements with the greatest keys, the greatest first.
   template <class KeyOf = detail::itself>
   future<std::vector<T>> top(std::size_t count, KeyOf key_of = {}) const {
@@ -137,7 +146,7 @@ class flow {
   }
 
   /// A line for each element, with tabs between the fields of a pair or a tuple, in the files
-  /// part-00000… of an "fs:" folder, which appears whole. The result is the number of lines.
+  /// part-00000… of an "fs:" folder, which appears whole. The result is the number of elements.
   future<std::int64_t> save_text(std::string folder) const {
     return future<std::int64_t>(plan_.then(detail::step<detail::printing<T>>()).save(folder, true));
   }

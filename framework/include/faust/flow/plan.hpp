@@ -65,19 +65,27 @@ struct step_call {
   FAUST_FIELDS(maker, terms);
 };
 
-/// Numbers distinct keys from 0, in the order in which they come.
+/// Numbers up to 2^27 distinct keys from 0, in the order in which they come.
 class key_index {
  public:
   /// And whether it is new.
   std::pair<std::size_t, bool> place_of(std::string_view key);
+  /// That will soon be asked of this key.
+  void expect(std::string_view key) const;
   [[nodiscard]] std::size_t bytes() const;
 
  private:
+  struct slot {
+    std::uint64_t front;
+    std::uint32_t back;
+    std::uint32_t place_and_size;
+  };
+
   void grow();
 
   std::string keys_;
   std::vector<std::size_t> ends_{0};
-  std::vector<std::uint64_t> slots_;  // half of the hash, and the place plus one
+  std::vector<slot> slots_;
 };
 
 struct flow_stage;

@@ -4,17 +4,24 @@
 #include <charconv>
 #include <faust/flow/keys.hpp>
 #include <faust/flow/plan.hpp>
+#include <functional>
 
 // The typed steps of flows' tasks. Each is made from its `terms`, which travel.
 namespace faust::detail {
 
 /// What stands for a T once the record that it may point into is gone.
 template <class T>
-using lasting = std::conditional_t<std::is_convertible_v<std::decay_t<T>, std::string_view> &&
-                                       !has_fields<std::decay_t<T>>,
-                                   std::string, std::decay_t<T>>;
+struct lasting_type : std::conditional<std::is_convertible_v<T, std::string_view> && !has_fields<T>,
+                                       std::string, T> {};
+template <class T>
+using lasting = typename lasting_type<std::decay_t<T>>::type;
+template <class First, class Second>
+struct lasting_type<std::pair<First, Second>>
+    : std::type_identity<std::pair<lasting<First>, lasting<Second>>> {};
+template <class... T>
+struct lasting_type<std::tuple<T...>> : std::type_identity<std::tuple<lasting<T>...>> {};
 
-/// A function or a lambda, with the arguments that follow the element.
+/// A function, a lambda or a field, with the arguments that follow the element.
 template <class Function, class... Shared>
 struct flow_function {
   int number = -1;
@@ -25,10 +32,12 @@ struct flow_function {
   decltype(auto) operator()(Element&&... elements) {
     if constexpr (std::is_pointer_v<Function>) {
       if (found == nullptr) found = reinterpret_cast<Function>(address_of(number));
+    } else if constexpr (std::is_member_object_pointer_v<Function>) {
+      found = std::bit_cast<Function>(std::ptrdiff_t{number});
     }
     return std::apply(
         [&](const auto&... more) -> decltype(auto) {
-          return found(std::forward<Element>(elements)..., more...);
+          return std::invoke(found, std::forward<Element>(elements)..., more...);
         },
         shared);
   }
@@ -41,9 +50,12 @@ auto travelling(Function function, Given&&... shared) {
   int number = -1;
   if constexpr (std::is_pointer_v<Function>) {
     number = number_of(reinterpret_cast<function_address>(function));
+  } else if constexpr (std::is_member_object_pointer_v<Function>) {
+    number = static_cast<int>(std::bit_cast<std::ptrdiff_t>(function));
   } else {
     static_assert(std::is_empty_v<Function> && std::default_initializable<Function>,
-                  "a lambda's captures cannot travel: pass them as further arguments");
+                  "use a function, a pointer to a field, or a lambda that captures nothing; map(), "
+                  "filter() and flat_map() take further arguments for it");
   }
   return flow_function<Function, lasting<Given>...>{
       number, {lasting<Given>(std::forward<Given>(shared))...}};
@@ -133,6 +145,8 @@ void append_text(std::string& out, const T& item) {
     out += item;
   } else if constexpr (std::same_as<T, bool>) {
     out += item ? "true" : "false";
+  } else if constexpr (has_fields<T>) {
+    append_text(out, item.faust_fields());
   } else if constexpr (std::is_arithmetic_v<T>) {
     std::array<char, 32> digits{};
     out.append(digits.data(),
@@ -180,7 +194,7 @@ template <class T, class Out, class Function>
 struct flat_mapping : linked_step<T, Out, Function> {
   using flat_mapping::linked_step::linked_step;
   void push(const T& item) override {
-    for (const auto& made : this->terms_(item)) this->emit(made);
+    for (auto&& made : this->terms_(item)) this->emit(made);
   }
 };
 
@@ -248,31 +262,53 @@ struct keying : linked_step<T, flow_record, std::pair<KeyOf, keying_terms>> {
 
 /// Combines the values of equal keys while they fit in its share of the memory.
 template <class Key, class Value, class Function>
-struct combining : linked_step<std::pair<Key, Value>, std::pair<Key, Value>, Function> {
+class combining : public linked_step<std::pair<Key, Value>, std::pair<Key, Value>, Function> {
+ public:
   using combining::linked_step::linked_step;
+
   void push(const std::pair<Key, Value>& item) override {
-    const auto key = key_bytes(item.first, buffer);
-    const auto [place, is_new] = index.place_of(key);
-    if (is_new) {
-      totals.push_back(item);
-      held += 2 * sizeof item + key.size();
-    } else {
-      totals[place].second = this->terms_(std::move(totals[place].second), item.second);
-      if constexpr (std::is_trivially_copyable_v<Value>) return;
-    }
-    if constexpr (!std::is_trivially_copyable_v<Value>)
-      held += 4 * value_bytes(item.second, buffer).size();
-    if (held + index.bytes() > static_cast<std::size_t>(this->context_.memory / 4)) finish();
+    index_.expect(key_bytes(item.first, buffer_));
+    waiting_ < batch_.size() ? void(batch_[waiting_] = item) : batch_.push_back(item);
+    if (++waiting_ < batch_size) return;
+    combine();
+    if (held_ + index_.bytes() > std::min<std::size_t>(this->context_.memory / 4, INT32_MAX))
+      finish();
   }
+
   void finish() override {
-    index = {};
-    held = 0;
-    for (const auto& total : std::exchange(totals, {})) this->emit(total);
+    combine();
+    index_ = {};
+    held_ = 0;
+    for (auto& total : std::exchange(totals_, {})) this->emit(total);
   }
-  key_index index;
-  std::vector<std::pair<Key, Value>> totals;
-  std::size_t held = 0;
-  std::string buffer;
+
+ private:
+  // Finding a key is mostly waiting for memory, which can fetch many at once.
+  static constexpr std::size_t batch_size = std::is_trivially_copyable_v<Value> ? 32 : 1;
+
+  void combine() {
+    std::array<std::pair<std::size_t, bool>, batch_size> places;
+    for (std::size_t n = 0; n < waiting_; ++n) {
+      const auto key = key_bytes(batch_[n].first, buffer_);
+      places[n] = index_.place_of(key);
+      if (places[n].second)
+        totals_.push_back(batch_[n]), held_ += 2 * sizeof batch_[n] + key.size();
+      __builtin_prefetch(&totals_[places[n].first].second);
+    }
+    for (std::size_t n = 0; n < waiting_; ++n) {
+      auto& total = totals_[places[n].first].second;
+      if constexpr (batch_size == 1) held_ += 4 * value_bytes(batch_[n].second, buffer_).size();
+      if (!places[n].second) total = this->terms_(std::move(total), std::move(batch_[n].second));
+    }
+    waiting_ = 0;
+  }
+
+  key_index index_;
+  std::vector<std::pair<Key, Value>> totals_;
+  std::size_t held_ = 0;
+  std::vector<std::pair<Key, Value>> batch_;
+  std::size_t waiting_ = 0;
+  std::string buffer_;
 };
 
 // Out of a shuffle -------------------------------------------------------------------------------
