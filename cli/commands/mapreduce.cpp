@@ -146,6 +146,15 @@ detail::flow_stage stages_in(const invocation& line, const job::description& att
   return reduce;
 }
 
+// A command's failure ends its worker, which is of no interest.
+std::string without_workers_exit(std::string message) {
+  constexpr std::string_view last_words = "its last words: ";
+  const auto start = message.find("its program exited");
+  if (const auto end = message.find(last_words, start); end != std::string::npos)
+    message.erase(start, end + last_words.size() - start);
+  return message;
+}
+
 exit_code run(const invocation& line) {
   for (const auto* needed : {"--in", "--out", "--mapper"}) {
     if (formats::trimmed(line.values(needed).empty() ? "" : line.values(needed)[0]).empty())
@@ -186,7 +195,7 @@ exit_code run(const invocation& line) {
   } catch (const remote_error& failure) {
     throw error(fmt::format(
         "job {0} failed: {1}; `faust show {0}` lists its tasks, for `faust logs TASK --stderr`",
-        flow.id(), failure.what()));
+        flow.id(), without_workers_exit(failure.what())));
   }
   return exit_code::success;
 }

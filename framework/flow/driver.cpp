@@ -130,7 +130,7 @@ class driver {
     return shared;
   }
 
-  std::vector<outcome> map(std::size_t s, const numbers& wanted) const {
+  [[nodiscard]] std::vector<outcome> map(std::size_t s, const numbers& wanted) const {
     const auto& own = terms_.stages[s];
     std::vector<task> tasks;
     std::vector<store::edition_range> homes;

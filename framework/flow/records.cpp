@@ -41,10 +41,8 @@ std::string_view without_signature(std::string_view start, const std::string& fi
     throw invalid_input(fmt::format("{} is {}, not plain text; {}", file, kind, way_out));
   };
   // Of gzip, xz, zstd, lz4 and zip; bzip2's begins with letters.
-  const auto signatures = {"\x1f\x8b",
-                           "\xfd"
-                           "7zXZ",
-                           "\x28\xb5\x2f\xfd", "\x04\x22\x4d\x18", "PK\x03\x04"};
+  const auto signatures = {"\x1f\x8b", "\3757zXZ", "\x28\xb5\x2f\xfd", "\x04\x22\x4d\x18",
+                           "PK\x03\x04"};
   if (std::ranges::any_of(signatures, [&](const char* one) { return start.starts_with(one); }) ||
       (start.starts_with("BZh") && start.find("1AY&SY") == 4))
     refuse("compressed", "unpack it, as with `zcat FILE | faust fs put - PATH`");
@@ -112,6 +110,11 @@ bool line_cutter::rest(std::string_view& line) {
   return !given_.empty();
 }
 
+void check_line_ends(std::string_view start, const std::string& file) {
+  if (start.find('\n') == std::string_view::npos && start.find('\r') < start.rfind('\r'))
+    throw invalid_input(file + R"( ends its lines with CR alone; convert it with `tr '\r' '\n'`)");
+}
+
 void read_lines(const byte_source& source, const piece& range, std::int64_t longest,
                 record_sink& sink) {
   auto read_up_to = range.start;
@@ -145,16 +148,18 @@ void read_lines(const byte_source& source, const piece& range, std::int64_t long
 
 chain::chain(const std::vector<step_call>& steps, record_sink& last,
              const detail::flow_context& context)
-    : first_(&last), last_(last) {
+    : steps_(steps.size()), first_(&last), last_(last) {
   value_document terms;
-  for (auto step = steps.rbegin(); step != steps.rend(); ++step) {
-    const auto make = reinterpret_cast<detail::step_maker>(detail::address_in_flows(step->maker));
-    first_ = backwards_.emplace_back(make(terms.parse(step->terms), *first_, context)).get();
+  for (auto n = steps.size(); n-- > 0;) {
+    const auto make =
+        reinterpret_cast<detail::step_maker>(detail::address_in_flows(steps[n].maker));
+    steps_[n] = make(terms.parse(steps[n].terms), *first_, context);
+    first_ = steps_[n].get();
   }
 }
 
 void chain::finish() {
-  for (auto step = backwards_.rbegin(); step != backwards_.rend(); ++step) (*step)->finish();
+  for (const auto& step : steps_) step->finish();
   last_.finish();
 }
 

@@ -53,6 +53,9 @@ class line_cutter {
   std::string given_;
 };
 
+/// Refuses a file whose first bytes have several lines that end in CR alone, and no others.
+void check_line_ends(std::string_view start, const std::string& file);
+
 /// Pushes the lines of a file that begin after `start` and up to `end`, or from the first if that
 /// is 0; so the lines of ranges that touch are all the file's, once. `source` reads from `start`
 /// on.
@@ -68,7 +71,7 @@ class chain {
   void finish();
 
  private:
-  std::vector<std::unique_ptr<detail::flow_step>> backwards_;
+  std::vector<std::unique_ptr<detail::flow_step>> steps_;
   detail::flow_step* first_;
   record_sink& last_;
 };

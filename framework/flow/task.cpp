@@ -66,7 +66,9 @@ void read_text(replicated::chunk_source& chunks, const piece& range, std::int64_
   // The last line's end may be on another host.
   const auto next = [&] {
     const auto beyond = file.position() - range.end;
-    return file.next(std::min(step, beyond < 0 ? -beyond : beyond + 1024));
+    const auto bytes = file.next(std::min(step, beyond < 0 ? -beyond : beyond + 1024));
+    if (file.position() == std::ssize(bytes)) check_line_ends(bytes, range.file);
+    return bytes;
   };
   read_lines(next, range, memory / 4, sink);
 }

@@ -37,7 +37,9 @@ TEST_F(LongTransfer, FilesFoldersGlobsAndTheProgramTravelAndOutputsComeBack) {
      "echo 3 >'th ree.in'; echo 4 >../elsewhere/four");
   ok("faust submit --hold --in data --in '*.in' --in ../elsewhere/four --out results/all --out "
      "tree --out '*.dat' -o logs/job.txt -- ./job ../elsewhere/four");
-  ok("rm -r job data *.in ../elsewhere; faust release 1; faust wait -q 1; faust down");
+  ok("rm -r job data *.in ../elsewhere; faust release 1; faust wait -q 1");
+  EXPECT_EQ(ok_on("a", "ls .local/state/faust/agents/*/sandboxes"), "");
+  ok("faust down");
   EXPECT_EQ(ok("ls"), "results");
   ok("faust fetch 1 --to got");
   EXPECT_EQ(ok("cd got; xargs <results/all; cat tree/link tree/data/sub/one odd*.dat none.dat "
@@ -46,7 +48,6 @@ TEST_F(LongTransfer, FilesFoldersGlobsAndTheProgramTravelAndOutputsComeBack) {
   ok("cd got; test -d tree/empty -a -x tree/tool -a ! -x results/all -a ! -L tree/link");
   EXPECT_EQ(field_of(ok("faust fetch 1 --to got --json"), "copied"), "0");
   EXPECT_EQ(ok("faust logs 1"), "logged");
-  EXPECT_EQ(ok_on("a", "ls .local/state/faust/agents/*/sandboxes"), "");
 
   EXPECT_EQ(ok("echo a >a.txt; echo b >b.txt; faust run --in {}.txt --out {}.up --shell -- 'tr a-z "
                "A-Z <{}.txt >{}.up' ::: a b; cat *.up"),

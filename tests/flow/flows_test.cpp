@@ -254,13 +254,28 @@ TEST_F(LongFlows, MapsRunWhereTheOnlyCopyIsAndGoOnWithNoApplication) {
       ok("faust mapreduce --detach --in fs:/text --out fs:/lines --mapper 'sh count.sh' --reducer "
          "\"awk '{ n += \\$1 } END { print n }'\"");
   EXPECT_EQ(ok("faust wait -q " + id + "; faust fs get /lines -"), "1200000");
-  EXPECT_GE(std::stoi(ok("faust logs " + id + R"( | sed -n '1s/.* \([0-9]*\)% .*/\1/p')")), 90);
+  // How many stay there depends on how late their hosts are, so that is left to the benchmark.
+  EXPECT_EQ(
+      sql("select string_agg(lane, '' order by hi) from faust.span where lane <> '' and hi <= 20 "
+          "and job = 1 + " +
+          id),
+      sql("select string_agg(host, '' order by start) from faust.fs_entry f join faust.extent "
+          "using (edition) "
+          "join faust.copy using (digest) where f.path = '/text' and is_replica and start < 20e6"));
+  EXPECT_THAT(ok("faust logs " + id), HasSubstr("% of it on their own hosts"));
 
   for (int n = 0; n < 3; ++n) {
     ok("head -c 8M /dev/urandom | faust fs put - /big --replicas 1");
     EXPECT_EQ(ok("faust run --in fs:/big -- printenv FAUST_HOST"),
               field_of(ok("faust fs ls /big --json"), "0/hosts/0"));
   }
+
+  // What was read through stays in the reader's cache.
+  const auto holder =
+      field_of(ok("faust fs get /big before; faust fs ls /big --json"), "0/hosts/0");
+  cut(holder);
+  ok("faust fs get /big after; cmp before after");
+  restore(holder);
 
   kill_host("a");
   await_listed("a", "lost");

@@ -62,6 +62,9 @@ TEST(FlowLines, AMarkOfUtf8IsDroppedAndOtherKindsOfFileAreNamed) {
   EXPECT_THAT(refusal_of([] { lines_of("\x1f\x8b....", 100, 100); }),
               HasSubstr("fs:/f is compressed"));
   EXPECT_THAT(refusal_of([] { lines_of("\xff\xfe....", 100, 100); }), HasSubstr("iconv"));
+  EXPECT_THAT(refusal_of([] { lines_of("BZh91AY&SY" + std::string(30, '.'), 100, 100); }),
+              HasSubstr("compressed"));
+  EXPECT_THAT(refusal_of([] { check_line_ends("a\rb\r", "f"); }), HasSubstr("CR alone"));
   EXPECT_THAT(refusal_of([] { lines_of("a\n0123456789", 100, 3, 8); }),
               HasSubstr("fs:/f has a line of over"));
 }
@@ -75,7 +78,7 @@ void expect_order_of_keys(const rc::Gen<Key>& keys) {
     std::string second;
     for (const bool descends : {false, true}) {
       const auto order =
-          detail::key_bytes(a, first, descends) <=> detail::key_bytes(b, second, descends);
+          detail::key_bytes(a, first, descends).compare(detail::key_bytes(b, second, descends));
       RC_ASSERT((order < 0) == (descends ? b < a : a < b));
       RC_ASSERT((order == 0) == (a == b));
     }

@@ -9,12 +9,13 @@ namespace faust {
 /// goes to `function(key) % count`. Keys are in order within each.
 template <class Function = std::monostate>
 struct partitions {
+  partitions() = default;
+  explicit partitions(int tasks, Function task_for_key = {})
+      : count(tasks), function(task_for_key) {}
+
   int count = 0;
   Function function = {};
 };
-partitions(int)->partitions<>;
-template <class Function>
-partitions(int, Function) -> partitions<Function>;
 
 template <class T>
 class persisted;
