@@ -15,6 +15,7 @@ from dags import BUILD, report, seconds_of
 
 HERE = Path(__file__).resolve().parent
 GIGABYTE = 10**9
+CHUNK = 64_000_000
 COUNT_WORDS = "tr -s ' ' '\\n' <words | sort | uniq -c >counts"
 
 
@@ -89,10 +90,10 @@ def sort(rounds: int) -> bool:
     pairs = [(flow("bench-flows", "fs:/lines")[0], timed(gnu)) for _ in range(rounds)]
     shell("faust fs get /out - | cmp - sorted; rm sorted; faust fs rm /lines")
     met = report("Sorting 2 GB with 256 MB a worker, and GNU sort, s", pairs, 1.5)
-    for name, size in (("small", GIGABYTE // 2), ("large", 5 * GIGABYTE)):
-        write_lines("lines", size)
+    for name, chunks in (("small", 8), ("large", 80)):
+        write_lines("lines", chunks * CHUNK)
         shell(f"faust fs put lines /{name} --replicas 1; rm lines")
-    return met & scaling("Sorting 5 GB, and 0.5 GB", "bench-flows", "fs:/small", "fs:/large", 1)
+    return met & scaling("Sorting 80 chunks, and 8", "bench-flows", "fs:/small", "fs:/large", 1)
 
 
 def locality() -> None:

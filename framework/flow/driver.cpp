@@ -122,9 +122,12 @@ class driver {
     for (const auto& child : terms_.stages) {
       if (std::ranges::count(child.parents, s) == 0) continue;
       const auto tasks = std::ssize(stages_[s].tasks);
-      const auto readers = std::max<std::int64_t>({tasks, 2 * terms_.cores, child.partitions});
+      const auto marks_for = [&](std::int64_t readers) {
+        return std::clamp<std::int64_t>(std::min(4 * readers, most_marks / tasks), 64, 4096);
+      };
+      const auto readers = std::max<std::int64_t>(2 * terms_.cores, child.partitions);
       shared.result = outlet::runs;
-      shared.marks = std::clamp<std::int64_t>(std::min(4 * readers, most_marks / tasks), 64, 4096);
+      shared.marks = {marks_for(readers), marks_for(std::max(readers, tasks))};
       shared.are_numbered = child.are_numbered;
     }
     return shared;

@@ -129,10 +129,10 @@ class spill final : public record_sink {
 
 }  // namespace
 
-run_writer::run_writer(byte_sink out, std::int64_t memory, std::int64_t marks, bool are_numbered)
+run_writer::run_writer(byte_sink out, std::int64_t memory, mark_count marks, bool are_numbered)
     : out_(std::move(out)),
       memory_(static_cast<std::size_t>(std::min<std::int64_t>(memory, INT32_MAX))),
-      marks_(static_cast<std::size_t>(marks)),
+      marks_(marks),
       are_numbered_(are_numbered) {
   // Pages that are not touched cost nothing, and growing would hold two copies.
   bytes_.reserve(memory_);
@@ -182,7 +182,9 @@ void run_writer::finish() {
   constexpr std::ptrdiff_t look_ahead = 8;
   if (entries_.empty()) return;
   sort(entries_.begin(), entries_.end(), 0);
-  const auto spacing = static_cast<std::int64_t>(bytes_.size() / marks_);
+  // Marks much closer than a read's step would save no reading.
+  const auto size = std::ssize(bytes_);
+  const auto spacing = size / std::clamp(size / (least_read_step / 2), marks_.least, marks_.most);
   auto& marks = runs_.emplace_back().marks;
   marks.push_back({"", written_});
   std::string out;

@@ -15,7 +15,7 @@ using byte_sink = std::function<void(std::string_view)>;
 class run_writer final : public record_sink {
  public:
   /// With `are_numbered`, there is also a mark wherever a key's first two bytes change.
-  run_writer(byte_sink out, std::int64_t memory, std::int64_t marks, bool are_numbered);
+  run_writer(byte_sink out, std::int64_t memory, mark_count marks, bool are_numbered);
 
   void push(const flow_record& record) override;
   void finish() override;
@@ -34,7 +34,7 @@ class run_writer final : public record_sink {
 
   byte_sink out_;
   std::size_t memory_;
-  std::size_t marks_;
+  mark_count marks_;
   bool are_numbered_;
   std::string bytes_;
   std::vector<entry> entries_;

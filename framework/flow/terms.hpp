@@ -54,6 +54,13 @@ struct flow_terms {
                overwrite, task_attributes);
 };
 
+/// Between these, a run's size decides how many marks it has.
+struct mark_count {
+  std::int64_t least = 0;
+  std::int64_t most = 0;
+  FAUST_FIELDS(least, most);
+};
+
 /// What all tasks of a stage share.
 struct stage_terms {
   std::string folder;
@@ -62,7 +69,7 @@ struct stage_terms {
   outlet result = outlet::values;
   std::int64_t memory = 0;
   int replicas = 1;
-  std::int64_t marks = 0;  // about so many in each run
+  mark_count marks = {};
   bool are_numbered = false;
   FAUST_FIELDS(folder, kind, steps, result, memory, replicas, marks, are_numbered);
 };

@@ -56,8 +56,8 @@ void range_reader::fill(std::int64_t most) {
   std::string_view sums = part.data;
   if (!sums.empty()) {
     const auto first_block = (position_ - part.start) / block_size;
-    const auto last = std::min(position_ + std::min(most, usual_step), known_.end) - part.start - 1;
     start = first_block * block_size;
+    const auto last = std::min(start + std::min(most, usual_step), known_.end - part.start) - 1;
     end = std::min(end, (last / block_size + 1) * block_size);
     sums.remove_prefix(
         store::sum_size *

@@ -125,7 +125,7 @@ TEST(FlowShuffle, IsAStableSortWhateverTheMemoryAndTheRanges) {
     }
     std::string file;
     run_writer writer([&](std::string_view bytes) { file += bytes; },
-                      *rc::gen::element(50, 700, 100'000), 8, are_numbered);
+                      *rc::gen::element(50, 700, 100'000), {8, 8}, are_numbered);
     for (const auto& [key, value] : records) writer.push({key, value});
     writer.finish();
     const auto runs = writer.take_runs();
@@ -152,8 +152,8 @@ TEST(FlowShuffle, IsAStableSortWhateverTheMemoryAndTheRanges) {
 
 TEST(FlowShuffle, CutsSkewedKeysIntoEvenRanges) {
   std::int64_t size = 0;
-  run_writer writer([&](std::string_view bytes) { size += std::ssize(bytes); }, 1'000'000, 256,
-                    false);
+  run_writer writer([&](std::string_view bytes) { size += std::ssize(bytes); }, 1'000'000,
+                    {256, 256}, false);
   for (int n = 0; n < 10'000; ++n)
     writer.push({(n % 10 == 0 ? "a" : "same start ") + std::to_string(n * 7919 % 10'007), ""});
   writer.finish();
