@@ -1,8 +1,10 @@
 #include "advert/connection.hpp"
 
 #include <arpa/inet.h>
+#include <fcntl.h>
 #include <libpq-fe.h>
 #include <poll.h>
+#include <sys/socket.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -10,6 +12,7 @@
 #include <charconv>
 
 #include "advert/bytes.hpp"
+#include "advert/descriptor.hpp"
 
 namespace faust::store {
 namespace {
@@ -70,6 +73,28 @@ pg_conn* begin_connecting(const std::string& uri) {
   }
   throw call_failed(code, "the store refused a call: " + message);
 }
+
+/// libpq moves all that is left of a call after each write that is cut short, so a large call
+/// would cost the square of its size. A socket that waits a moment takes far more at a time.
+class briefly_blocking {
+ public:
+  explicit briefly_blocking(int socket)
+      : socket_(::fcntl(socket, F_DUPFD_CLOEXEC, 0)), flags_(::fcntl(socket, F_GETFL)) {
+    const timeval for_writes{0, 20'000};
+    const timeval for_reads{0, 1};
+    if (socket_ &&
+        ::setsockopt(socket, SOL_SOCKET, SO_SNDTIMEO, &for_writes, sizeof for_writes) == 0 &&
+        ::setsockopt(socket, SOL_SOCKET, SO_RCVTIMEO, &for_reads, sizeof for_reads) == 0)
+      ::fcntl(socket, F_SETFL, flags_ & ~O_NONBLOCK);
+  }
+  briefly_blocking(const briefly_blocking&) = delete;
+  briefly_blocking& operator=(const briefly_blocking&) = delete;
+  ~briefly_blocking() { ::fcntl(socket_.get(), F_SETFL, flags_); }
+
+ private:
+  descriptor socket_;  // libpq closes its own if the connection fails
+  int flags_;
+};
 
 }  // namespace
 
@@ -176,6 +201,10 @@ std::optional<rows> connection::advance() {
     open_ = status == PGRES_POLLING_OK;
     if (open_) PQsetnonblocking(raw_.get(), 1);
     return std::nullopt;
+  }
+  if (wants_to_write_) {
+    const briefly_blocking longer_writes(socket());
+    flush();
   }
   if (PQconsumeInput(raw_.get()) == 0) fail();
   if (wants_to_write_) flush();
