@@ -5,7 +5,8 @@ faust_part(faust_advert
   bridge.cpp companion.cpp copies.cpp deployments.cpp digest.cpp files.cpp hosts.cpp login.cpp
   plans.cpp relay.cpp
   allocations.cpp calls.cpp message_socket.cpp pooler.cpp pools.cpp shards.cpp spaces.cpp stream.cpp
-  chunks.cpp steps.cpp stored_files.cpp tuples.cpp users.cpp wire.cpp)
+  chunks.cpp steps.cpp stored_files.cpp tuples.cpp users.cpp wire.cpp
+  backup.cpp backup_file.cpp views.cpp)
 target_link_libraries(faust_advert
   PRIVATE faust_schema PkgConfig::pqxx PostgreSQL::PostgreSQL nlohmann_json::nlohmann_json
-          OpenSSL::SSL ${CMAKE_DL_LIBS})
+          OpenSSL::SSL ZLIB::ZLIB ${CMAKE_DL_LIBS})

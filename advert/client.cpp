@@ -184,7 +184,9 @@ rows client::await_result(connection& link, clock::time_point deadline) const {
   const auto silence = std::min(patience_, longest_silence);
   for (;;) {
     if (link.wait(std::min(deadline, clock::now() + silence))) {
-      if (auto result = link.advance()) return *result;
+      const auto result = link.advance();
+      link.take_notifications(0);
+      if (result) return *result;
     } else if (clock::now() >= deadline) {
       throw connection_lost("it does not answer");
     } else {
@@ -234,8 +236,24 @@ bool client::wait_until(clock::time_point deadline, const look& is_over) {
       if (clock::now() >= deadline) throw;
     }
     if (clock::now() >= deadline) return false;
-    listener_.wait(mark, std::min(deadline, clock::now() + pause));
+    listener_.wait(
+        mark,
+        std::min(deadline, clock::now() + (listener_.is_deaf() ? longest_pause_ / 10 : pause)));
+    if (listener_.wants_ping()) ping(std::min(answer_by, clock::now() + 1s));
   }
+}
+
+void client::ping(clock::time_point deadline) try {
+  query(ping_call(listener_.token()), deadline);
+} catch (const store_unreachable&) {
+  // The next look meets the same outage.
+}
+
+bool client::hears_notifications() {
+  const auto mark = listener_.arm();
+  ping(clock::time_point::max());
+  listener_.wait(mark, clock::now() + 2s);
+  return listener_.arm() != mark;
 }
 
 std::string client::change(const char* operation, std::string request,

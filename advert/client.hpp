@@ -51,6 +51,9 @@ class client {
   /// came first; but if the store was away at the deadline, throws store_unreachable.
   bool wait_until(clock::time_point deadline, const look& is_over);
 
+  /// Sends itself one, and waits a moment for it.
+  bool hears_notifications();
+
   void allow_connections(int most) { most_lent_ = most; }
   /// Workers may be waiting by the thousand, so it polls seldom; and it outlasts any outage.
   void suit_to_worker() {
@@ -73,6 +76,7 @@ class client {
 
   [[nodiscard]] connection connect(clock::time_point deadline) const;
   [[nodiscard]] bool may_pass(const connection_lost& failure) const;
+  void ping(clock::time_point deadline);
   rows run(const std::function<const call&()>& next_try, clock::time_point deadline);
   rows await_result(connection& link, clock::time_point deadline) const;
 

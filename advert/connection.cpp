@@ -30,6 +30,8 @@ void append_word(std::string& out, std::size_t value) {
   out.append(reinterpret_cast<const char*>(&word), sizeof word);
 }
 
+std::string channel_of(std::int64_t token) { return "faust_" + std::to_string(token); }
+
 std::string first_line(const char* message) {
   const std::string_view text = message == nullptr ? "" : message;
   return std::string(text.substr(0, text.find('\n')));
@@ -223,10 +225,10 @@ std::optional<rows> connection::advance() {
   return std::nullopt;
 }
 
-std::vector<std::string> connection::take_notifications() {
+std::vector<std::string> connection::take_notifications(std::int64_t token) {
   std::vector<std::string> payloads;
   while (PGnotify* notification = PQnotifies(raw_.get())) {
-    payloads.emplace_back(notification->extra);
+    if (notification->relname == channel_of(token)) payloads.emplace_back(notification->extra);
     PQfreemem(notification);
   }
   return payloads;
@@ -260,7 +262,9 @@ rows connection::execute(const call& what, clock::time_point deadline) {
   }
 }
 
-call listen_call(std::int64_t token) { return {"listen faust_" + std::to_string(token), {}}; }
+call listen_call(std::int64_t token) { return {"listen " + channel_of(token), {}}; }
+
+call ping_call(std::int64_t token) { return {"select pg_notify($1, '')", {channel_of(token)}}; }
 
 std::int64_t random_token() {
   // Making a std::random_device probes the processor, which is slow in a virtual machine.

@@ -118,7 +118,9 @@ class connection {
   void send(const call& what);
   /// To be called when the socket is ready. Returns the result of the call once it is complete.
   std::optional<rows> advance();
-  std::vector<std::string> take_notifications();
+  /// Those for this token. The rest are dropped: a pooler passes on some that were meant for
+  /// others.
+  std::vector<std::string> take_notifications(std::int64_t token);
 
   /// Waits for the socket. False if the deadline came first.
   [[nodiscard]] bool wait(clock::time_point deadline) const;
@@ -140,6 +142,7 @@ class connection {
 
 /// Subscribes to what the store's routines send to a watcher or an agent with this token.
 call listen_call(std::int64_t token);
+call ping_call(std::int64_t token);
 std::int64_t random_token();
 
 }  // namespace faust::store

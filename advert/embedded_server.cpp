@@ -43,6 +43,7 @@ min_wal_size = 32MB
 max_wal_size = 256MB
 autovacuum_naptime = 10s
 deadlock_timeout = 100ms
+idle_in_transaction_session_timeout = 1min  # an old snapshot slows the queue down
 jit = off
 update_process_title = off
 track_activity_query_size = 128

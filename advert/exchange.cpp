@@ -313,6 +313,7 @@ call register_call(agent_id agent, const host_offer& offer) {
                  {"endpoint", unless_empty(offer.endpoint)},
                  {"is_remote", offer.is_remote},
                  {"facts", offer.facts},
+                 {"push_key", offer.push_key},
                  {"pid", ::getpid()},
                  {"version", FAUST_VERSION}});
   if (offer.shares) fields["shares"] = *offer.shares;

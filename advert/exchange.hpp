@@ -208,7 +208,8 @@ struct host_offer {
   std::map<std::string, std::string> facts = {};  // more for its description in the advert tree
   std::string endpoint = {};
   std::optional<node_membership> membership = {};
-  std::optional<bool> shares = {};  // unset, only the hosts of the store's founder do
+  std::optional<bool> shares = {};  // unset, only the hosts of an agent's login do
+  std::string push_key = {};        // stands before the work in a notification
 };
 
 /// Its result is the host's name.

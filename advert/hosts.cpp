@@ -29,7 +29,7 @@ std::vector<host_record> read_hosts(client& store, whose_hosts which) {
                        r.integer(),
                        r.maybe(&row::real),
                        json::parse(r.view()),
-                       r.text()};
+                       json::parse(r.view())};
   });
 }
 

@@ -27,7 +27,7 @@ struct host_record {
   std::optional<double> time_left = {};
 
   std::vector<std::string> pools = {};  // of a head
-  std::string only_user = {};           // if it is not shared
+  std::vector<std::string> users = {};  // whose tasks it runs: its owner, and any guests
 
   [[nodiscard]] std::string pool_name() const {
     return pool.substr(pool.starts_with(batch_prefix) ? batch_prefix.size() : 0);

@@ -10,6 +10,8 @@ namespace faust::store {
 
 using namespace std::chrono_literals;
 
+constexpr auto ping_interval = 30s;
+
 listener::mark listener::arm() {
   const std::lock_guard lock(mutex_);
   if (open_ && !link_ && clock::now() >= next_try_) {
@@ -33,10 +35,12 @@ void listener::read(std::unique_lock<std::mutex>& lock, clock::time_point deadli
   reading_ = false;
   try {
     if (readable) link_->advance();
-    for (const auto& payload : link_->take_notifications()) {
+    for (const auto& payload : link_->take_notifications(token_)) {
       recent_.push_back({++count_, std::strtoll(payload.c_str(), nullptr, 10),
                          payload.substr(std::min(payload.find('\\'), payload.size()))});
       if (recent_.size() > 256) recent_.pop_front();
+      is_deaf_ = awaits_ping_ = false;
+      next_ping_ = clock::now() + ping_interval;
     }
     if (!open_) link_.reset();
   } catch (const connection_lost&) {
@@ -101,6 +105,22 @@ void listener::open() {
 void listener::close() {
   const std::lock_guard lock(mutex_);
   open_ = false;
+  hang_up();
+}
+
+bool listener::wants_ping() {
+  const std::lock_guard lock(mutex_);
+  if (clock::now() < next_ping_) return false;
+  awaits_ping_ = !awaits_ping_;
+  next_ping_ = clock::now() + (awaits_ping_ ? 1s : ping_interval);
+  if (!awaits_ping_) {
+    is_deaf_ = true;
+    hang_up();
+  }
+  return awaits_ping_;
+}
+
+void listener::hang_up() {
   ++count_;
   if (reading_) {
     ::shutdown(link_->socket(), SHUT_RDWR);

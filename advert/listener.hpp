@@ -1,5 +1,6 @@
 #pragma once
 
+#include <atomic>
 #include <condition_variable>
 #include <deque>
 #include <mutex>
@@ -36,6 +37,11 @@ class listener {
   /// Whether one may have had it so far.
   bool may_have_heard(std::int64_t number, mark since);
 
+  /// After a wait: whether the caller is to send a hint, to see if they still arrive. If the last
+  /// one did not, the listener is deaf until it hears another, and connects anew.
+  bool wants_ping();
+  [[nodiscard]] bool is_deaf() const { return is_deaf_; }
+
   void open();
   void close();
 
@@ -46,6 +52,7 @@ class listener {
     std::string value;  // in hex
   };
 
+  void hang_up();
   void read(std::unique_lock<std::mutex>& lock, clock::time_point deadline);
 
   location where_;
@@ -56,6 +63,9 @@ class listener {
   bool reading_ = false;
   bool open_ = false;
   clock::time_point next_try_;
+  clock::time_point next_ping_ = clock::now() + std::chrono::milliseconds(500);
+  bool awaits_ping_ = false;  // until then
+  std::atomic<bool> is_deaf_ = false;
   mark count_ = 0;
   std::deque<done_job> recent_;
 };

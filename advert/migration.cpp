@@ -15,13 +15,13 @@ namespace {
 
 constexpr const char* version_query = "select coalesce(max(version), 0) from faust.migration";
 
-int program_version() { return static_cast<int>(schema::migrations().size()); }
+using migration::latest_version;
 
 void refuse_if_newer(int version) {
-  if (version > program_version()) {
+  if (version > latest_version()) {
     throw store_unreachable(fmt::format(
         "the store is newer than this program (version {}, against {}); upgrade FAUST to use it",
-        version, program_version()));
+        version, latest_version()));
   }
 }
 
@@ -32,8 +32,8 @@ int stored_version(connection& open, clock::time_point deadline) {
     const bool no_such_table = failure.has_code("42P01");
     if (no_such_table) return 0;
     throw store_unreachable(std::string(failure.what()) +
-                            "; log in as the role that first used this store, or have that one "
-                            "run `faust user add`");
+                            "; this login is a reader's, or no user of this store. Have an "
+                            "administrator run `faust user add`");
   }
 }
 
@@ -44,47 +44,67 @@ void migrate(const std::string& uri) {
                                         oldest_postgres, link.server_version() / 10000));
   }
   pqxx::work work(link);
-  work.exec(
-      "set local client_min_messages = warning; set local check_function_bodies = off;"
-      "select pg_advisory_xact_lock(x'6661757374000001'::bigint);"
-      "do $$ begin if not exists (select from pg_namespace where nspname = 'faust') then "
-      "create schema faust; end if; end $$;"
-      "set local search_path = faust;"
-      "create table if not exists migration (version integer primary key, name text not null,"
-      " applied_at timestamptz not null default now())");
-  int version = work.exec(version_query)[0][0].as<int>();
+  work.exec(migration::opening());
+  const int version = work.exec(version_query)[0][0].as<int>();
   refuse_if_newer(version);
-  if (version == program_version()) return;
+  if (version == latest_version()) return;
 
   // A routine's arguments or result may have changed, which replacing it does not allow.
   work.exec(
       "do $$ declare f regprocedure; begin for f in select oid from pg_proc where pronamespace = "
       "'faust'::regnamespace loop execute 'drop function ' || f || ' cascade'; end loop; end $$");
-  for (const auto& step : schema::migrations().subspan(static_cast<std::size_t>(version))) {
-    work.exec(std::string(step.sql));
-    work.exec(fmt::format("insert into migration values ({}, {})", ++version,
-                          work.quote(std::string(step.name))));
-  }
-  for (const auto& routine : schema::routines()) work.exec(std::string(routine.sql));
-  work.exec("revoke execute on all functions in schema faust from public");
-  work.exec("select grant_members()");
+  for (const auto& step : migration::of_tables(version, latest_version())) work.exec(step);
+  for (const auto& step : migration::of_routines()) work.exec(step);
   work.commit();
 }
 
 }  // namespace
 
+int migration::latest_version() { return static_cast<int>(schema::migrations().size()); }
+
+std::string migration::opening(std::string_view schema) {
+  return fmt::format(
+      "set local client_min_messages = warning; set local check_function_bodies = off;"
+      "select pg_advisory_xact_lock(x'6661757374000001'::bigint);"
+      "do $$ begin if not exists (select from pg_namespace where nspname = '{0}') then "
+      "create schema {0}; end if; end $$;"
+      "set local search_path = {0};"
+      "create table if not exists migration (version integer primary key, name text not null,"
+      " applied_at timestamptz not null default now())",
+      schema);
+}
+
+std::vector<std::string> migration::of_tables(int from_version, int to_version) {
+  std::vector<std::string> steps;
+  for (int version = from_version + 1; version <= to_version; ++version) {
+    const auto& [name, sql] = schema::migrations()[static_cast<std::size_t>(version) - 1];
+    steps.push_back(fmt::format("{}\ninsert into migration values ({}, '{}')", sql, version, name));
+  }
+  return steps;
+}
+
+std::vector<std::string> migration::of_routines() {
+  std::vector<std::string> steps;
+  for (const auto& routine : schema::routines()) steps.emplace_back(routine.sql);
+  steps.emplace_back(
+      "revoke execute on all functions in schema faust from public; select grant_members()");
+  return steps;
+}
+
 void ensure_schema(connection& open, const std::string& uri, clock::time_point deadline) {
   const int version = stored_version(open, deadline);
   refuse_if_newer(version);
-  if (version == program_version()) return;
+  if (version == latest_version()) return;
   try {
     migrate(uri);
   } catch (const pqxx::broken_connection& failure) {
     throw connection_lost(failure.what());
   } catch (const pqxx::failure& failure) {
-    throw store_unreachable(fmt::format(
-        "cannot set up the schema `faust` in the store; its role needs CREATE on the database. {}",
-        failure.what()));
+    throw store_unreachable(
+        fmt::format("cannot set up the schema `faust` in the store; {}. {}",
+                    version == 0 ? "its role needs CREATE on the database"
+                                 : "have the role that made it run this version of FAUST first",
+                    failure.what()));
   }
 }
 

@@ -9,6 +9,7 @@
 #include <map>
 #include <sstream>
 
+#include "advert/companion.hpp"
 #include "advert/descriptor.hpp"
 #include "advert/process.hpp"
 
@@ -52,15 +53,23 @@ void add_listed(std::map<int, fs::path>& by_version, const std::string& folders)
   }
 }
 
+fs::path tarballs_postgres() try {
+  return find_agent_program().parent_path().parent_path() / "libexec/faust/postgres";
+} catch (const error&) {
+  return "/nonexistent";
+}
+
 }  // namespace
 
 std::optional<bundled_postgres> bundled_postgres::find(const fs::path& home,
                                                        std::optional<int> major) {
-  const fs::path folder = home / "postgres";
-  if (::access((folder / program).c_str(), F_OK) != 0) return std::nullopt;
-  if (major && *major != first_number(read_file(folder / cluster / "PG_VERSION").value_or("")))
-    return std::nullopt;
-  return bundled_postgres{folder};
+  for (const auto& folder :
+       {home / "postgres", environment_variable("FAUST_POSTGRES") ? "" : tarballs_postgres()}) {
+    if (!folder.empty() && ::access((folder / program).c_str(), F_OK) == 0 &&
+        (!major || *major == first_number(read_file(folder / cluster / "PG_VERSION").value_or(""))))
+      return bundled_postgres{folder};
+  }
+  return std::nullopt;
 }
 
 fs::path find_postgres_programs(std::optional<int> major) {
@@ -74,6 +83,7 @@ fs::path find_postgres_programs(std::optional<int> major) {
     add_listed(by_version, *chosen);
   } else {
     add_packaged(by_version);
+    if (!suits()) add_listed(by_version, tarballs_postgres() / "bin");
     if (!suits()) add_listed(by_version, environment_variable("PATH").value_or(""));
   }
   if (suits()) return major ? by_version.at(*major) : by_version.rbegin()->second;

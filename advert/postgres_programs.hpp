@@ -17,7 +17,7 @@ struct bundled_postgres {
   static constexpr const char* program = "bin/postgres";
   static constexpr const char* cluster = "cluster";
 
-  /// The one in this FAUST_HOME, if it is there and of the major version given.
+  /// The one in this FAUST_HOME or in the tarball, if it is there and of the major version given.
   static std::optional<bundled_postgres> find(const std::filesystem::path& home,
                                               std::optional<int> major);
 

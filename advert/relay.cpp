@@ -64,4 +64,11 @@ std::optional<parcel> next_parcel(client& store, const std::string& host,
                 {r.text(), r.bytes()}, {},          {}};
 }
 
+bool is_copy_on(client& store, const std::string& host, const remote_file& file) {
+  return store
+      .query({"select faust.is_copy_on($1, $2, $3)",
+              {host, file.digest, parameter::bytes(file.path)}})[0]
+      .flag();
+}
+
 }  // namespace faust::store

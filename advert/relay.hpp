@@ -63,4 +63,7 @@ struct parcel {
 std::optional<parcel> next_parcel(client& store, const std::string& host,
                                   std::optional<parcel> filled);
 
+/// Whether the store knows that content to be at that path, on the host or a node of its.
+bool is_copy_on(client& store, const std::string& host, const remote_file& file);
+
 }  // namespace faust::store

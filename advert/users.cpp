@@ -4,13 +4,20 @@ namespace faust::store {
 
 std::vector<user_record> read_users(client& store) {
   return store.query({"select * from faust.read_users()", {}}).map([](row r) {
-    return user_record{r.text(),    r.real(), r.real(), r.integer(),
-                       r.integer(), r.flag(), r.flag(), r.real()};
+    return user_record{r.text(), r.text(),    r.maybe(&row::real),
+                       r.real(), r.integer(), r.integer(),
+                       r.flag(), r.flag(),    r.flag(),
+                       r.flag(), r.real()};
   });
 }
 
-bool add_user(client& store, const std::string& name, const std::string& password) {
-  return store.query({"select faust.add_user($1, $2)", {name, password}})[0].flag();
+bool add_user(client& store, const std::string& name, const std::string& password,
+              const std::optional<std::string>& role) {
+  return store.query({"select faust.add_user($1, $2, $3)", {name, password, role}})[0].flag();
+}
+
+void set_trust(client& store, const std::string& name, bool is_trusted) {
+  store.query({"select faust.set_trust($1, $2)", {name, is_trusted}});
 }
 
 void remove_user(client& store, const std::string& name, bool cancels_jobs) {

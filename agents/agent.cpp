@@ -17,6 +17,7 @@ using namespace std::chrono_literals;
 constexpr auto longest_delay = 25ms;
 constexpr auto spool_after = 200ms;
 constexpr auto leave_after = 3s;
+constexpr auto deaf_poll = 100ms;
 // An idle agent does not stay on a host for ever. Its keeper starts another on its return.
 constexpr auto orphaned_after = 1h;
 constexpr std::size_t most_results = 256;  // with full streams, 64 MiB of JSON
@@ -280,8 +281,15 @@ void agent::accept(store::pushed_work pushed) {
 }
 
 void agent::plan_next_poll(const store::exchange_reply& reply) {
+  const bool was_idle =
+      std::exchange(is_idle_, reply.hungry && reply.work.empty() && !reply.wake_in &&
+                                  ledger_.free().cores == ledger_.total().cores);
+  if (was_idle && !reply.work.empty() && poll_pause_ > deaf_poll / 2 && ++unannounced_ == 2)
+    log::warn("work comes with no notification, as through pgbouncer; polling until one arrives");
   // A submission that crossed with this exchange found no hungry agent to wake, so ask again soon.
-  poll_pause_ = reply.work.empty() ? std::min(heartbeat_, 4 * poll_pause_ + 1ms) : 0ms;
+  const auto longest =
+      unannounced_ > 0 ? std::min<clock::duration>(heartbeat_, deaf_poll) : heartbeat_;
+  poll_pause_ = reply.work.empty() ? std::min(longest, 4 * poll_pause_ + 1ms) : 0ms;
   if (reply.hungry) {
     if (!reply.contended && reply.work.empty()) backlog_.note_hunger(), foreman_.note_hunger();
     exchange_by(clock::now() + poll_pause_ + (reply.contended ? 0ms : 20ms));
@@ -374,7 +382,10 @@ void agent::run() {
     if (news_.ended.size() >= most_results || value_bytes_ >= most_value_bytes) seal();
     for (const auto& payload : link_.take_notifications()) {
       poll_pause_ = {};
-      payload.empty() ? exchange_by(now) : accept(store::decode_push(payload));
+      unannounced_ = 0;
+      payload.starts_with(self_.push_key)
+          ? accept(store::decode_push(payload.substr(self_.push_key.size())))
+          : exchange_by(now);
     }
     give_way(now);
     if (now >= alarm_at_) ring_alarms(now);

@@ -128,6 +128,8 @@ class agent {
   bool finished_ = false;
   clock::duration heartbeat_{};
   clock::duration poll_pause_{};
+  bool is_idle_ = false;
+  int unannounced_ = 0;  // times that polling found work, since the last notification
   clock::time_point exchange_at_;
   clock::time_point beat_at_;
   clock::time_point ends_at_ = clock::time_point::max();  // with its allocation

@@ -98,7 +98,7 @@ store::call enrolment::registration(const deploy::agent_settings& settings,
   return store::register_call(
       id, {chosen_name.empty() ? store::machine_name() : chosen_name, !chosen_name.empty() && !node,
            folder, capacity_of(settings).total, std::chrono::duration<double>(settings.lease),
-           read_description().site, is_remote, facts(), endpoint, membership, shares});
+           read_description().site, is_remote, facts(), endpoint, membership, shares, push_key});
 }
 
 // No one would start a node's agent again, and its place in the queue is worth some waiting.

@@ -113,7 +113,7 @@ int run(int argc, char** argv) {
       "Runs tasks from the store that FAUST_HOME or FAUST_STORE names. `faust` starts one by "
       "itself.",
       "faust-agent");
-  app.set_version_flag("--version", FAUST_VERSION);
+  app.set_version_flag("--version", "faust-agent " FAUST_VERSION);
   app.add_option("--name", self.chosen_name, "The host's name in the store [this machine's]")
       ->type_name("NAME");
   for (const auto& option : deploy::agent_settings::options()) {

@@ -68,7 +68,8 @@ void store_link::advance() {
   } catch (const invalid_input& refusal) {
     fail(failure::refused, refusal.what());
   }
-  for (auto& payload : link_->take_notifications()) notifications_.push_back(std::move(payload));
+  for (auto& payload : link_->take_notifications(token_))
+    notifications_.push_back(std::move(payload));
   watch();
   if (!result) return;
 

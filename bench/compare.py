@@ -12,6 +12,8 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
+from figures import number
+
 HERE = Path(__file__).resolve().parent
 FAUST = HERE.parent / "build/bin/faust"
 PEERS = ["ray", "parsl", "taskvine", "dask"]
@@ -112,10 +114,6 @@ def measure(workload: str) -> dict[str, Figures]:
     return rows
 
 
-def number(value: float) -> str:
-    return f"{value:,.0f}" if value >= 100 else f"{value:.3g}"
-
-
 def verdict(met: bool) -> str:
     return "met" if met else "**missed**"
 
@@ -171,7 +169,7 @@ def on_test_hosts(script: str, rounds: int) -> bool:
 
 
 def main() -> None:
-    own_tables = ["tuples", "dags", "flows"]
+    own_tables = ["tuples", "dags", "flows", "dashboards"]
     parts = [*SIZES, "scale", "hosts", "planning", "replay", "pools", "loops", *own_tables]
     parser = argparse.ArgumentParser(prog="bench/run", description=__doc__)
     parser.add_argument("parts", nargs="*", default=parts, help=f"any of {' '.join(parts)} [all]")

@@ -2,26 +2,14 @@
 
 import ctypes
 import os
-import statistics
-import subprocess
 import sys
 import tempfile
 import time
-from collections.abc import Callable
 from pathlib import Path
 
-BUILD = Path(__file__).resolve().parents[1] / "build"
+from figures import BUILD, faust, report, seconds_of
+
 HOPS = 1000
-
-
-def faust(*words: str) -> None:
-    subprocess.run([BUILD / "bin/faust", *words], check=True, capture_output=True)
-
-
-def seconds_of(action: Callable[[], object]) -> float:
-    began = time.perf_counter()
-    action()
-    return time.perf_counter() - began
 
 
 def write_dag(nodes: int, width: int, more: str = "") -> None:
@@ -62,15 +50,6 @@ def chains(rounds: int) -> list[tuple[float, float, float]]:
         return [(of_dag(HOPS), of_dag(50, scripts), of_w4()) for _ in range(rounds + 1)][1:]
     finally:
         faust("down")
-
-
-def report(title: str, pairs: list[tuple[float, float]], most: float | None) -> bool:
-    ratio = statistics.median(own / other for own, other in pairs)
-    met = most is None or ratio <= most
-    figures = [f"{statistics.median(column):.3g}" for column in zip(*pairs, strict=True)]
-    judged = [f"≤ {most}", "met" if met else "**missed**"] if most else ["", ""]
-    print("|", " | ".join([title, *figures, f"{ratio:.2f}", *judged]), "|", flush=True)
-    return met
 
 
 def main() -> None:

@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <iostream>
 
+#include "advert/users.hpp"
 #include "cli/terminal.hpp"
 #include "cli/wording.hpp"
 #include "framework/formats/text.hpp"
@@ -105,6 +106,27 @@ std::vector<store::pool_record> chosen_pools(store::client& store,
     return !names.empty() && std::ranges::count(names, pool.name) == 0;
   });
   return pools;
+}
+
+void tell_of_sharing(store::client& store, bool was_asked) {
+  const auto users = store::read_users(store);
+  const auto me = std::ranges::find(users, true, &store::user_record::is_you);
+  const auto is_shared = [&](const auto& host) {
+    return host.users.size() > 1 && host.users[0] == me->name;
+  };
+  if (me == users.end() || !(was_asked || me->role == "agent" ||
+                             std::ranges::any_of(store::read_hosts(store), is_shared)))
+    return;
+  flush_output();
+  tell(
+      "users who share a host can reach each other's running jobs, and all that its agent's "
+      "account can");
+  if (me->role == "agent") return;
+  tell(
+      fmt::format("here that is also your own login{}; `faust user add NAME --role agent` makes a "
+                  "safer one for shared hosts",
+                  me->role == "user" ? ", once they have run `faust user trust " + me->name + "`"
+                                     : ", an administrator's"));
 }
 
 }  // namespace faust::cli

@@ -4,7 +4,7 @@
 #include <faust/error.hpp>
 #include <faust/function.hpp>
 
-#include "cli/commands/commands.hpp"
+#include "cli/catalogue.hpp"
 #include "cli/condor_files.hpp"
 #include "cli/parser.hpp"
 #include "cli/terminal.hpp"
@@ -16,38 +16,6 @@ namespace {
 
 using namespace faust;
 using namespace faust::cli;
-
-struct section {
-  std::string title;
-  std::vector<command> commands;
-};
-
-std::vector<section> all_sections() {
-  auto changing = control_commands();
-  changing.insert(changing.end() - 1, {edit_command(), retry_command()});
-  auto tuples = tuple_commands();
-  std::ranges::move(space_commands(), std::back_inserter(tuples));
-  auto files = fs_commands();
-  std::ranges::move(fs_name_commands(), std::back_inserter(files));
-  return {
-      {"Run",
-       {run_command(), submit_command(), mapreduce_command(), wait_command(), watch_command(),
-        fetch_command()}},
-      {"Look",
-       {ls_command(), show_command(), logs_command(), why_command(), failures_command(),
-        export_command(), plan_command(), eval_command()}},
-      {"Change", changing},
-      {"Hosts",
-       {host_add_command(), host_ls_command(), host_probe_command(), host_check_command(),
-        host_drain_command(), host_rm_command(), host_bundle_command()}},
-      {"Batch systems",
-       {pool_add_command(), pool_ls_command(), pool_resume_command(), pool_rm_command()}},
-      {"Users", user_commands()},
-      {"The store and the agents", {up_command(), down_command(), doctor_command(), uri_command()}},
-      {"Replicated files", files},
-      {"Tuple spaces", tuples},
-      {"The advert tree", advert_commands()}};
-}
 
 void print_overview(const std::vector<section>& sections) {
   print_line(
@@ -94,6 +62,11 @@ const command& take_command(const std::vector<section>& sections, std::vector<st
 exit_code dispatch(std::vector<std::string> words) {
   if (!words.empty() && words[0] == condor::step_flag) return be_step();
   const auto sections = all_sections();
+  if (!words.empty() && (words[0] == "--complete" || words[0] == "--manual")) {
+    print(words[0] == "--manual" ? manual_page(sections)
+                                 : completions(sections, {words.begin() + 1, words.end()}));
+    return exit_code::success;
+  }
   const auto is_help = [](const std::string& word) {
     return word == "--help" || word == "-h" || word == "help";
   };

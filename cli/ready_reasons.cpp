@@ -242,6 +242,11 @@ void explain_ready(store::client& store, const store::job_record& row,
   const obstacles found(tasks, candidates);
   if (found.open.empty()) {
     explain_no_host(row, tasks, found, why);
+    const auto is_open = [](const auto& host) { return host.users.size() > 1; };
+    if (std::ranges::none_of(hosts, is_open) &&
+        store::read_hosts(store, store::whose_hosts::all_users).size() > hosts.size())
+      why.text +=
+          "; no other host is shared with you, or you have yet to `faust user trust` its owner";
   } else if (row.gang_size > 0) {
     explain_gang(store, row, tasks, found, why);
   } else {

@@ -6,11 +6,12 @@
 namespace faust::hostfiles {
 
 struct built_in {
-  std::string_view name;
+  std::string_view file;
   std::string_view text;
+
+  [[nodiscard]] std::string_view name() const { return file.substr(0, file.rfind('.')); }
 };
 
-/// The files in repository/.
-std::span<const built_in> built_ins();
+std::span<const built_in> repository();
 
 }  // namespace faust::hostfiles

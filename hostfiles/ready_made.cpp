@@ -48,8 +48,8 @@ source find_source(const std::string& name) {
     const auto file = folder / (name + ".xml");
     if (std::error_code absent; fs::exists(file, absent)) return {file, load_text(file)};
   }
-  for (const auto& each : built_ins()) {
-    if (each.name == name) return {name + ".xml", std::string(each.text)};
+  for (const auto& each : repository()) {
+    if (each.name() == name) return {name + ".xml", std::string(each.text)};
   }
   const auto names = ready_made_names();
   refuse_unknown("ready-made description", name, {names.begin(), names.end()});
@@ -166,7 +166,7 @@ void inherit(host& whom, const std::string& ready_made) {
 
 std::vector<std::string> ready_made_names() {
   std::set<std::string> names;
-  for (const auto& each : built_ins()) names.emplace(each.name);
+  for (const auto& each : repository()) names.emplace(each.name());
   for (const auto& folder : own_folders()) {
     std::error_code problem;
     for (fs::directory_iterator at(folder, problem), end; at != end; at.increment(problem)) {

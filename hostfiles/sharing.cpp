@@ -16,7 +16,9 @@ constexpr std::array<sharing_key, 7> keys{{
     {"continue", "EXPR", "Let a frozen task go on when it is true [when suspend is not]"},
     {"vacate", "EXPR", "Stop a task when it is true, to go on elsewhere from its checkpoint"},
     {"idle_command", "CODE", "Shell code that prints KeyboardIdle, in seconds"},
-    {"share", "true|false", "Run the tasks of the store's other users too [true for its founder]"},
+    {"share", "true|false",
+     "Run other users' tasks too, which can then reach all that the agent can [only with an "
+     "agent's login]"},
     {"flock", "URIS", "Lend idle cores to these other stores, in order; blanks separate them"},
 }};
 

@@ -1,8 +1,2 @@
-file(GLOB scripts CONFIGURE_DEPENDS migrations/*.sql routines/*.sql)
-add_custom_command(
-  OUTPUT scripts.cpp
-  COMMAND "${CMAKE_COMMAND}" "-DSOURCE=${CMAKE_CURRENT_SOURCE_DIR}" -DOUTPUT=scripts.cpp
-          -P "${CMAKE_CURRENT_SOURCE_DIR}/embed.cmake"
-  DEPENDS ${scripts} embed.cmake
-  VERBATIM)
+faust_embed(scripts.cpp schema/schema.hpp faust::schema script migrations routines)
 faust_part(faust_schema "${CMAKE_CURRENT_BINARY_DIR}/scripts.cpp")

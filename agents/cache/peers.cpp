@@ -9,6 +9,7 @@
 #include <thread>
 
 #include "advert/bytes.hpp"
+#include "advert/digest.hpp"
 #include "agents/cache/listening.hpp"
 #include "framework/peer/channel.hpp"
 
@@ -29,7 +30,12 @@ void answer(depot& files, peer::channel& channel) {
   const auto end = at + std::strtoll(request[3].c_str(), nullptr, 10);
   store::descriptor file;
   try {
-    file = files.open({request[0], request[1]});
+    const store::remote_file wanted{request[0], request[1]};
+    // Every user of the store has the key, so it is the digest that shows a right to a path.
+    if (!wanted.path.empty() && !(store::is_digest(wanted.digest) &&
+                                  store::is_copy_on(*files.store(), files.host(), wanted)))
+      throw store::file_is_gone("the store knows of no such file here");
+    file = files.open(wanted);
     struct stat status {};
     if (::fstat(file.get(), &status) == 0 && S_ISREG(status.st_mode) && status.st_size < end)
       throw store::file_is_gone("it has changed");

@@ -8,6 +8,10 @@ command up_command();
 command down_command();
 command doctor_command();
 command uri_command();
+command backup_command();
+command restore_command();
+command retention_command();
+command dashboard_command();
 command submit_command();
 command run_command();
 command mapreduce_command();
@@ -37,7 +41,7 @@ command pool_rm_command();
 std::vector<command> control_commands();
 command edit_command();
 command retry_command();
-/// user add, ls, priority and rm.
+/// user add, ls, priority, trust and rm.
 std::vector<command> user_commands();
 /// fs put, get and append.
 std::vector<command> fs_commands();

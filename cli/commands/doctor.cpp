@@ -61,6 +61,12 @@ void check_store(const store::location& where, std::vector<finding>& findings) {
        facts.durable ? "durable"
                      : "a crash can lose accepted jobs; turn on fsync and synchronous_commit"});
 
+  findings.push_back(
+      {"notifications", true,
+       store.hears_notifications()
+           ? "they arrive"
+           : "they are lost, as through pgbouncer in transaction mode; polling takes their place"});
+
   const auto breaches = store::check_store(store);
   if (breaches.empty()) findings.push_back({"records", true, "consistent"});
   for (const auto& breach : breaches) findings.push_back({"records", false, breach});

@@ -74,7 +74,10 @@ exit_code add(const invocation& line) {
   const deploy::local_agent own(where);
   if (!own.ensure_running()) own.wait_until_registered();
   for (const auto& host : file.hosts) store::drain_host(store, host.name, false);
-  return report_deployments(store, deploy::add_hosts(store, std::move(file), false, user));
+  const auto code =
+      report_deployments(store, deploy::add_hosts(store, std::move(file), false, user));
+  tell_of_sharing(store, line.value("--share") == "true");
+  return code;
 }
 
 std::shared_ptr<store::client> store_with_hosts(const invocation& line) {

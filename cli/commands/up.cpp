@@ -88,7 +88,9 @@ exit_code up(const invocation& line) {
     if (host.name == agent.host() && !is_listed && (outcomes.empty() || host.capacity.cores > 0))
       print_line(fmt::format("{} is {}: {}", host.name, host.state, needs_text(host.capacity)));
   }
-  return report_deployments(store, outcomes);
+  const auto code = report_deployments(store, outcomes);
+  tell_of_sharing(store, line.value("--share") == "true");
+  return code;
 }
 
 }  // namespace

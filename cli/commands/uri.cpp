@@ -1,4 +1,4 @@
-#include "advert/client.hpp"
+#include "advert/views.hpp"
 #include "cli/commands/commands.hpp"
 #include "cli/json_output.hpp"
 #include "cli/terminal.hpp"
@@ -7,12 +7,9 @@ namespace faust::cli {
 namespace {
 
 exit_code uri(const invocation& line) {
-  const store::client store(store::location::from_environment());
-  if (line.has("--json")) {
-    print_json({{"uri", store.where().uri()}});
-  } else {
-    print_line(store.where().uri());
-  }
+  store::client store(store::location::from_environment());
+  const auto address = line.has("--read-only") ? store::read_only_uri(store) : store.where().uri();
+  line.has("--json") ? print_json({{"uri", address}}) : print_line(address);
   return exit_code::success;
 }
 
@@ -23,8 +20,8 @@ command uri_command() {
           "Print the store's address, for psql and the like",
           "[OPTIONS]",
           command::operand_kind::none,
-          {json_option},
-          "  psql \"$(faust uri)\"",
+          {{"--read-only", "", "Of a login that sees the views and nothing else"}, json_option},
+          "  psql \"$(faust uri --read-only)\" -c 'select * from jobs'",
           uri};
 }
 

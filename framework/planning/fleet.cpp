@@ -76,7 +76,7 @@ bool has_resources(const host_record& host, const store::amounts& needs) {
 
 bool admits(const host_record& host, const store::task_class& tasks) {
   return host.is_among(tasks.hosts) && has_resources(host, tasks.needs) &&
-         (host.only_user.empty() || host.only_user == tasks.owner) &&
+         (host.users.empty() || std::ranges::count(host.users, tasks.owner) > 0) &&
          (tasks.gang_size == 0 || !may_vacate(host)) && seems_to_see(host, tasks.folder);
 }
 

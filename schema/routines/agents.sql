@@ -2,7 +2,7 @@
 
 create or replace function post_absence(host_name text, state text) returns void language sql as $$
   select advert_put('/resources/' || host_name || '/monitor', jsonb_build_object('state', state), null),
-         keep_sample(host_name, jsonb_build_object('state', state))
+         keep_sample(host_name, jsonb_build_object('state', state)), tell_of_host(host_name, state)
 $$;
 
 create or replace function retire(agent_id bigint) returns void
@@ -10,6 +10,7 @@ language plpgsql security definer set search_path = faust, pg_temp as $$
 declare
   me agent;
 begin
+  perform expect_own_agent(agent_id);
   update agent set ended_at = clock_timestamp(), hungry = false, reply = '{"status":"replaced"}'
   where id = agent_id and ended_at is null returning * into me;
   if found then
@@ -29,12 +30,18 @@ declare
   holder host;
   n integer := 1;
 begin
+  perform expect_own_agent(agent_id);
   lock table host in share row exclusive mode;
   h.owner := session_user;
-  h.shares := coalesce(h.shares, is_founder());
+  h.head := null;
+  h.shares := coalesce(h.shares, (select shares from host where name = (
+    select p.host from allocation a join pool p on p.name = a.pool where a.id = (offer ->> 'allocation')::bigint)),
+    exists (select from member where name = session_user and role = 'agent'));
+  h.guests := guests_of(h);
   loop
     select * into holder from host where name = h.name;
-    exit when not found or (holder.owner, holder.machine, holder.folder) = (h.owner, h.machine, h.folder);
+    exit when not found or holder.removed and holder.owner <> h.owner
+      or (holder.owner, holder.machine, holder.folder) = (h.owner, h.machine, h.folder);
     if (offer ->> 'chosen_name')::boolean then
       exit when holder.owner = h.owner and not exists (
         select from agent where host = h.name and ended_at is null and lease_until > clock_timestamp());
@@ -46,8 +53,8 @@ begin
   end loop;
 
   insert into host select (h).* on conflict (name) do update
-  set machine = h.machine, folder = h.folder, cores = h.cores, memory = h.memory, gpus = h.gpus,
-      resources = h.resources, site = h.site, shares = h.shares, problem = null, removed = null;
+  set owner = h.owner, machine = h.machine, folder = h.folder, cores = h.cores, memory = h.memory, gpus = h.gpus,
+      resources = h.resources, site = h.site, shares = h.shares, guests = h.guests, problem = null, removed = null;
   update agent set lease = term, site = h.site where id = agent_id;
   if not found then
     perform retire(id) from agent where host = h.name and ended_at is null;
@@ -55,6 +62,7 @@ begin
     values (agent_id, h.name, case when not (offer ->> 'is_remote')::boolean then h.machine end, h.site,
             holder.drained, term, clock_timestamp() + term);
     update host set endpoint = h.endpoint where name = h.name;
+    perform tell_of_host(h.name, 'up');
     if offer ? 'allocation' then
       perform join_allocation(agent_id, h, offer);
     end if;
@@ -73,7 +81,7 @@ begin
     where is_under(path, '/resources/' || h.name || '/commands') and not attributes ? 'reply';
   end if;
   update agent set is_choosy = offer -> 'facts' ?| '{requirements,rank,start,suspend,vacate}', cores = h.cores,
-                   is_shared = h.shares and (select count(*) > 1 from member),
+                   guests = h.guests, is_shared = h.guests <> '{}', push_key = offer ->> 'push_key',
                    power = h.cores * coalesce(power / nullif(cores, 0), 1) where id = agent_id;
   delete from match where agent = agent_id;
   perform nudge_host(h.name) where exists (select from span where agent = agent_id);
@@ -89,6 +97,7 @@ end $$;
 create or replace function answer(command_path text, command_version bigint, reply text)
 returns void language plpgsql security definer set search_path = faust, pg_temp as $$
 begin
+  perform expect_own_host(substring(command_path from '^/resources/([^/]+)'));
   perform advert_put(path, attributes || jsonb_build_object('reply', reply), expires_at)
   from advert where path = command_path and version = command_version;
 end $$;
@@ -98,6 +107,7 @@ language plpgsql security definer set search_path = faust, pg_temp as $$
 declare
   me agent;
 begin
+  perform expect_own_agent(agent_id);
   update agent set draining = monitor ->> 'state' <> 'up' where id = agent_id and ended_at is null
   returning * into me;
   if found then
@@ -172,6 +182,10 @@ begin
   perform advert_expire();
   if exists (select from checkpoint) or exists (select from spent_listing) then
     perform forget_checkpoints();
+  end if;
+  if last.swept_at not between moment - interval '3s' and moment then
+    update pulse set swept_at = moment;
+    perform sweep();
   end if;
   delete from receipt where at < moment - interval '1 day';
   delete from suspicion where until < moment;

@@ -2,17 +2,20 @@
 
 create or replace function answer_pool(pool_name text, number bigint, found_system text, why text) returns void
 language sql security definer set search_path = faust, pg_temp as $$
+  select expect_own_pool(pool_name);
   update pool set answered = number, system = found_system, refusal = why where name = pool_name and request = number
 $$;
 
 create or replace function note_census(pool_name text, counts jsonb, why_not text) returns void
 language sql security definer set search_path = faust, pg_temp as $$
+  select expect_own_pool(pool_name);
   update pool set census = case when why_not is null then counts else census end, silence = why_not
   where name = pool_name
 $$;
 
 create or replace function note_silence(pool_name text, why text) returns void
 language sql security definer set search_path = faust, pg_temp as $$
+  select expect_own_pool(pool_name);
   update pool set silence = why where name = pool_name
 $$;
 
@@ -23,6 +26,7 @@ language plpgsql security definer set search_path = faust, pg_temp as $$
 declare
   w allocation := jsonb_populate_record(null::allocation, wanted);
 begin
+  perform expect_own_pool(w.pool), expect_own_allocation(w.id), expect_own_pool((select pool from allocation where token = w.token));
   perform from pool where name = w.pool and removed is null for update;
   if found and w.id is null then
     insert into allocation (token, pool, state, nodes, walltime, idle, by_hand, only_job)
@@ -53,6 +57,7 @@ declare
   a allocation;
   moment timestamptz;
 begin
+  perform expect_own_allocation(allocation_id);
   perform from pool where name = (select pool from allocation where id = allocation_id) for update;
   update allocation set state = greatest(state, 'queued'), batch_id = coalesce(batch_id, job_id), reason = words
   where id = allocation_id and state <> 'ended' returning * into a;
@@ -75,6 +80,7 @@ declare
   lost float8;
   began timestamptz := now() - make_interval(secs => (offer ->> 'age')::float8);
 begin
+  perform expect_own_allocation((offer ->> 'allocation')::bigint);
   select * into p from pool where name = (select pool from allocation where id = (offer ->> 'allocation')::bigint)
   for update;
   select * into a from allocation where id = (offer ->> 'allocation')::bigint for update;
@@ -101,6 +107,7 @@ end $$;
 -- The files that only its nodes have, as its head is about to move them to its own cache.
 create or replace function bequeathed_files(allocation_id bigint) returns table (folder bytea, digest text)
 language sql security definer set search_path = faust, pg_temp as $$
+  select expect_own_allocation(allocation_id);
   with wanted as (
     select h.folder, h.head, c.digest, c.deposit
     from agent a join host h on h.name = a.host join copy c on c.host = h.name
@@ -119,6 +126,7 @@ declare
   a allocation;
   members text[] := array(select host from agent where allocation = allocation_id);
 begin
+  perform expect_own_allocation(allocation_id);
   -- In the order of register().
   lock table host in row exclusive mode;
   select * into p from pool where name = (select pool from allocation where id = allocation_id) for update;
@@ -152,6 +160,7 @@ end $$;
 -- An allocation that came after a pool's last failure has got work done.
 create or replace function clear_failures(pool_name text) returns void
 language sql security definer set search_path = faust, pg_temp as $$
+  select expect_own_pool(pool_name);
   update pool p set failures = 0, problem = null where name = pool_name and exists (
     select from allocation a join agent n on n.allocation = a.id
     where a.pool = p.name and a.state = 'running' and a.started_at > p.failed_at and n.ended_at is null
@@ -195,7 +204,8 @@ begin
       from (select * from span where state = 'ready' and class = c.id limit 2000) s join job j on j.id = s.job
       group by 1, case when c.members = 0 then least_time(j, s.lasted) end
       order by min(j.id) limit 200) g
-    where c.id = any (classes) and (c.owner = session_user or is_founder()) and not c.nice
+    where c.id = any (classes) and not c.nice and (c.owner = session_user or exists (
+      select from pool p join host h on h.name = p.host where p.owner = session_user and c.owner = any (h.guests)))
       and (c.members = 0 or is_assembled(g.leader))
     order by g.priority desc, g.jobs[1];
 end $$;

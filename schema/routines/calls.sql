@@ -11,7 +11,8 @@ begin
   end if;
   update job set has_callees = true where id = p.id and has_callees is null;
   if j.application <> p.application then
-    j.class := (select class_like(c, a.owner) from class c, application a where c.id = j.class and a.id = p.application);
+    j.class := (select class_like(jsonb_populate_record(c, jsonb_build_object('only_shared', a.owner <> session_user)), a.owner)
+                from class c, application a where c.id = j.class and a.id = p.application);
   end if;
   j.application := p.application;
   j.machine := p.machine;
@@ -144,6 +145,7 @@ end $$;
 create or replace function read_callees(job_id bigint, at bigint, of_generation integer)
 returns table (fingerprint bigint, job bigint, "position" bigint, size bigint)
 language sql stable security definer set search_path = faust, pg_temp set enable_seqscan = off set jit = off as $$
+  select expect_job(job_id);
   select f.fingerprint, j.id, f.n - 1, j.size
   from job j, unnest(j.fingerprints) with ordinality f(fingerprint, n)
   where j.caller = job_id and j.caller_position = at and (j.failed + j.canceled = 0 or not exists (
@@ -156,6 +158,7 @@ $$;
 create or replace function read_branches(job_id bigint, a bigint, b bigint, most integer)
 returns table (job bigint, lo bigint, hi bigint, total bigint)
 language sql stable security definer set search_path = faust, pg_temp set jit = off as $$
+  select expect_job(job_id);
   select *, count(*) over () from (
     select id, 0::bigint, upper(positions) from job c
     where caller = job_id and caller_position >= a and caller_position < b and coalesce(form < 'fold', true)

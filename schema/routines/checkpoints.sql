@@ -41,6 +41,7 @@ $$;
 create or replace function read_checkpoint(job_id bigint, at bigint)
 returns table (name bytea, mode integer, size bigint, digest text, is_fallback boolean, folder bytea, age float8)
 language sql stable security definer set search_path = faust, pg_temp as $$
+  select expect_job(job_id);
   select f.name, f.mode, f.size, f.digest, f.listing <> c.listing, c.folder, seconds_since(c.saved_at)
   from checkpoint c join file f on f.listing in (c.listing, c.fallback)
   where c.job = job_id and c.position = at order by 5, f.place

@@ -37,7 +37,7 @@ create or replace function present_shelves() returns setof shelf language sql st
     from host h where head is null and removed is not true and drained is not true and (
       reach_of(h.name) = 'up' or reach_of(h.name) = 'down' and exists (
         select from agent a where a.host = h.name and not a.lapsed and greatest(a.ended_at, pg_postmaster_start_time()) + a.lease > now())))
-  select name, coalesce(site, ''), machine, case when shares is not true then owner end, greatest(cores, 1), is_up, 0::float8
+  select name, coalesce(site, ''), machine, greatest(cores, 1), is_up, 0::float8, owner || guests
   from able where is_lasting or not exists (select from able where is_lasting)
 $$;
 
@@ -46,12 +46,12 @@ declare
   present shelf[] := array(select s from present_shelves() s);
   changed text[] := array(
     select host from shelf was full join unnest(present) s using (host)
-    where (was.site, was.machine, was.only_user, was.cores, was.is_up) is distinct from (s.site, s.machine, s.only_user, s.cores, s.is_up));
+    where (was.site, was.machine, was.users, was.cores, was.is_up) is distinct from (s.site, s.machine, s.users, s.cores, s.is_up));
   lowest float8 := (select min(turn) from shelf);
 begin
   if changed <> '{}' then
     delete from shelf where host = any (changed);
-    insert into shelf select host, site, machine, only_user, cores, is_up, coalesce(lowest, 0) from unnest(present) where host = any (changed);
+    insert into shelf select host, site, machine, cores, is_up, coalesce(lowest, 0), users from unnest(present) where host = any (changed);
     perform review_host(host) from unnest(changed) host;
     update chunk set due_at = now() where is_short;
     perform call_host(host, false) from shelf s where host = any (changed) and is_up and exists (select from copy where host = s.host and is_replica);
@@ -93,9 +93,9 @@ declare
 begin
   for n in 1..wanted loop
     select s.* into next from (
-      select * from shelf where coalesce(only_user = c.owner, true)
+      select * from shelf where c.owner = any (users)
       union all
-      select h.name, '', h.machine, null, 1, true, 0 from copy k join host h on h.name = k.host
+      select h.name, '', h.machine, 1, true, 0, null from copy k join host h on h.name = k.host
       where scratch and k.digest = c.digest and k.is_replica and h.drained is not true and reach_of(h.name) = 'up') s
     left join copy k on k.digest = c.digest and k.host = s.host and k.path = '' and s.host is distinct from shunned
     left join chunk_order o on o.digest = c.digest and o.host = s.host
@@ -201,6 +201,7 @@ end $$;
 -- The next chunks that a host is to fetch, or else one of its own to read through, as it does weekly.
 create or replace function chunk_duties(holder text) returns table (digest text, size bigint, is_held boolean)
 language sql stable security definer set search_path = faust, pg_temp as $$
+  select expect_own_host(holder);
   select digest::text collate "default", size, is_held from (
     (select digest, false as is_held from chunk_order where host = holder and problem is null order by at limit 8)
     union all
@@ -213,6 +214,7 @@ $$;
 create or replace function report_chunk(holder text, of_digest text, failure text) returns void
 language plpgsql security definer set search_path = faust, pg_temp set jit = off as $$
 begin
+  perform expect_own_host(holder);
   perform pg_advisory_xact_lock(fs_lock());
   if not exists (select from chunk where digest = of_digest) then
     delete from chunk_order where digest = of_digest;
@@ -232,16 +234,17 @@ end $$;
 
 create or replace function replicas_on(holder text, after text, most integer) returns setof text
 language sql stable security definer set search_path = faust, pg_temp as $$
+  select expect_own_host(holder);
   select digest from copy where host = holder and is_replica and digest > after order by digest limit most
 $$;
 
 -- Has the holders read through their copies of a file's or a folder's chunks.
 create or replace function doubt_files(job_id bigint, at text) returns void
 language sql security definer set search_path = faust, pg_temp set jit = off as $$
-  select pg_advisory_xact_lock(fs_lock()), expect_right(fs_actor(job_id), at, 1), existing(at);
+  select pg_advisory_xact_lock(fs_lock()), expect_right(user_of(job_id), at, 1), existing(at);
   with doubted as (
     update copy set checked_at = null where is_replica and digest = any (array(
-      select digest from subtree(at) join extent using (edition) where right_to(fs_actor(job_id), path) > 0))
+      select digest from subtree(at) join extent using (edition) where right_to(user_of(job_id), path) > 0))
     returning host)
   select call_courier(host) from doubted group by host
 $$;
@@ -256,6 +259,7 @@ $$;
 -- A reader has put it in its host's cache, whose agent is to count it.
 create or replace function note_cached(holder text, of_digest text) returns void
 language sql security definer set search_path = faust, pg_temp as $$
+  select expect_own_host(holder);
   select set_config('synchronous_commit', 'off', true), nudge_host(holder, 0);
   insert into copy select digest, holder, '', false, 0 from chunk where digest = of_digest for share on conflict do nothing
 $$;

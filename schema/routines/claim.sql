@@ -13,7 +13,7 @@ end $$;
 
 create or replace function may_run_on(c class, a agent) returns boolean language sql immutable as $$
   select case when a.only_job is null then c.hosts = '{}' or c.hosts && array[a.host, a.site, a.pool]
-              else c.hosts = array[a.pool] end
+              else c.hosts = array[a.pool] end and (not c.only_shared or a.is_shared is true)
 $$;
 
 -- Hands the first n tasks of a locked, ready span to an agent. Returns them as the agent reads them.
@@ -53,7 +53,7 @@ returns text language plpgsql as $$
 begin
   return format('{"grants":[%s],"class":[%s,%s,%s,%s,%s,%s,%s],"job":%s,"parameters":%s,"after":%s%s}',
                 grants, c.id, c.cores, c.memory, c.gpus, c.resources, c.nice::text, (c.owner <> session_user)::text, launch_of(j),
-                case when j.columns is null and j.argument_size is null then 'null' else parameters_of(j.id, a, b) end, after,
+                case when j.columns is null and j.argument_size is null then 'null' else cells_of(j.id, a, b) end, after,
                 ',"gang":' || gang);
 end $$;
 
@@ -326,8 +326,7 @@ create or replace function launch_of(j job) returns json language sql stable as 
     case when j.form is not null then json_build_array(j.form, j.arguments, j.end_index, j.duplicates, j.callee_hosts) end)
 $$;
 
-create or replace function parameters_of(job_id bigint, a bigint, b bigint) returns text
-language plpgsql security definer set search_path = faust, pg_temp as $$
+create or replace function cells_of(job_id bigint, a bigint, b bigint) returns text language plpgsql as $$
 begin
   return (
     select json_agg(json_build_array(lo, hi, cells) order by hi) from parameter

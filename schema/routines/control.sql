@@ -37,8 +37,7 @@ declare
   asked bigint[] := array(select job from unnest(selection));
   winding_up bigint[];
 begin
-  perform refuse(format('job %s belongs to the user %s', t.leader, a.owner))
-  from job t join application a on a.id = t.application where t.id = any (asked) and not acts_for(a.owner);
+  perform expect_job(id, action = 'edit' or caller is null) from job where id = any (asked) and not is_founder();
   if action in ('hold', 'release', 'suspend', 'resume') then
     selection := selection || array(
       select (id, 0, upper(positions))::tasks from job where id = any (with_callees(array(
@@ -98,8 +97,8 @@ end $$;
 
 create or replace function edited_class(class_id integer, changes jsonb) returns integer
 language sql as $$
-  select intern_class(to_jsonb(c) || changes || jsonb_build_object(
-    'resources', jsonb_strip_nulls(resources || coalesce(changes -> 'resources', '{}'))))
+  select class_like(jsonb_populate_record(c, changes || jsonb_build_object(
+    'resources', jsonb_strip_nulls(resources || coalesce(changes -> 'resources', '{}')))), owner)
   from class c where id = class_id
 $$;
 
@@ -183,6 +182,7 @@ create or replace function add_parent(j job, e edge) returns void language plpgs
 declare
   cycle bigint[];
 begin
+  perform expect_job(e.parent, true);
   -- One at a time, or two edits could each add half of a cycle.
   perform pg_advisory_xact_lock(x'6661757374000003'::bigint);
   cycle := path_between(e.child, e.parent);
@@ -238,8 +238,8 @@ begin
     perform refuse(problem);
   end if;
 
-  perform settle_ties(ids);
-  perform drop_space(id) from space where job = any (ids) order by id;
+  perform settle_ties(ids), remember_jobs(ids);
+  perform remove_space(id) from space where job = any (ids) order by id;
 
   orphans := array(select child from edge where parent = any (ids) and state = 'broken'
                    except select unnest(ids) order by 1);

@@ -92,6 +92,7 @@ end $$;
 
 create or replace function forget_spare_copies(holder text, digests json) returns void
 language sql security definer set search_path = faust, pg_temp as $$
+  select expect_own_host(holder);
   delete from copy where digest = any (array(select json_array_elements_text(digests))) and host = holder
     and path = '' and not pinned and not is_replica
 $$;
@@ -101,6 +102,7 @@ language plpgsql security definer set search_path = faust, pg_temp as $$
 declare
   t transfer;
 begin
+  perform expect_own_host(receiver);
   perform set_config('synchronous_commit', 'off', true);
   for t in select * from json_populate_recordset(null::transfer, transfers) order by digest loop
     insert into transfer (digest, source, target, route, start, bytes, seconds)
@@ -127,6 +129,7 @@ declare
                                             and generation = (one ->> 1)::integer));
   of_digest text;
 begin
+  perform expect_job(job_id);
   if exists (select from edge e join job c on c.id = e.child where e.parent = job_id and c.ended_at is null and c.role is null) then
     return;
   end if;
@@ -145,6 +148,7 @@ end $$;
 -- no host has it, as when a disk is back, is ordered from that host itself.
 create or replace function cache_standings(holder text, digests json) returns setof text
 language sql security definer set search_path = faust, pg_temp set jit = off as $$
+  select expect_own_host(holder);
   with found as (
     insert into chunk_order (digest, host) select k.digest, holder from json_array_elements_text(digests) d join chunk k on k.digest = d
     where k.is_short and not is_stored(d) and not exists (select from copy where digest = d and reach_of(host) = 'up')
@@ -160,6 +164,7 @@ $$;
 create or replace function deposits_due(holder text) returns table (digest text, path bytea, size bigint)
 language plpgsql security definer set search_path = faust, pg_temp as $$
 begin
+  perform expect_own_host(holder);
   update copy c set deposit = 0 where host = holder and deposit = 1
     and (select sum(k.size) from content k where k.size > 16384) > 4::bigint << 30;
   return query

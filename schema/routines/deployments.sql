@@ -5,7 +5,8 @@ language sql stable security definer set search_path = faust, pg_temp as 'select
 
 create or replace function add_host(host_name text, site_name text) returns void language sql as $$
   insert into host (name, machine, folder, cores, memory, gpus, resources, site)
-  values (host_name, '', '', 0, 0, 0, '{}', site_name) on conflict (name) do update set removed = null
+  values (host_name, '', '', 0, 0, 0, '{}', site_name) on conflict (name) do update set removed = null,
+    owner = case when host.removed then session_user else host.owner end
 $$;
 
 -- Returns the request's number. A host given by name alone is asked for again as it is.
@@ -79,6 +80,7 @@ create or replace function report_deployment(
 declare
   asker bigint;
 begin
+  perform expect_own_host(host_name);
   update deployment set answered = number, state = new_state, problem = why,
                         route = coalesce(way, route), copied = coalesce(bytes, copied)
   where host = host_name and keeper = keeper_name returning watcher into asker;
@@ -94,6 +96,7 @@ end $$;
 create or replace function report_misfit(host_name text, why text) returns void
 language plpgsql security definer set search_path = faust, pg_temp as $$
 begin
+  perform expect_own_host(host_name);
   perform add_host(host_name, null);
   update host set problem = why where name = host_name;
   perform advert_put('/resources/' || host_name || '/monitor',

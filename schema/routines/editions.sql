@@ -19,7 +19,7 @@ begin
 end $$;
 
 create or replace function end_leases(tokens bigint[]) returns void
-language plpgsql security definer set search_path = faust, pg_temp as $$
+language plpgsql as $$
 declare
   editions bigint[];
 begin
@@ -58,9 +58,10 @@ returns integer language plpgsql security definer set search_path = faust, pg_te
 declare
   l fs_lease := json_populate_record(null::fs_lease, terms);
 begin
+  perform expect_job(l.job);
   perform pg_advisory_xact_lock(fs_lock());
   if not exists (select from fs_lease where token = l.token) then
-    l.owner := fs_actor(job_id);
+    l.owner := user_of(job_id);
     l.edition := l.token;
     l.until := case when l.job is null then now() + lease_term() end;
     perform expect_place_for_file(l.owner, l.path, l.job is not null), set_config('synchronous_commit', 'off', true);
@@ -95,6 +96,7 @@ declare
   l fs_lease;
   is_new boolean;
 begin
+  perform expect_own_host(holder);
   perform pg_advisory_xact_lock(fs_lock());
   l := own_draft(lease, at, first);
   update edition set size = first + of_size, chunked = first + of_size where id = lease and size = first;
@@ -249,7 +251,7 @@ create or replace function open_file(job_id bigint, lease bigint, at text, out e
 language plpgsql security definer set search_path = faust, pg_temp as $$
 begin
   perform pg_advisory_xact_lock_shared(fs_lock());
-  perform expect_right(fs_actor(job_id), at, 1), set_config('synchronous_commit', 'off', true);
+  perform expect_right(user_of(job_id), at, 1), set_config('synchronous_commit', 'off', true);
   edition := (existing(at)).edition;
   if edition is null then
     perform refuse(format('fs:%s is a folder; name a file in it', at));

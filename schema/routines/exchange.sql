@@ -66,13 +66,16 @@ declare
   answer text;
 begin
   select * into me from agent where id = agent_id for update;
-  if not found or me.owner <> session_user then
+  if not found or me.owner <> session_user or me.sequence < 0 then
     return '{"status":"unknown"}';
   elsif sequence_number <= me.sequence then
     return case when sequence_number = me.sequence then me.reply else '{"status":"ok"}' end;
   end if;
 
   if news.jobs is not null then
+    if not is_founder() then
+      news := within_rights(me, news);
+    end if;
     -- A stage of a pipeline may be another agent's to report, so it is locked in its turn too.
     if cardinality(news.jobs) > 1 then
       news.jobs := news.jobs || array(

@@ -9,6 +9,11 @@ begin
   if found then
     insert into file select listing_id, ordinality, name, mode, size, digest
     from unnest(files) with ordinality;
+  elsif exists (select from member) and exists (
+    select place::bigint, name, size, digest from file where listing = listing_id
+    except select ordinality, name, size, digest from unnest(files) with ordinality)
+  then
+    raise exception using errcode = 'FA004', message = 'the store lists other files under the id of these; tell its administrator';
   end if;
   perform put_piece(digest, size, 0, data) from unnest(files) where data is not null order by digest;
   insert into copy
@@ -24,12 +29,14 @@ end $$;
 create or replace function intern_listings(listings json, holder text) returns void
 language plpgsql security definer set search_path = faust, pg_temp set jit = off as $$
 begin
+  perform expect_own_host(holder);
   perform add_listing(listing, files, holder, 0) from json_populate_recordset(null::made, listings);
 end $$;
 
 -- A listing that a purge has taken meanwhile replaces nothing.
 create or replace function replace_inputs(job_id bigint, common bigint, own json) returns void
 language sql security definer set search_path = faust, pg_temp set jit = off as $$
+  select expect_job(job_id, true);
   select from job where id = job_id for update;
   select pg_advisory_xact_lock_shared(environment_lock());
   update job set input_listing = common where id = job_id and exists (select from listing where id = common);
@@ -83,6 +90,7 @@ returns table (
   generation integer, label text, may_rerun boolean, host text, folder bytea, is_current boolean)
 language sql stable security definer set search_path = faust, pg_temp
 set enable_seqscan = off set jit = off as $$
+  select expect_job(job_id);
   select f.name, f.mode, f.size, f.digest, o.job, o.position, o.generation,
          concat(p.leader, case when p.is_array then '.' || p.first_index + o.position * p.index_step end),
          p.no_rerun is not true, o.host, o.folder,
@@ -139,6 +147,7 @@ returns table (
   folder bytea)
 language sql stable security definer set search_path = faust, pg_temp
 set enable_seqscan = off set jit = off as $$
+  select expect_job(job_id);
   select f.name, f.mode, f.size, f.digest, o.position, o.generation, o.folder
   from (
     select * from output o where job = job_id and position >= a and position < b

@@ -3,7 +3,8 @@
 
 create or replace function claim_flow_folder(job_id bigint, at text) returns void
 language sql security definer set search_path = faust, pg_temp as $$
-  select pg_advisory_xact_lock(fs_lock()), expect_right(fs_actor(job_id), at, 2), make_folders(fs_actor(job_id), at);
+  select expect_job(job_id);
+  select pg_advisory_xact_lock(fs_lock()), expect_right(user_of(job_id), at, 2), make_folders(user_of(job_id), at);
   update fs_entry set job = job_id where path = at
 $$;
 
@@ -76,7 +77,8 @@ declare
   chosen record;
   backlogs jsonb := '{}';
 begin
-  perform from job j join application a on a.id = j.application where j.id = job_id and acts_for(a.owner) for update of j;
+  perform expect_job(job_id);
+  perform from job where id = job_id for update;
   if not found or not exists (select from span where job = job_id and state = 'held') then
     return;
   end if;

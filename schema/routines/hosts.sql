@@ -6,25 +6,13 @@ create or replace function reach_of(host_name text) returns text language sql st
                    where host = host_name and ended_at is null), 'down')
 $$;
 
-create or replace function host_state(h host, a agent, d deployment) returns text
-language sql stable as $$
-  select case
-    when d.state = 'needs login' and (d.route = 'tunnel' or reach_of(h.name) <> 'up') then 'needs login'
-    when a.lease_until >= now() then case
-      when d.state = 'unreachable' and d.route = 'tunnel' then 'unreachable'
-      when a.draining or a.drained then 'draining' when is_set_aside(a) then 'set aside' else 'up' end
-    when d.state = 'failed' or a.id is null and h.problem is not null then 'failed'
-    when a.id is not null then 'lost'
-    when d.state in ('deploying', 'unreachable') then d.state::text else 'down' end
-$$;
-
 create or replace function read_hosts(of_all_users boolean)
 returns table (
   name text, state text, cores integer, memory bigint, gpus integer, resources jsonb, site text,
   machine text, problem text, description jsonb, monitor jsonb, head text, pool text, only_job bigint,
-  time_left float8, pools json, only_user text)
+  time_left float8, pools json, users json)
 language sql stable security definer set search_path = faust, pg_temp set jit = off as $$
-  select h.name, host_state(h, a, d), h.cores, h.memory, h.gpus, h.resources, h.site, h.machine,
+  select h.name, (select state from host_standing where name = h.name), h.cores, h.memory, h.gpus, h.resources, h.site, h.machine,
          coalesce(d.problem, h.problem, (
            select format('it failed %s tasks in a row%s; it gets work again by itself at %s UTC',
                          cardinality(strikes),
@@ -36,10 +24,10 @@ language sql stable security definer set search_path = faust, pg_temp set jit = 
          coalesce((select attributes from advert where path = '/resources/' || h.name || '/monitor'), '{}'),
          h.head, a.pool, a.only_job, -seconds_since(a.ends_at),
          to_json(array(select name from pool where host = h.name and removed is null and owner = session_user)),
-         case when h.shares is not true then h.owner end
+         to_json(h.owner || h.guests)
   from host h left join agent a on a.host = h.name and a.ended_at is null
   left join deployment d on d.host = h.name
-  where (h.owner = session_user or h.shares or of_all_users) and h.removed is not true and (h.head is null or a.id is not null) order by h.name
+  where (h.owner = session_user or session_user = any (h.guests) or of_all_users) and h.removed is not true and (h.head is null or a.id is not null) order by h.name
 $$;
 
 create or replace function read_samples(host_name text, most integer) returns table (at float8, state jsonb)
@@ -58,6 +46,7 @@ $$;
 create or replace function note_link(
   source_name text, target_name text, how link_origin, way text, rate float8, delay float8)
 returns void language sql security definer set search_path = faust, pg_temp as $$
+  select expect_own_host(target_name);
   insert into host_link as l values (source_name, target_name, how, way, rate, delay)
   on conflict (target, source, (origin = 'declared')) do update set
     bandwidth = case when l.origin <> 'transfer' or l.route <> way then rate
@@ -77,6 +66,7 @@ $$;
 -- probes of a large store would never end. A node's links are taken to be its head's.
 create or replace function read_company(host_name text) returns table (key text, has_company boolean, unprobed json)
 language sql stable security definer set search_path = faust, pg_temp as $$
+  select expect_own_host(host_name);
   with others as (
     select h.name, h.endpoint, coalesce(h.head, me.head) is null as is_measured from host me, host h
     where me.name = host_name and h.name <> me.name and h.removed is not true and reach_of(h.name) = 'up'
@@ -95,6 +85,7 @@ $$;
 
 create or replace function post_endpoint(host_name text, address text) returns void
 language sql security definer set search_path = faust, pg_temp as $$
+  select expect_own_host(host_name);
   update host set endpoint = address where name = host_name
 $$;
 

@@ -5,12 +5,6 @@ create or replace function fs_lock() returns bigint language sql immutable as $$
   select x'6661757374000008'::bigint
 $$;
 
--- A task acts as its job's owner.
-create or replace function fs_actor(job_id bigint) returns name language sql stable as $$
-  select coalesce((select a.owner from job j join application a on a.id = j.application
-                   where j.id = job_id and acts_for(a.owner)), session_user)
-$$;
-
 create or replace function parent_of(at text) returns text language sql immutable as $$
   select coalesce(nullif(regexp_replace(at, '/[^/]*$', ''), ''), '/')
 $$;
@@ -244,7 +238,7 @@ end $$;
 -- Replies with where the record begins, for an append.
 create or replace function change_files(request jsonb, blobs bytea[]) returns text language plpgsql as $$
 declare
-  who name := fs_actor((request ->> 'job')::bigint);
+  who name := user_of((request ->> 'job')::bigint);
   at text := request ->> 'path';
 begin
   perform pg_advisory_xact_lock(fs_lock());
@@ -273,7 +267,7 @@ returns table (
   hosts json, chunks bigint, unsettled bigint, access jsonb, quota bigint, used bigint)
 language plpgsql stable security definer set search_path = faust, pg_temp set jit = off as $$
 declare
-  who name := fs_actor(job_id);
+  who name := user_of(job_id);
   sees_all boolean := right_to(who, at) = 3;
 begin
   perform expect_right(who, at, 1), existing(at);
@@ -302,11 +296,11 @@ end $$;
 -- Those of the paths that are not there.
 create or replace function absent_paths(job_id bigint, paths json) returns setof text
 language sql stable security definer set search_path = faust, pg_temp as $$
-  select expect_right(fs_actor(job_id), at, 1) from json_array_elements_text(paths) at;
+  select expect_right(user_of(job_id), at, 1) from json_array_elements_text(paths) at;
   select at from json_array_elements_text(paths) at where not exists (select from fs_entry where path = at)
 $$;
 
 create or replace function expect_writable(job_id bigint, at text) returns void
 language sql stable security definer set search_path = faust, pg_temp as $$
-  select expect_right(fs_actor(job_id), at, 2), expect_folders(parent_of(at))
+  select expect_right(user_of(job_id), at, 2), expect_folders(parent_of(at))
 $$;

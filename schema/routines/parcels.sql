@@ -8,6 +8,7 @@ create or replace function take_parcel(
 returns table (data bytea, problem text, reach text)
 language plpgsql security definer set search_path = faust, pg_temp as $$
 begin
+  perform expect_readable(holder, of_digest, at_path);
   perform set_config('synchronous_commit', 'off', true);
   insert into parcel (relay, start, size, host, digest, path, watcher)
   select relay_id, s, least(step, until - s), holder, of_digest, at_path, watcher_token
@@ -34,6 +35,7 @@ language plpgsql security definer set search_path = faust, pg_temp as $$
 declare
   asker bigint;
 begin
+  perform expect_own_host(holder);
   perform set_config('synchronous_commit', 'off', true);
   update parcel p set data = bytes, problem = failure where p.relay = relay_id and p.start = at
   returning watcher into asker;

@@ -54,6 +54,7 @@ $$;
 create or replace function hold_planner(agent_id bigint, seconds float8) returns boolean
 language plpgsql security definer set search_path = faust, pg_temp as $$
 begin
+  perform expect_own_agent(agent_id);
   perform set_config('synchronous_commit', 'off', true);
   update planner p set agent = agent_id, until = now() + make_interval(secs => seconds), wanted = seconds is not null
   where owner = session_user and (p.agent = agent_id or p.until is null or p.until < now() or not exists (
@@ -108,6 +109,7 @@ language plpgsql security definer set search_path = faust, pg_temp set jit = off
 declare
   one staging;
 begin
+  perform expect_own_host(host_name);
   perform set_config('synchronous_commit', 'off', true);
   loop
     delete from staging where ctid = (
@@ -131,6 +133,7 @@ declare
   missed integer := 0;
   wanted staging[];
 begin
+  perform expect_job(job) from json_populate_recordset(null::direction, directions) where not is_founder() group by job;
   perform set_config('synchronous_commit', 'off', true);
   for d in select * from json_populate_recordset(null::direction, directions) loop
     -- Loops schedule themselves, and the order of calls within calls keeps the waiting ones few.
@@ -147,7 +150,9 @@ begin
       rank = coalesce(d.rank, rank), lane = coalesce(d.lane, ''), helpers = d.helpers, planned_host = d.host,
       not_before = greatest(now() + d.not_before * interval '1s', case when failures > 0 or class < 0 then not_before end),
       open_at = now() + d.open_at * interval '1s',
-      planned_start = now() + d.start * interval '1s', planned_finish = now() + d.finish * interval '1s'
+      planned_start = now() + d.start * interval '1s', planned_finish = now() + d.finish * interval '1s',
+      due_start = case when state = 'running' then due_start else now() + d.start * interval '1s' end,
+      due_finish = case when state = 'running' then due_finish else now() + d.finish * interval '1s' end
     where job = d.job and hi = any (array(
       select hi from span where job = d.job and hi > d.lo and hi <= d.hi and lo >= d.lo and state < 'done'
       for update skip locked));

@@ -1,7 +1,5 @@
 -- Pools and reservations as users manage and see them.
 
-create or replace function pausing_failures() returns integer language sql immutable as 'select 3';
-
 create or replace function call_steward(host_name text) returns void language plpgsql as $$
 begin
   insert into nudge (host, for_steward) values (host_name, true);
@@ -37,12 +35,7 @@ language sql stable security definer set search_path = faust, pg_temp set jit = 
     'allocations', coalesce(live.listed, '[]'),
     'used', p.spent + coalesce(live.used, 0),
     'wait', greatest(p.wait, live.longest_wait),
-    'state', case
-      when p.removed then 'removing' when p.refusal is not null then 'failed'
-      when reach_of(p.host) <> 'up' then 'unreachable'
-      when p.failures >= pausing_failures() then 'paused'
-      when live.listed is not null then 'active'
-      when p.budget - p.spent < least(p.walltime, 60) then 'spent' else 'idle' end)
+    'state', (select state from pool_standing where name = p.name))
   from pool p, lateral (
     select jsonb_agg(allocation_json(a) order by id) as listed, sum(node_seconds(a)) as used,
            max(seconds_since(submitted_at)) filter (where state = 'queued') as longest_wait
@@ -53,6 +46,7 @@ $$;
 -- The latest of a pool, or the one with that id.
 create or replace function read_allocations(pool_name text, allocation_id bigint) returns setof jsonb
 language sql stable security definer set search_path = faust, pg_temp set jit = off as $$
+  select expect_own_pool(pool_name), expect_own_allocation(allocation_id);
   select allocation_json(a) from allocation a where id in (
     select id from allocation where pool = pool_name or id = allocation_id order by id desc limit 100)
   order by id
@@ -132,6 +126,7 @@ $$;
 create or replace function release_allocation(allocation_id bigint, only_if_idle boolean) returns boolean
 language plpgsql security definer set search_path = faust, pg_temp as $$
 begin
+  perform expect_own_allocation(allocation_id);
   perform from allocation where id = allocation_id and state < 'releasing' for update;
   if not found then
     return false;

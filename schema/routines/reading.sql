@@ -13,7 +13,7 @@ language plpgsql stable as $$
 declare
   applications integer[] := array(
     select id from application
-    where owner = session_user and (application_name is null or name = application_name));
+    where (owner = session_user or job_id is not null and is_administrator()) and (application_name is null or name = application_name));
   leaders bigint[];
   whole bigint[];
 begin
@@ -95,6 +95,9 @@ declare
   rest bigint;
 begin
   for t in select * from json_populate_recordset(null::tasks, selection) with ordinality loop
+    if not is_founder() then
+      perform expect_job(t.job);
+    end if;
     place := t.ordinality;
     select * into j from job where id = t.job;
     continue when not found;
@@ -144,6 +147,9 @@ declare
   states text[] := '{}';
 begin
   for t in select * from json_populate_recordset(null::tasks, selection) loop
+    if not is_founder() then
+      perform expect_job(t.job);
+    end if;
     select * into j from job where id = t.job;
     if not found then
       raise exception using errcode = 'FA002', message = format('job %s was purged', t.job);
@@ -190,6 +196,7 @@ returns table (
   peak_memory bigint, stderr_end bytea)
 language sql stable security definer set search_path = faust, pg_temp
 set enable_seqscan = off set enable_bitmapscan = off set jit = off as $$
+  select expect_job(job_id);
   select p, public_state(intended_state(s.whole)), s.cause,
          (select leader from job where id = s.failed_parent), s.attempts,
          (select host from agent where id = case when live then s.agent else t.agent end),
@@ -217,6 +224,7 @@ returns table (
   number integer, host text, cause cause, exit_code integer, signal integer, message text,
   wall float8, cpu float8, peak_memory bigint, stale boolean, started_at float8)
 language sql stable security definer set search_path = faust, pg_temp as $$
+  select expect_job(job_id);
   select number, (select host from agent where id = t.agent), cause, exit_code, signal, message,
          wall[part], cpu[part], peak_memory[part], stale, extract(epoch from reported_at)::float8 - started_ago[part]
   from attempt t, least(at - lo + 1, cardinality(started_ago)) part
@@ -232,6 +240,7 @@ returns table (
   size bigint, tail bytea, file bytea, file_size bigint)
 language sql stable security definer set search_path = faust, pg_temp
 set enable_seqscan = off set enable_bitmapscan = off set jit = off as $$
+  select expect_job(job_id);
   select o.p, o.generation, o.number, h.name, h.machine,
          coalesce((select folder from host where name = h.head), h.folder), (o.stream).*
   from (select s as whole, * from spans_in(job_id, a, b) s order by hi) s
@@ -260,6 +269,7 @@ returns table (
   class json, planned_hosts json, planned_in float8, booked_hosts json, kept_for bigint,
   least_time float8, was_cut_short boolean, hold_reason text)
 language sql stable security definer set search_path = faust, pg_temp set jit = off as $$
+  select expect_job(job_id);
   select g.state, g.cause, (select leader from job where id = g.failed_parent),
          (select host from agent where id = g.agent), g.tasks,
          case when g.state = 'ready' then (
@@ -287,6 +297,7 @@ $$;
 create or replace function read_parents(job_id bigint)
 returns table (parent bigint, kind edge_kind, met boolean, node text)
 language sql stable security definer set search_path = faust, pg_temp as $$
+  select expect_job(job_id);
   select p.leader, e.kind, bool_and(case when e.kind = 'each' then p.done = p.size else e.state = 'met' end),
          case when p.role < 'overseer' then p.name end
   from edge e join job p on p.id = e.parent where e.child = job_id group by 1, 2, 4 order by 1, 4
@@ -295,4 +306,10 @@ $$;
 create or replace function has_unfinished_jobs() returns boolean
 language sql stable security definer set search_path = faust, pg_temp as $$
   select exists (select from span where state <> 'done' and state < 'done')
+$$;
+
+create or replace function parameters_of(job_id bigint, a bigint, b bigint) returns text
+language sql security definer set search_path = faust, pg_temp as $$
+  select expect_job(job_id);
+  select cells_of(job_id, a, b)
 $$;

@@ -158,6 +158,7 @@ $$;
 create or replace function attend_shards(agent_id bigint, address text, caught_up json, ties bigint[], is_leaving boolean)
 returns json language plpgsql security definer set search_path = faust, pg_temp set jit = off as $$
 begin
+  perform expect_own_agent(agent_id);
   if not exists (select from shard_host where agent = agent_id) then
     delete from shard_host h where exists (select from agent where id = h.agent and ended_at is not null);
     insert into shard_host values (agent_id, address) on conflict do nothing;
@@ -190,6 +191,7 @@ create or replace function locate_shards(space_id bigint, is_in_trouble boolean)
 returns table (agent bigint, host text, endpoint text, is_lost boolean, followers json, is_whole boolean)
 language plpgsql security definer set search_path = faust, pg_temp set jit = off as $$
 begin
+  perform expect_space(space_id);
   if is_in_trouble then
     perform tend();
   end if;
@@ -205,6 +207,7 @@ end $$;
 
 create or replace function post_errand(errand_id bigint, agent_id bigint, space_id bigint, token bigint, content bytea)
 returns void language sql security definer set search_path = faust, pg_temp as $$
+  select expect_space(space_id);
   insert into tuple_errand values (errand_id, agent_id, space_id, token, content) on conflict do nothing;
   select pg_notify(shard_channel(agent_id), '')
 $$;
@@ -212,6 +215,7 @@ $$;
 create or replace function take_errands(agent_id bigint) returns table (errand text, space_id text, content bytea)
 language plpgsql security definer set search_path = faust, pg_temp set enable_seqscan = off set jit = off as $$
 begin
+  perform expect_own_agent(agent_id);
   return query
     with waiting as (select id, request, at from tuple_errand where agent = agent_id and request is not null order by at limit 16),
     taken as (

@@ -1,20 +1,5 @@
 -- Whose tasks get an agent's room: users in fair shares, and nice tasks what is left.
 
-create or replace function serves(a agent, who name) returns boolean language sql immutable as $$
-  select a.owner = who or a.is_shared is true
-$$;
-
--- The tasks on a shared host reach the store with its agent's role.
-create or replace function acts_for(who name) returns boolean language sql stable as $$
-  select who = session_user or exists (select from agent where owner = session_user and is_shared and ended_at is null)
-$$;
-
--- For a call that a task of this job makes, if one does.
-create or replace function user_of(job_id bigint) returns name language sql stable as $$
-  select coalesce((select a.owner from job j join application a on a.id = j.application where j.id = job_id and acts_for(a.owner)),
-                  session_user)
-$$;
-
 -- Whether some other agent has room for the class, so that no nice task need give way to it.
 create or replace function has_room_elsewhere(c class, me agent) returns boolean language sql stable as $$
   select exists (

@@ -11,7 +11,7 @@ declare
   taker record;
   item text;
 begin
-  select a.id, a.sequence, c into taker from agent a, class c
+  select a.id, a.sequence, a.push_key, c into taker from agent a, class c
   where a.ended_at is null and a.hungry and a.pushed is null and a.owner = c.owner and c.id = j.class
     and a.lease_until - a.lease > clock_timestamp() - interval '100ms'
     and j.environment = any ((a.room).environments) and how_many_fit(c, a.room) > 0 and may_run_on(c, a)
@@ -21,6 +21,9 @@ begin
   limit 1 for update of a skip locked;
   if not found then
     return null;
+  elsif not is_founder() then
+    perform expect_own_terms((request ->> 'application')::integer, array[j], null);
+    perform refuse('a job that a task starts cannot be pushed') where j.caller is not null;
   end if;
   j.id := nextval('job_id');
   j.leader := j.id;
@@ -33,13 +36,13 @@ begin
   j.canceled := 0;
   item := format('{"after_exchange":%s,"work":[%s]}', taker.sequence,
                  work_item(j, taker.c, '[0,1,0,1,"reserved",false]', 0, 1, 0));
-  if octet_length(item) >= 8000 then
+  if octet_length(item) >= 7900 then
     return null;
   end if;
   with added as (insert into job select j.*), told as (update agent set pushed = item where id = taker.id)
   insert into span (job, lo, hi, rank, class, priority, state, agent)
   values (j.id, 0, 1, j.rank, j.class, j.priority, 'reserved', taker.id);
-  return format('[[%s,%1$s,%s,false,false]]%s', j.id, j.first_index, pg_notify('faust_' || taker.id, item));
+  return format('[[%s,%1$s,%s,false,false]]%s', j.id, j.first_index, pg_notify('faust_' || taker.id, taker.push_key || item));
 end $$;
 
 -- An exchange that reports one success and nothing else, by an agent with a free core. If there is no

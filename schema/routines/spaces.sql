@@ -1,13 +1,12 @@
 -- Spaces of both kinds, and the takes that are tied to attempts. A space's id is its advisory lock.
 
 -- Removes it with all that it holds. A shared value's file is kept under minus its space's id.
-create or replace function drop_space(space_id bigint) returns boolean
-language plpgsql security definer set search_path = faust, pg_temp set jit = off as $$
+create or replace function remove_space(space_id bigint) returns boolean language plpgsql as $$
 declare
   listings bigint[];
 begin
   perform pg_advisory_xact_lock(space_id);
-  delete from space where id = space_id and acts_for(owner);
+  delete from space where id = space_id;
   if not found then
     return false;
   end if;
@@ -32,6 +31,12 @@ begin
   return true;
 end $$;
 
+create or replace function drop_space(space_id bigint) returns boolean
+language sql security definer set search_path = faust, pg_temp set jit = off as $$
+  select expect_space(space_id);
+  select remove_space(space_id)
+$$;
+
 -- Returns the space with the name in `wanted`, which it makes if there is none and `may_create`.
 -- That of a gang's earlier start makes way.
 create or replace function open_space(wanted json, may_create boolean) returns json
@@ -46,7 +51,7 @@ begin
     if s.generation > w.generation then
       perform refuse('the modules have been started again, so this start is over');
     elsif s.generation < w.generation then
-      perform drop_space(s.id);
+      perform remove_space(s.id);
       s := null;
     end if;
   end if;
@@ -77,6 +82,7 @@ $$;
 -- The caller goes on to deposit the listing's file.
 create or replace function keep_for_space(space_id bigint, listings json) returns void
 language sql security definer set search_path = faust, pg_temp set jit = off as $$
+  select expect_space(space_id);
   select pg_advisory_xact_lock(space_id), intern_listings(listings, null);
   insert into value_listing select -space_id, listing from json_populate_recordset(null::made, listings)
   where exists (select from space where id = space_id) on conflict do nothing
@@ -84,6 +90,7 @@ $$;
 
 create or replace function is_task_canceled(job_id bigint, at bigint) returns boolean
 language sql security definer set search_path = faust, pg_temp as $$
+  select expect_job(job_id);
   select any_in(job_id, at, at + 1, '{canceled}')
 $$;
 
@@ -105,6 +112,7 @@ declare
   agent_id bigint := (select id from agent where host = host_name and ended_at is null);
   tie_id bigint;
 begin
+  perform expect_space(space_id), expect_job(task.job), expect_own_host(host_name);
   if agent_id is null then
     perform refuse('this attempt was given up for lost, so no take can be tied to it');
   end if;
@@ -152,7 +160,7 @@ begin
   end loop;
   if exists (select from replica) then
     -- The memory of a gang that has ended is of no more use.
-    perform drop_space(s.id) from space s join gang g on g.id = s.job
+    perform remove_space(s.id) from space s join gang g on g.id = s.job
     where s.job is not null and shards is not null and generation is not null
       and not exists (select from rows_of(g.id) where ended_at is null);
     perform place_shards(false);

@@ -16,7 +16,7 @@ begin
     select * into c from class where id = (
       select class from span where state = 'ready' and class < c.id order by class desc limit 1);
     exit when not found;
-    continue when c.owner <> me.owner or c.hosts <> array[me.host];
+    continue when c.owner <> me.owner or c.only_shared or c.hosts <> array[me.host];
     free := errands_at_once() - (select coalesce(sum(hi - lo), 0) from span where agent = me.id and class = c.id);
     for s in
       select * from span where state = 'ready' and class = c.id and lane = '' and coalesce(not_before <= now(), true)
@@ -69,6 +69,7 @@ declare
   moment timestamptz := now() + make_interval(secs => (news ->> 'seconds')::float8);
   e edge;
 begin
+  perform expect_job(job) from unnest(awaited);
   perform from job where id = any (array(select job from unnest(awaited))) order by id for update;
   perform current_step(job_id, of_generation, of_number);
   delete from step where job = job_id;
@@ -130,6 +131,7 @@ end $$;
 -- since a second child would keep a node from being prefetched with its chain.
 create or replace function read_unfinished(job_id bigint) returns table (job bigint, size bigint)
 language sql stable security definer set search_path = faust, pg_temp set jit = off as $$
+  select expect_job(job_id);
   with left_over as materialized (
     select m.id, m.size, m.ended_at, m.has_callees from job me join job m on m.leader = me.leader and m.leader <> m.id
     where me.id = job_id and m.id <> me.id and (m.ended_at is null or m.has_callees and m.done = 0)),
@@ -148,6 +150,7 @@ $$;
 -- As count_tasks(), for all the rows below an overseer together.
 create or replace function count_overseen(leader_id bigint) returns table (state text, tasks bigint)
 language sql stable security definer set search_path = faust, pg_temp set jit = off as $$
+  select expect_job(leader_id);
   with below as materialized (
     select id, size, done, failed, canceled, has_callees and role is not null as has_jobs
     from job where leader = leader_id and leader <> id),
@@ -166,12 +169,14 @@ $$;
 
 create or replace function read_halt(leader_id bigint) returns setof halt
 language sql stable security definer set search_path = faust, pg_temp as $$
+  select expect_job(leader_id);
   select * from halt where job = leader_id
 $$;
 
 -- A node that was canceled by itself has failed, and one that waited for such a node is futile.
 create or replace function read_nodes(leader_id bigint) returns table (name text, is_final boolean, standing text)
 language sql stable security definer set search_path = faust, pg_temp set jit = off as $$
+  select expect_job(leader_id);
   select m.name, m.role = 'final', case
     when s.state = 'done' then 'done'
     when s.state = 'failed' or s.cause = 'removed' or s.cause = 'canceled' and not exists (select from halt where job = leader_id) then 'failed'
@@ -222,6 +227,7 @@ returns table (
   job bigint, lo bigint, hi bigint, state text, cause cause, starts integer, completions integer, holds integer,
   hold_reason text, age float8, attempt bigint, exit_code integer, signal integer, message text, peak_memory bigint, wall float8)
 language sql stable security definer set search_path = faust, pg_temp set enable_seqscan = off set jit = off as $$
+  select expect_job(leader_id);
   select s.job, s.lo, s.hi, public_state(intended_state(s)), s.cause, s.attempts, s.failures, s.holds, s.hold_reason,
          seconds_since(case when s.state = 'running' then s.started_at else greatest(s.changed_at, t.reported_at, m.submitted_at) end),
          t.id, t.exit_code, t.signal, case when s.cause is distinct from t.cause then null else t.message end, t.peak_memory[1],
@@ -260,6 +266,7 @@ returns table (
   name bytea, mode integer, size bigint, digest text, job bigint, "position" bigint, generation integer, attempt bigint,
   host text, cause cause, exit_code integer, signal integer, started_at float8, wall float8, cpu float8)
 language sql stable security definer set search_path = faust, pg_temp set enable_seqscan = off set jit = off as $$
+  select expect_job(leader_id);
   select f.name, f.mode, f.size, f.digest, h.job, h.position, o.generation, h.attempt, o.host, t.cause, t.exit_code, t.signal,
          extract(epoch from t.reported_at)::float8 - t.started_ago[part], t.wall[part], t.cpu[part]
   from (select w.* from rows_of(leader_id) m join homeward w on w.job = m.id order by w.attempt limit most) h
@@ -271,6 +278,7 @@ $$;
 
 create or replace function note_home(arrived json) returns void
 language sql security definer set search_path = faust, pg_temp set jit = off as $$
+  select expect_job(job) from json_populate_recordset(null::homeward, arrived) group by job;
   delete from homeward h using json_populate_recordset(null::homeward, arrived) a
   where (h.job, h.position, h.attempt) = (a.job, a.position, a.attempt)
 $$;

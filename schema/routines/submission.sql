@@ -20,12 +20,13 @@ create or replace function class_like(w class, who name) returns integer languag
 declare
   class_id integer;
 begin
+  w.only_shared := w.only_shared is true;
   loop
     select id into class_id from class where owner = who
       and (cores, memory, gpus, resources, hosts, members, md5(requirements), md5(preference), md5(attributes),
-           nice, md5(folder), folder_mark, machine)
+           nice, md5(folder), folder_mark, machine, only_shared)
           = (w.cores, w.memory, w.gpus, w.resources, w.hosts, w.members, md5(w.requirements), md5(w.preference), md5(w.attributes),
-             w.nice, md5(w.folder), w.folder_mark, w.machine);
+             w.nice, md5(w.folder), w.folder_mark, w.machine, w.only_shared);
     exit when found;
     w.id := nextval(pg_get_serial_sequence('class', 'id')) * case when w.cores = 0 then -1 else 1 end;
     w.owner := who;
@@ -65,6 +66,8 @@ begin
      or request.listings is not null
         and (select count(*) from listing where id = any (request.listings)) < cardinality(request.listings) then
     raise exception using errcode = 'FA003', message = 'an environment or a file was purged; send it again';
+  elsif not is_founder() then
+    perform expect_own_terms(request.application, jobs, request.edges);
   end if;
 
   for n in 1..cardinality(jobs) loop

@@ -35,6 +35,7 @@ end $$;
 -- For a worker, which goes on to deposit the listing's file.
 create or replace function keep_value(job_id bigint, listings json) returns void
 language sql security definer set search_path = faust, pg_temp set jit = off as $$
+  select expect_job(job_id);
   select intern_listings(listings, null);
   insert into value_listing select job_id, listing from json_populate_recordset(null::made, listings)
   where exists (select from job where id = job_id) on conflict do nothing
@@ -54,6 +55,7 @@ returns table (form text, size text, lo text, hi text, first text, last text, va
 language plpgsql stable security definer set search_path = faust, pg_temp
 set enable_seqscan = off set enable_bitmapscan = off set plan_cache_mode = force_generic_plan set jit = off as $$
 begin
+  perform expect_job(job_id);
   select j.form, j.size into form, size from job j where id = job_id;
   if not found then
     raise exception using errcode = 'FA002', message = format('job %s was purged, with its results', job_id);
@@ -85,6 +87,7 @@ declare
   s span := (worst_in(job_id, a, b)).s;
   earlier record;
 begin
+  perform expect_job(job_id);
   while s.cause = 'dependency' loop
     select w.s, e.lo into earlier from edge e, worst_in(e.parent, e.lo, e.hi) w
     where e.child = s.job and e.kind <> 'any' and w.place is not null order by w.place, e.parent, e.lo limit 1;

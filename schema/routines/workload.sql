@@ -79,11 +79,12 @@ begin
           (j).id, (j).leader, (j).first_index, (j).index_step, (j).is_array, expected_work((j).walltime, e),
           (j).walltime is not null, case when hands_on_files(j) then coalesce((j).data_volume, (e).bytes) end,
           (j).gang_size, (j).comm_ratio, (j).comm_pattern, (j).throttle,
-          coalesce((j).name, left(encode(program_of(j), 'escape'), -4)),
+          coalesce((j).name, case when not for_seating then left(encode(program_of(j), 'escape'), -4) else '' end),
           case when (j).gang_size is not null then (select shunned from gang where id = (j).leader) end,
           (j).checkpoints is not null, least_time(j, null))
         from jobs join learned using (command, kind)),
       'folder', (select json_build_array((j).folder, (j).folder_mark, (j).machine) from jobs
+                 where not for_seating or owner_of((j).id) = session_user
                  group by (j).folder, (j).folder_mark, (j).machine order by count(*) desc limit 1),
       'spans', array(
         select json_build_array(

@@ -11,6 +11,7 @@
 #include "advert/connection.hpp"
 #include "advert/embedded_server.hpp"
 #include "tests/deploy/rig.hpp"
+#include "tests/support/guarded_server.hpp"
 #include "tests/support/workbench.hpp"
 
 namespace faust::test {
@@ -51,7 +52,7 @@ void expect_a_whole_session(const std::string& uri, const std::string& encrypted
     std::vector<std::string> heard;
     while (heard.empty() && link.wait(store::clock::now() + 60s)) {
       link.advance();
-      heard = link.take_notifications();
+      heard = link.take_notifications(token);
     }
     EXPECT_THAT(heard, ElementsAre("news"));
   }
@@ -97,55 +98,13 @@ TEST(Bridge, SaysWhyItCannotLogInButNotThePassword) {
               HasSubstr("use sslmode"));
 }
 
-/// A server that takes only SCRAM over TLS.
-class guarded_server {
- public:
-  explicit guarded_server(const std::string& addresses) {
-    const store::descriptor probe(::socket(AF_INET, SOCK_STREAM | SOCK_CLOEXEC, 0));
-    sockaddr_in address{AF_INET, 0, {htonl(INADDR_LOOPBACK)}, {}};
-    socklen_t size = sizeof address;
-    EXPECT_EQ(::bind(probe.get(), reinterpret_cast<sockaddr*>(&address), size), 0);
-    ::getsockname(probe.get(), reinterpret_cast<sockaddr*>(&address), &size);
-    port = ntohs(address.sin_port);
-
-    server_.start(120s);
-    store::connection admin(where_.uri() + "&user=postgres");
-    ask(admin, {"alter role faust password 'it''s a secret'", {}});
-    EXPECT_TRUE(server_.stop());
-    const std::string code = fmt::format(R"sh(set -e; cd '{0}'
-      openssl req -x509 -newkey ec -pkeyopt ec_paramgen_curve:prime256v1 -nodes -subj /CN=store \
-        -keyout server.key -out server.crt 2>/dev/null
-      chmod 600 server.key; chown --reference=. server.key server.crt
-      printf 'local all all trust\nhostssl all all all scram-sha-256\n' >pg_hba.conf
-      printf "ssl = on\nport = {1}\nlisten_addresses = '{2}'\n" >>postgresql.conf)sh",
-                                         data().string(), port, addresses);
-    EXPECT_EQ(std::system(code.c_str()), 0);
-  }
-  guarded_server(const guarded_server&) = delete;
-  guarded_server& operator=(const guarded_server&) = delete;
-  ~guarded_server() { static_cast<void>(server_.stop()); }
-
-  void start() const { server_.start(120s); }
-  [[nodiscard]] fs::path data() const { return where_.store_folder() / "server/data"; }
-  [[nodiscard]] std::string uri(const std::string& host, const std::string& more) const {
-    return fmt::format("postgresql://faust@{}:{}/postgres?{}", host, port, more);
-  }
-
-  scratch_folder home;
-  int port = 0;
-
- private:
-  store::location where_{home.path, std::nullopt};
-  store::embedded_server server_{where_};
-};
-
-const std::string password = "password=it%27s%20a%20secret";
-
 TEST(Bridge, CarriesASessionWithScramAndTls) {
   const guarded_server server("127.0.0.1");
   server.start();
-  expect_a_whole_session(server.uri("127.0.0.1", password + "&sslmode=require"), "t");
-  for (const auto& wrong : {std::string("password=wrong"), password + "&sslmode=disable"}) {
+  expect_a_whole_session(server.uri("127.0.0.1", guarded_server::password + "&sslmode=require"),
+                         "t");
+  for (const auto& wrong :
+       {std::string("password=wrong"), guarded_server::password + "&sslmode=disable"}) {
     EXPECT_THAT(
         refusal_of<store_unreachable>([&] { store::open_bridge(server.uri("127.0.0.1", wrong)); }),
         HasSubstr("FATAL"));
@@ -177,7 +136,7 @@ void expect_portable_uris() {
 
   const std::string verified =
       "&sslmode=verify-ca&sslrootcert=" + (server.data() / "server.crt").string();
-  EXPECT_EQ(store::portable_uri(server.uri("192.0.2.1", password + verified)), "");
+  EXPECT_EQ(store::portable_uri(server.uri("192.0.2.1", guarded_server::password + verified)), "");
 }
 
 // On a thread of its own, which alone enters the namespace.

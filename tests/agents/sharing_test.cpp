@@ -17,7 +17,7 @@ class Sharing : public local_hosts {
   void add_guest(const std::string& options = "") {
     guest_ = "guest_" + database();
     uri_ = ok("faust user add " + guest_ + " " + options);
-    ok(as_guest() + "faust up --cores 0");
+    ok("faust up --share true; " + as_guest() + "faust up --cores 0");
   }
 
   [[nodiscard]] std::string as_guest() const {
@@ -76,7 +76,7 @@ TEST_F(Sharing, AGuestSeesAndChangesOnlyItsOwn) {
   EXPECT_EQ(ok(as_guest() + "faust run -- printenv FAUST_HOST"), store::machine_name());
   EXPECT_THAT(sh(as_guest() + "faust cancel 1").err, HasSubstr("there is no job 1"));
   EXPECT_THAT(sh(as_guest() + "faust user priority " + guest_ + " 0.1").err,
-              HasSubstr("who made this store"));
+              HasSubstr("only an administrator"));
   EXPECT_THAT(sh(as_guest() + "faust host drain " + store::machine_name()).err,
               HasSubstr("belongs to the user"));
   ok("faust up --share false");

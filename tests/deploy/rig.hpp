@@ -11,6 +11,7 @@
 #include "advert/process.hpp"
 #include "framework/deploy/tunnel/tunnel.hpp"
 #include "tests/support/expectations.hpp"
+#include "tests/support/scratch.hpp"
 
 /// Skips the test, except in CI, where nothing may be missing.
 #define FAUST_NEEDS(condition, what)                                       \
@@ -33,18 +34,6 @@ inline std::string noise(std::size_t size, std::uint64_t seed = 1) {
   for (auto& word : words) word = random();
   return {reinterpret_cast<const char*>(words.data()), size};
 }
-
-struct scratch_folder {
-  scratch_folder() {
-    std::string name = std::filesystem::temp_directory_path() / "faust-test-XXXXXX";
-    path = std::filesystem::canonical(::mkdtemp(name.data()));
-  }
-  scratch_folder(const scratch_folder&) = delete;
-  scratch_folder& operator=(const scratch_folder&) = delete;
-  ~scratch_folder() { std::filesystem::remove_all(path); }
-
-  std::filesystem::path path;
-};
 
 /// One end of a tunnel, running on a thread of its own.
 struct running_tunnel {

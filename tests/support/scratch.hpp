@@ -11,6 +11,18 @@
 
 namespace faust::test {
 
+struct scratch_folder {
+  scratch_folder() {
+    std::string name = std::filesystem::temp_directory_path() / "faust-test-XXXXXX";
+    path = std::filesystem::canonical(::mkdtemp(name.data()));
+  }
+  scratch_folder(const scratch_folder&) = delete;
+  scratch_folder& operator=(const scratch_folder&) = delete;
+  ~scratch_folder() { std::filesystem::remove_all(path); }
+
+  std::filesystem::path path;
+};
+
 /// For tests that need no store: a folder that is also HOME, and variables that are put back.
 class scratch_test : public testing::Test {
  protected:

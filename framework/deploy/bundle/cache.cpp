@@ -77,6 +77,12 @@ class exclusion {
   store::descriptor file_;
 };
 
+// In the tarball, what is in `bin` only starts what is in `programs`.
+fs::path behind_starter(const fs::path& program) {
+  const auto real = program.parent_path().parent_path() / "programs" / program.filename();
+  return fs::exists(real) ? real : program;
+}
+
 /// The cache's bundle of one kind and architecture: a plain archive, its packed forms as they are
 /// asked for, and a record of its name and then the stamps of its inputs, the program's first.
 class shelf {
@@ -85,7 +91,7 @@ class shelf {
       : what_(what),
         folder_(std::move(folder)),
         program_(what == bundle::kind::agent
-                     ? find_agent_program()
+                     ? behind_starter(find_agent_program())
                      : store::find_postgres_programs(std::nullopt) / "postgres") {}
 
   [[nodiscard]] std::optional<open_bundle> find(packing wanted) const {
