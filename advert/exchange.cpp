@@ -7,6 +7,7 @@
 #include <set>
 
 #include "advert/bytes.hpp"
+#include "advert/digest.hpp"
 #include "advert/json_records.hpp"
 #include "advert/location.hpp"
 
@@ -183,6 +184,8 @@ void add_grants(const json& work, std::vector<grant>& grants) {
                       g.size() > 6 ? g[6].get<int>() : 0});
 }
 
+constexpr std::size_t signature_size = 64;
+
 pushed_work push_in(const json& fields) {
   pushed_work pushed{fields["after_exchange"], {}};
   for (const auto& work : fields["work"]) add_grants(work, pushed.work);
@@ -198,7 +201,12 @@ returned_values returned_values::of_one(std::string_view cell, bool is_result) {
 }
 
 pushed_work decode_push(const std::string& notification) {
-  return push_in(json::parse(notification));
+  return push_in(json::parse(notification.substr(signature_size)));
+}
+
+bool is_signed(const std::string& notification, const std::string& push_key) {
+  return notification.size() > signature_size &&
+         notification.starts_with(digest_of(notification.substr(signature_size) + push_key));
 }
 
 std::string encode(report news, clock::time_point now) {

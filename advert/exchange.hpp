@@ -168,6 +168,8 @@ struct pushed_work {
 };
 
 pushed_work decode_push(const std::string& notification);
+/// Whether it is work, and from the store.
+bool is_signed(const std::string& notification, const std::string& push_key);
 
 struct exchange_reply {
   agent_status status = agent_status::ok;
@@ -209,7 +211,7 @@ struct host_offer {
   std::string endpoint = {};
   std::optional<node_membership> membership = {};
   std::optional<bool> shares = {};  // unset, only the hosts of an agent's login do
-  std::string push_key = {};        // stands before the work in a notification
+  std::string push_key = {};        // with which the store signs work in a notification
 };
 
 /// Its result is the host's name.

@@ -10,7 +10,9 @@
 #include <array>
 #include <faust/error.hpp>
 
+#include "advert/bridge.hpp"
 #include "advert/descriptor.hpp"
+#include "advert/login.hpp"
 #include "advert/process.hpp"
 
 namespace faust::store {
@@ -22,6 +24,13 @@ fs::path default_home() {
   if (auto state = environment_variable("XDG_STATE_HOME")) return fs::path(*state) / "faust";
   if (auto home = environment_variable("HOME")) return fs::path(*home) / ".local/state/faust";
   throw invalid_input("neither FAUST_HOME nor HOME is set; set FAUST_HOME to a folder of yours");
+}
+
+// A new password is not to cost an agent its settings and its files.
+std::string lasting_part(const std::string& uri) try {
+  return has_password(uri) ? without_password(uri) : uri;
+} catch (const store_unreachable&) {
+  return uri;
 }
 
 }  // namespace
@@ -101,7 +110,7 @@ std::string location::describe() const {
 
 fs::path location::agent_folder(const std::string& agent_name) const {
   std::string name = machine_name();
-  if (external) name += "." + short_hash(*external);
+  if (external) name += "." + short_hash(lasting_part(*external));
   if (!agent_name.empty()) name += "." + agent_name;
   return home / "agents" / name;
 }

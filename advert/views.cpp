@@ -7,22 +7,22 @@ namespace {
 
 using namespace std::chrono_literals;
 
-bool sees_views(const std::string& uri) try {
-  connection(uri).execute({"select from faust_views.store", {}}, clock::now() + 10s);
-  return true;
-} catch (const error&) {
-  return false;
+connection to_views(const std::string& uri) {
+  connection link(uri);
+  link.execute({"select from faust_views.store", {}}, clock::now() + 10s);
+  return link;
 }
 
 // The login may be a reader's already, or unable to make one, or one that a pooler does not know.
-location as_reader(const location& where) {
+connection as_reader(const location& where) try {
+  client own(where, client::passive{});
+  own.prepare();
+  return to_views(read_only_uri(own));
+} catch (const error& problem) {
   try {
-    client own(where);
-    const auto uri = read_only_uri(own);
-    return sees_views(uri) ? location{where.home, uri} : where;
+    return to_views(where.uri());
   } catch (const error&) {
-    if (!sees_views(where.uri())) throw;
-    return where;
+    throw store_unreachable(problem.what());
   }
 }
 
@@ -41,11 +41,24 @@ retention set_retention(client& store, std::optional<double> jobs, std::optional
   return {r.real(), r.real()};
 }
 
-view_reader::view_reader(const location& where)
-    : store_(std::make_unique<client>(as_reader(where), client::passive{})) {}
+view_reader::view_reader(location where) : where_(std::move(where)) {
+  where_.resume();
+  link_.emplace(as_reader(where_));
+}
 
 std::string view_reader::ask(std::string_view query, const std::string& arguments) {
-  return store_->query({std::string(query), {arguments}}, clock::now() + 20s)[0].text();
+  const std::lock_guard lock(mutex_);
+  for (bool is_fresh = !link_;; is_fresh = true) {
+    if (!link_) link_.emplace(as_reader(where_));
+    try {
+      return link_->execute({std::string(query), {arguments}}, clock::now() + 20s)[0].text();
+    } catch (const error& problem) {
+      const auto* refusal = dynamic_cast<const call_failed*>(&problem);
+      if (refusal != nullptr && !refusal->has_code("42501")) throw;
+      link_.reset();
+      if (is_fresh) throw;
+    }
+  }
 }
 
 }  // namespace faust::store

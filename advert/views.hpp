@@ -1,7 +1,5 @@
 #pragma once
 
-#include <memory>
-
 #include "advert/client.hpp"
 
 namespace faust::store {
@@ -18,17 +16,19 @@ struct retention {
 /// Changes the terms that are given, and returns both.
 retention set_retention(client& store, std::optional<double> jobs, std::optional<double> events);
 
-/// Asks the public views, for any number of threads. It logs in as a reader where the server lets
+/// Asks the public views, for one thread at a time. It logs in as a reader where the server lets
 /// it.
 class view_reader {
  public:
-  explicit view_reader(const location& where);
+  explicit view_reader(location where);
 
   /// The one value that a query returns. Its only parameter is a JSON object.
   std::string ask(std::string_view query, const std::string& arguments);
 
  private:
-  std::unique_ptr<client> store_;
+  location where_;
+  std::mutex mutex_;
+  std::optional<connection> link_;
 };
 
 }  // namespace faust::store

@@ -239,14 +239,18 @@ void agent::talk(clock::time_point now) {
       hear(store::decode_exchange(result), sequence);
       tend_cache();
     };
-    link_.send(outbox_.front().as_call(room(now)), on_reply, [this](auto) { exchange_by({}); });
+    const auto on_failure = [this](store_link::failure kind) {
+      finished_ = kind == store_link::failure::revoked;
+      finished_ ? log::warn("this agent's login has been revoked") : exchange_by({});
+    };
+    link_.send(outbox_.front().as_call(room(now)), on_reply, on_failure);
   } else if (!errands_.empty()) {
     const auto on_result = [this](const store::rows& result) {
       errands_.front().on_result(result);
       errands_.pop_front();
     };
     const auto on_failure = [this](store_link::failure kind) {
-      if (kind == store_link::failure::refused) errands_.pop_front();
+      if (kind != store_link::failure::passing) errands_.pop_front();
     };
     link_.send(errands_.front().what, on_result, on_failure);
   } else if (mode_ == mode::terminating && has_nothing_left(now)) {
@@ -383,9 +387,8 @@ void agent::run() {
     for (const auto& payload : link_.take_notifications()) {
       poll_pause_ = {};
       unannounced_ = 0;
-      payload.starts_with(self_.push_key)
-          ? accept(store::decode_push(payload.substr(self_.push_key.size())))
-          : exchange_by(now);
+      store::is_signed(payload, self_.push_key) ? accept(store::decode_push(payload))
+                                                : exchange_by(now);
     }
     give_way(now);
     if (now >= alarm_at_) ring_alarms(now);

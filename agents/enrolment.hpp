@@ -44,7 +44,7 @@ struct enrolment {
   bool is_remote = false;    // it came over SSH, or through a batch system
   bool is_borrower = false;  // of another agent's idle cores
   std::optional<node_role> node;
-  std::string push_key = "k" + std::to_string(store::random_token());
+  std::string push_key = std::to_string(store::random_token());
 
   /// Has the folder `output`. A node's logs outlive it there.
   [[nodiscard]] const std::filesystem::path& log_folder() const {

@@ -64,7 +64,11 @@ void store_link::advance() {
     drop(lost.what());
     return;
   } catch (const store::call_failed& refusal) {
-    fail(refusal.is_conflict() ? failure::passing : failure::refused, refusal.what());
+    const bool lacks_rights = refusal.has_code("42501");
+    fail(refusal.is_conflict() ? failure::passing
+         : lacks_rights        ? failure::revoked
+                               : failure::refused,
+         refusal.what());
   } catch (const invalid_input& refusal) {
     fail(failure::refused, refusal.what());
   }

@@ -15,7 +15,7 @@ namespace faust::agent {
 class store_link {
  public:
   using clock = store::clock;
-  enum class failure { passing, refused };
+  enum class failure { passing, refused, revoked };
 
   /// Listens for hints under `token`.
   store_link(event_loop& loop, store::location where, std::int64_t token)

@@ -51,7 +51,11 @@ interface Part extends Counts, Named {
   first_index: number;
   index_step: number;
   start: number;
+  stop: number;
   width: number;
+  end_position: number;
+  /** The node of a DAG whose work it is. */
+  node: number | null;
 }
 interface Attempt {
   part: number;
@@ -109,6 +113,7 @@ interface TaskDetails {
   now: string;
   part: Part | null;
   range: TaskRange | null;
+  callees: Run["callees"];
   attempts: (Attempt &
     Ending & { counts: boolean; cpu_s: number | null; peak_memory: number | null; log: Log | null })[];
 }
@@ -119,6 +124,7 @@ interface Failures {
     tasks: number;
     last_words: string | null;
     hosts: string[] | null;
+    jobs: number[];
     examples: (Named & { part: number; position: number; index: number })[];
   })[];
 }

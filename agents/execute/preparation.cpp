@@ -278,7 +278,8 @@ prepared_task prepare(const std::shared_ptr<const store::granted_job>& of,
   }
 
   auto variables = default_variables(granted, place);
-  variables.push_back("PWD=" + work.folder);
+  // A step reads submit files, whose $ENV(PWD) is the submitter's.
+  variables.push_back("PWD=" + (job.is_step() ? job.folder : work.folder));
   for (const auto& variable : added) variables.push_back(expanded(variable));
   variables.insert(variables.end(), command.variables.begin(), command.variables.end());
   std::ranges::move(fixed_variables(granted, attempt, place), std::back_inserter(variables));

@@ -14,6 +14,8 @@ namespace {
 
 exit_code back_up(const invocation& line) {
   line.expect_operands(1, 1, "backup store.gz");
+  if (line.operands[0] == "-")
+    throw invalid_input("a backup goes to a file, not to standard output; name one");
   store::client store(store::location::from_environment());
   const auto held = store::read_holdings(store);
   store::back_up(store.where(), line.operands[0]);
@@ -43,7 +45,7 @@ void put_aside(const store::location& where) {
   const auto aside = fmt::format("{}.until-{:%Y%m%d-%H%M%S}", where.store_folder().native(),
                                  fmt::localtime(std::time(nullptr)));
   std::filesystem::rename(where.store_folder(), aside);
-  tell("the store that was there is kept in " + aside);
+  tell("the store that was there is kept in " + aside + ", and its files on the hosts for a week");
 }
 
 exit_code restore(const invocation& line) {
@@ -61,6 +63,7 @@ exit_code restore(const invocation& line) {
   print_line(fmt::format("restored {}; `faust up` goes on with what had not ended",
                          formats::counted(store::read_holdings(store).jobs, "job")));
   flush_output();
+  if (starts_anew) tell("`faust uri --read-only` has a new address");
   for (const auto& user : store::read_users(store)) {
     if (!user.can_log_in)
       tell(fmt::format("this server has no role {0}; `faust user add {0}` makes it again",

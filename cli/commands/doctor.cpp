@@ -1,8 +1,11 @@
 #include <fmt/core.h>
 
+#include <algorithm>
+
 #include "advert/hosts.hpp"
 #include "advert/pools.hpp"
 #include "advert/reader.hpp"
+#include "advert/users.hpp"
 #include "cli/commands/commands.hpp"
 #include "cli/json_output.hpp"
 #include "cli/terminal.hpp"
@@ -71,11 +74,14 @@ void check_store(const store::location& where, std::vector<finding>& findings) {
   if (breaches.empty()) findings.push_back({"records", true, "consistent"});
   for (const auto& breach : breaches) findings.push_back({"records", false, breach});
 
+  const auto users = store::read_users(store);
+  const auto me = std::ranges::find(users, true, &store::user_record::is_you);
   for (const auto& host : store::read_hosts(store)) {
-    const bool answers =
-        host.state == "down" ||
-        ((host.state == "up" || host.state == "draining") &&
-         deploy::ask_agent(store, host.name, "ping", std::chrono::seconds(5)) == "pong");
+    const bool is_anothers = me != users.end() && host.users.at(0) != me->name;
+    const bool answers = host.state == "down" ||
+                         ((host.state == "up" || host.state == "draining") &&
+                          (is_anothers || deploy::ask_agent(store, host.name, "ping",
+                                                            std::chrono::seconds(5)) == "pong"));
     findings.push_back({"host " + host.name, answers,
                         answers ? host.state + ": " + needs_text(host.capacity)
                         : !host.problem.empty()

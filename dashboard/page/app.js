@@ -81,6 +81,7 @@ async function refresh(isAsked) {
   const path = address.split("/");
   let problem = "";
   try {
+    if (path.slice(1).some((part) => !/^\d{1,18}$/.test(part))) throw new Error("There is no such page.");
     if (isAsked || !(document.hidden || isInUse())) {
       const { title, draw } = await (views.get(path[0]) ?? overview)(
         { path, options: new URLSearchParams(options) },

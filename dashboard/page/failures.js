@@ -1,23 +1,32 @@
 import { html } from "./dom.js";
-import { cause, count, counted } from "./format.js";
+import { asSeen, cause, count, counted } from "./format.js";
 import { badge, card, note, taskLink } from "./widgets.js";
 
 /** @param {Failures["groups"][number]} group */
 function groupCard(group) {
+  const idOf = (/** @type {{ job: number, index: number }} */ task) => `${task.job}.${task.index}`;
+  const isAll = group.tasks <= group.examples.length;
   const examples = group.examples.map((task, n) => [
     n > 0 && ", ",
-    html("a", { href: taskLink(task, task.position) }, `${task.job}.${task.index}`),
+    html("a", { href: taskLink(task, task.position) }, idOf(task)),
   ]);
   return card(
     counted(group.tasks, "task"),
     [badge("failed", cause(group)), group.hosts && note(`on ${group.hosts.join(", ")}`)],
     group.message && html("p", {}, group.message),
-    group.last_words && html("pre", {}, group.last_words),
+    group.last_words && html("pre", {}, asSeen(group.last_words)),
     note(
       examples,
-      group.tasks > examples.length && ` and ${count(group.tasks - examples.length)} more. To run them again: `,
-      group.tasks <= examples.length && ". To run again: ",
-      html("code", {}, `faust retry ${group.examples[0].job} --cause ${group.cause}`),
+      isAll
+        ? ". To run again: "
+        : ` and ${count(group.tasks - examples.length)} more. To run again all of this cause: `,
+      html(
+        "code",
+        {},
+        isAll
+          ? `faust retry ${group.examples.map(idOf).join(" ")}`
+          : `faust retry ${group.jobs.join(" ")} --cause ${group.cause}`,
+      ),
     ),
   );
 }

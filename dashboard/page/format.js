@@ -70,3 +70,13 @@ export function finish(job, now) {
   const left = secondsBetween(now, job.expected_end);
   return left < 1 ? "any moment" : `in ${duration(Math.ceil(left))}`;
 }
+
+/** As a terminal would leave it: no colour codes, and of a line that was redrawn, its last form. @param {string} output @returns {string} */
+export function asSeen(output) {
+  // eslint-disable-next-line no-control-regex
+  const plain = output.replace(/\x1b\[[0-9;?]*[A-Za-z]/g, "");
+  return plain
+    .split("\n")
+    .map((line) => line.split("\r").filter(Boolean).pop() ?? "")
+    .join("\n");
+}

@@ -1,6 +1,7 @@
 // A graph's parts in columns, each to the right of all that it waits for.
 import { svg } from "./dom.js";
 import { count, label } from "./format.js";
+import { nodeOf } from "./timeline.js";
 import { taskLink } from "./widgets.js";
 
 const box = { width: 150, height: 46, across: 198, down: 56 };
@@ -40,11 +41,12 @@ function layOut({ parts, edges }) {
   return places;
 }
 
-/** @param {Run} run @param {Stretch[]} critical */
-export function graph(run, critical) {
+/** @param {Run} whole @param {Stretch[]} critical */
+export function graph(whole, critical) {
+  const run = { ...whole, parts: whole.parts.filter(({ node }) => node === null) };
   const places = layOut(run);
   const placeOf = (/** @type {number} */ part) => places.get(part) ?? { x: 0, y: 0 };
-  const path = critical.map(({ part }) => part.part);
+  const path = critical.map(nodeOf);
   const edges = run.edges.map(([parent, child]) => {
     const [from, to] = [placeOf(parent), placeOf(child)];
     const [x1, y1, y2] = [from.x + box.width, from.y + box.height / 2, to.y + box.height / 2];

@@ -1,9 +1,22 @@
 import { html, queryString } from "./dom.js";
-import { cause, count, counted, duration, finish, label, secondsBetween, taskId, time } from "./format.js";
+import { cause, count, duration, finish, label, secondsBetween, taskId, time } from "./format.js";
 import { gantt } from "./gantt.js";
 import { graph } from "./graph.js";
-import { criticalPath, stretchesOf } from "./timeline.js";
-import { atEnd, badge, button, card, figures, legend, note, progress, scroller, table, taskLink } from "./widgets.js";
+import { criticalPath, stretchesOf, workOf } from "./timeline.js";
+import {
+  atEnd,
+  badge,
+  button,
+  callees,
+  card,
+  figures,
+  legend,
+  note,
+  progress,
+  scroller,
+  table,
+  taskLink,
+} from "./widgets.js";
 
 const tasksPerPage = 50;
 
@@ -41,7 +54,7 @@ function summary(job, now) {
 
 /** @param {Run} run @param {Job} job @param {Stretch[]} stretches @param {Stretch[]} critical @param {number} width */
 function schedule(run, job, stretches, critical, width) {
-  const large = run.parts.find((part) => part.job === job.job && part.tasks > part.width);
+  const large = run.parts.find((part) => part.job === job.job && (part.start > 0 || part.stop < part.end_position));
   const jump = (/** @type {number} */ from, /** @type {string} */ words) =>
     button(`#/job/${job.job}?from=${Math.max(from, 0)}`, words);
   return card(
@@ -70,12 +83,10 @@ function schedule(run, job, stretches, critical, width) {
       html(
         "div",
         { class: "row" },
-        note(
-          `Tasks ${count(large.start + 1)} to ${count(Math.min(large.start + large.width, large.tasks))} of ${count(large.tasks)}`,
-        ),
+        note(`Tasks ${taskId(large, large.start)} to ${taskId(large, large.stop - 1)}, of ${count(large.tasks)}`),
         atEnd(
           large.start > 0 && [jump(0, "First"), jump(large.start - large.width, "Earlier")],
-          large.start + large.width < large.tasks && jump(large.start + large.width, "Later"),
+          large.stop < large.end_position && jump(large.stop, "Later"),
           button(`#/job/${job.job}`, "Follow"),
         ),
       ),
@@ -87,12 +98,16 @@ function tasks(run, job, options) {
   const latest = new Map(
     [...run.attempts].sort((a, b) => a.attempt - b.attempt).map((one) => [`${one.part}/${one.position}`, one]),
   );
-  const own = new Map(run.parts.filter((part) => part.job === job.job).map((part) => [part.part, part]));
+  const own = new Map(
+    workOf(run)
+      .filter((part) => part.job === job.job || part.node !== null)
+      .map((part) => [part.part, part]),
+  );
   const all = run.ranges.flatMap((range) => {
     const part = own.get(range.part);
     if (!part) return [];
     const first = Math.max(range.first_position, part.start);
-    const length = Math.min(range.end_position, part.start + part.width) - first;
+    const length = Math.min(range.end_position, part.stop) - first;
     return Array.from({ length }, (_, n) => ({
       part,
       range,
@@ -156,20 +171,9 @@ export async function job({ path, options }, ask) {
     draw: (width) => [
       summary(found, run.now),
       schedule(run, found, stretches, critical, width),
-      run.parts.length > 1 &&
+      run.parts.filter(({ node }) => node === null).length > 1 &&
         card("Graph", run.parts.length >= 300 && note("The first 300 parts"), scroller("Graph", graph(run, critical))),
-      run.callees.length > 0 &&
-        card(
-          "Started by its tasks",
-          run.callees.length >= 20 && note(`The first ${counted(20, "job")}`),
-          table("Jobs", run.callees, [
-            {
-              title: "Job",
-              cell: (callee) => html("a", { href: `#/job/${callee.job}` }, `${callee.job} ${label(callee)}`),
-            },
-            { title: "State", cell: (callee) => badge(callee.state) },
-          ]),
-        ),
+      callees(run.callees),
       tasks(run, found, options),
     ],
   };

@@ -1,6 +1,6 @@
 import { html } from "./dom.js";
-import { cause, duration, label, secondsBetween, size, taskId, time } from "./format.js";
-import { badge, card, figures, note } from "./widgets.js";
+import { asSeen, cause, duration, label, secondsBetween, size, taskId, time } from "./format.js";
+import { badge, callees, card, figures, note } from "./widgets.js";
 
 /** @param {string} name @param {string | null} text @param {number} bytes @param {string} command that shows all of it */
 function stream(name, text, bytes, command) {
@@ -11,7 +11,7 @@ function stream(name, text, bytes, command) {
     "div",
     {},
     html("h3", {}, name),
-    html("pre", { tabindex: 0, role: "group", "aria-label": name }, text),
+    html("pre", { tabindex: 0, role: "group", "aria-label": name }, asSeen(text)),
     isCut && note(`This is the end of ${size(bytes)}. `, html("code", {}, command), " has all of it."),
   );
 }
@@ -46,7 +46,7 @@ function attemptCard(attempt, id) {
 /** @type {View} */
 export async function task({ path }, ask) {
   /** @type {TaskDetails} */
-  const { now, part, range, attempts } = await ask("task", { part: path[1], position: path[2] });
+  const { now, part, range, attempts, callees: started } = await ask("task", { part: path[1], position: path[2] });
   if (!part || !range)
     return {
       title: "No such task",
@@ -77,6 +77,7 @@ export async function task({ path }, ask) {
         ),
       !range.started_at &&
         !attempts.length &&
+        !started.length &&
         card(
           range.cause ? `Never started: ${cause({ cause: range.cause })}` : "Not started",
           null,
@@ -85,6 +86,7 @@ export async function task({ path }, ask) {
             note(`Planned for ${range.planned_host} at ${time(range.planned_start)}.`),
           note(html("code", {}, `faust why ${id}`), " says why."),
         ),
+      callees(started),
       attempts.map((attempt) => attemptCard(attempt, id)),
     ],
   };

@@ -1,8 +1,20 @@
 // When and where a graph's tasks ran or are to run, and which of them decide its end.
 
+/** The parts, but for nodes that only start others. Those take their node's name. @param {Run} run @returns {Part[]} */
+export function workOf({ parts }) {
+  const starters = new Set(parts.map(({ node }) => node));
+  const nameOf = (/** @type {Part} */ part) => parts.find((node) => node.part === part.node)?.name ?? part.name;
+  return parts.filter(({ part }) => !starters.has(part)).map((part) => ({ ...part, name: nameOf(part) }));
+}
+
+/** Its place in the graph. @param {Stretch} one @returns {number} */
+export function nodeOf({ part }) {
+  return part.node ?? part.part;
+}
+
 /** @param {Run} run @returns {Stretch[]} */
 export function stretchesOf(run) {
-  const parts = new Map(run.parts.map((part) => [part.part, part]));
+  const parts = new Map(workOf(run).map((part) => [part.part, part]));
   /** @type {Stretch[]} */
   const all = [];
   /** @param {number} id @param {number} position @param {string | null} host @param {string | null} from @param {string | null} to @param {string} state */
@@ -45,14 +57,14 @@ export function criticalPath(stretches, edges) {
   const last = new Map();
   for (const one of stretches) {
     const isOver = one.isPlan && ["done", "failed"].includes(one.state);
-    if (!isOver && one.to >= (last.get(one.part.part)?.to ?? 0)) last.set(one.part.part, one);
+    if (!isOver && one.to >= (last.get(nodeOf(one))?.to ?? 0)) last.set(nodeOf(one), one);
   }
   /** @type {Stretch[]} */
   const path = [];
   for (let candidates = [...last.values()]; candidates.length && path.length < last.size;) {
     const latest = candidates.reduce((a, b) => (b.to > a.to ? b : a));
     path.unshift(latest);
-    candidates = edges.flatMap(([parent, child]) => (child === latest.part.part ? (last.get(parent) ?? []) : []));
+    candidates = edges.flatMap(([parent, child]) => (child === nodeOf(latest) ? (last.get(parent) ?? []) : []));
   }
   return path;
 }

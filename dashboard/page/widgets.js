@@ -1,6 +1,6 @@
 // The pieces that all views are made of.
 import { html } from "./dom.js";
-import { count } from "./format.js";
+import { count, label } from "./format.js";
 
 /** @param {string} state @param {string} [words] */
 export function badge(state, words = state) {
@@ -88,4 +88,19 @@ export function table(name, rows, columns) {
 /** @param {{ part: number }} part @param {number} position @returns {string} */
 export function taskLink({ part }, position) {
   return `#/task/${part}/${position}`;
+}
+
+/** @param {Run["callees"]} jobs that tasks have started */
+export function callees(jobs) {
+  return (
+    jobs.length > 0 &&
+    card(
+      "Jobs that it started",
+      jobs.length >= 20 && note("The first 20"),
+      table("Jobs", jobs, [
+        { title: "Job", cell: (job) => html("a", { href: `#/job/${job.job}` }, `${job.job} ${label(job)}`) },
+        { title: "State", cell: (job) => badge(job.state) },
+      ]),
+    )
+  );
 }

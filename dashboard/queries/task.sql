@@ -7,6 +7,10 @@ select json_build_object(
   'range', (select to_json(r) from (
               select * from faust_views.task_ranges where part = asked.part and end_position > asked.position order by end_position limit 1) r
             where first_position <= asked.position),
+  'callees', array(select to_json(c) from (
+                     select job, name, left(command, 200) as command, state from faust_views.parts
+                     where started_by = asked.part and job = part and (select tasks = 1 from faust_views.parts where part = asked.part)
+                     order by part desc limit 20) c),
   'attempts', array(
     select to_jsonb(a) || jsonb_build_object('log', (
       select to_jsonb(l) from faust_views.logs l where part = a.part and locator = a.position + 1 and attempt = a.attempt limit 1))

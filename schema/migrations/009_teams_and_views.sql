@@ -16,7 +16,7 @@ create table reader (
 alter table host add guests name[] not null default '{}';  -- the other users whose tasks it runs
 alter table agent
   add guests name[] not null default '{}',
-  add push_key text;  -- marks work in a notification, which any login could send
+  add push_key text;  -- signs work in a notification, which any login could send
 alter table shelf drop only_user, add users name[] not null default '{}';
 delete from shelf;
 
@@ -50,6 +50,7 @@ create sequence event_number maxvalue 999999999 cycle owned by event.id;
 
 alter table identity
   add event_base numeric not null default 0,  -- added to transactions' ids, which a restore sets back
+  add restored_at timestamptz,
   add events_pruned_to numeric not null default 0,
   add keeps_events interval not null default '7 days',
   add keeps_jobs interval;  -- null for ever

@@ -40,8 +40,8 @@ begin
   h.guests := guests_of(h);
   loop
     select * into holder from host where name = h.name;
-    exit when not found or holder.removed and holder.owner <> h.owner
-      or (holder.owner, holder.machine, holder.folder) = (h.owner, h.machine, h.folder);
+    exit when not found or (holder.owner, holder.machine) = (h.owner, h.machine) and (
+      holder.folder = h.folder or (select bool_and(sequence < 0) from agent where host = h.name));  -- restored elsewhere
     if (offer ->> 'chosen_name')::boolean then
       exit when holder.owner = h.owner and not exists (
         select from agent where host = h.name and ended_at is null and lease_until > clock_timestamp());
@@ -53,7 +53,7 @@ begin
   end loop;
 
   insert into host select (h).* on conflict (name) do update
-  set owner = h.owner, machine = h.machine, folder = h.folder, cores = h.cores, memory = h.memory, gpus = h.gpus,
+  set machine = h.machine, folder = h.folder, cores = h.cores, memory = h.memory, gpus = h.gpus,
       resources = h.resources, site = h.site, shares = h.shares, guests = h.guests, problem = null, removed = null;
   update agent set lease = term, site = h.site where id = agent_id;
   if not found then

@@ -315,6 +315,8 @@ begin
     r.number := s.attempts;
     r.started_ago := array_fill(extract(epoch from r.reported_at - s.started_at)::float8,
                                 array[(s.hi - s.lo)::integer]);
+    r.wall := array_fill(greatest(extract(epoch from (select heard_at from agent where id = agent_id) - s.started_at), 0)::float8,
+                         array[(s.hi - s.lo)::integer]);
     endings := endings || (record_attempt(r)).endings;
   end loop;
   perform settle(endings);

@@ -3,7 +3,7 @@
 create or replace function read_holdings(out jobs bigint, out files_on_hosts bigint, out hosted_spaces bigint, out is_empty boolean)
 language sql stable security definer set search_path = faust, pg_temp as $$
   select refuse(format('only %s, who made this store, can back it up or replace it; ask them', current_user)) where not is_founder();
-  select (select count(*) from job where id = leader),
+  select (select count(*) from job where id = leader and caller is null),
          (select count(distinct digest) from copy where (pinned or is_replica) and not is_stored(digest)),
          (select count(*) from space where shards is not null),
          not exists (select from job union all select from space union all select from fs_entry where path <> '/'
@@ -28,7 +28,10 @@ begin
     end loop;
     update fs_entry set access = access - old_founder::text where access ? old_founder;
   end if;
-  update identity set event_base = div(greatest(events_pruned_to, (select max(id) from event)), 1000000000) + 1;
+  -- The clock has outrun the transactions of the store that was backed up, even those since.
+  update identity set restored_at = now(), event_base = greatest(
+    div(greatest(events_pruned_to, (select max(id) from event)), 1000000000) + 1, round(extract(epoch from clock_timestamp()) * 1000000));
+  insert into event (id, kind) values (next_event_id(), 'store_restored');
   delete from advert_change;
   delete from reader where owner is not null and to_regrole(quote_ident(name)) is null;
   -- What these have yet to report may be of later jobs, whose ids will now be given out again.

@@ -51,7 +51,7 @@ language sql stable security definer set search_path = faust, pg_temp set jit = 
     select from edge e where e.child = j.id and e.kind = 'each'
       and any_in(e.parent, s.lo - e.shift, s.lo - e.shift + 1, unended_states()))
   union all
-  select format('job %s: position %s is %s, and its agent is %s', job, lo, state, coalesce(agent::text, 'none'))
+  select format('job %s: position %s is %s, and its agent is %s', job, lo, state, coalesce((select host from agent where id = span.agent), 'none'))
   from span left join agent a on a.id = span.agent and a.ended_at is null
   where case when state in ('reserved', 'running') then a.id is null
              when state in ('suspended', 'canceled') then a.id is distinct from span.agent
@@ -76,10 +76,10 @@ language sql stable security definer set search_path = faust, pg_temp set jit = 
   where gang_size is not null and leader not in (select id from gang where is_leaving) group by leader
   having bool_or(state = 'running') and (bool_or(state in ('ready', 'failed', 'canceled')) or count(distinct generation) > 1)
   union all
-  select format('agent %s has seats for two gangs', agent) from seat join gang g on g.id = seat.gang
+  select format('%s has seats for two gangs', (select host from agent where id = seat.agent)) from seat join gang g on g.id = seat.gang
   where phase = 'seated' group by agent having count(distinct gang) > 1
   union all
-  select format('agent %s outlives its allocation', n.id) from agent n
+  select format('the agent of %s outlives its allocation', n.host) from agent n
   where n.allocation is not null and n.ended_at is null
     and not exists (select from allocation a where a.id = n.allocation and a.state in ('running', 'releasing'))
   union all

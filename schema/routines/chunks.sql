@@ -259,7 +259,7 @@ $$;
 -- A reader has put it in its host's cache, whose agent is to count it.
 create or replace function note_cached(holder text, of_digest text) returns void
 language sql security definer set search_path = faust, pg_temp as $$
-  select expect_own_host(holder);
+  select expect_holder(holder);
   select set_config('synchronous_commit', 'off', true), nudge_host(holder, 0);
   insert into copy select digest, holder, '', false, 0 from chunk where digest = of_digest for share on conflict do nothing
 $$;

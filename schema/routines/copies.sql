@@ -102,7 +102,7 @@ language plpgsql security definer set search_path = faust, pg_temp as $$
 declare
   t transfer;
 begin
-  perform expect_own_host(receiver);
+  perform expect_holder(receiver);
   perform set_config('synchronous_commit', 'off', true);
   for t in select * from json_populate_recordset(null::transfer, transfers) order by digest loop
     insert into transfer (digest, source, target, route, start, bytes, seconds)
@@ -156,7 +156,9 @@ language sql security definer set search_path = faust, pg_temp set jit = off as 
   select call_courier(host) from found group by host;
   select case when exists (select from chunk_order where digest = d and host = holder and problem is null) then 'pinned' else
     coalesce((select case when pinned or is_replica then 'pinned' else 'spare' end from copy
-              where digest = d and host = holder and md5(path) = md5('')), 'unwanted') end
+              where digest = d and host = holder and md5(path) = md5('')),
+             -- It may belong to the store that a restore has replaced.
+             (select 'spare' from identity where restored_at > now() - interval '7 days'), 'unwanted') end
   from json_array_elements_text(digests) with ordinality t(d, n) order by n
 $$;
 

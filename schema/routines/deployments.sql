@@ -5,8 +5,7 @@ language sql stable security definer set search_path = faust, pg_temp as 'select
 
 create or replace function add_host(host_name text, site_name text) returns void language sql as $$
   insert into host (name, machine, folder, cores, memory, gpus, resources, site)
-  values (host_name, '', '', 0, 0, 0, '{}', site_name) on conflict (name) do update set removed = null,
-    owner = case when host.removed then session_user else host.owner end
+  values (host_name, '', '', 0, 0, 0, '{}', site_name) on conflict (name) do update set removed = null
 $$;
 
 -- Returns the request's number. A host given by name alone is asked for again as it is.

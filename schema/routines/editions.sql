@@ -80,7 +80,7 @@ create or replace function own_draft(lease bigint, at text, least_size bigint) r
 declare
   l fs_lease;
 begin
-  select * into l from fs_lease where token = lease and least_size <= (select size from edition where id = lease);
+  select * into l from fs_lease where token = lease and edition = lease and path is not null and least_size <= (select size from edition where id = lease);
   if not found then
     raise exception using errcode = 'FA004',
       message = format('the lease on fs:%s ran out, or the store crashed meanwhile, so the file is as it was; write it again', at);
@@ -96,7 +96,7 @@ declare
   l fs_lease;
   is_new boolean;
 begin
-  perform expect_own_host(holder);
+  perform expect_holder(holder);
   perform pg_advisory_xact_lock(fs_lock());
   l := own_draft(lease, at, first);
   update edition set size = first + of_size, chunked = first + of_size where id = lease and size = first;
@@ -257,7 +257,7 @@ begin
     perform refuse(format('fs:%s is a folder; name a file in it', at));
   end if;
   insert into fs_lease (token, edition, owner, holder, until) values (lease, open_file.edition, session_user, '', now() + lease_term())
-  on conflict (token) do update set edition = excluded.edition;
+  on conflict (token) do update set edition = excluded.edition where fs_lease.path is null and fs_lease.owner = session_user;
   perform weigh_demand(edition, 1);
   size := (select e.size from edition e where id = open_file.edition);
 end $$;

@@ -271,7 +271,8 @@ begin
     answer := concat(answer, ',"work":[', array_to_string(work, ','), ']');
     if environment_ids is not null then
       answer := answer || ',"environments":' || (
-        select json_agg(json_build_array(id, variables)) from environment where id = any (environment_ids));
+        select json_agg(json_build_array(id, case when owner = me.owner then variables else without_login(variables) end))
+        from environment where id = any (environment_ids));
     end if;
   end if;
   answer := concat(answer, ',"dropped":' || to_json(dropped), ',"pushed":' || me.pushed, '}');

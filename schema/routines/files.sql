@@ -29,7 +29,7 @@ end $$;
 create or replace function intern_listings(listings json, holder text) returns void
 language plpgsql security definer set search_path = faust, pg_temp set jit = off as $$
 begin
-  perform expect_own_host(holder);
+  perform expect_holder(holder);
   perform add_listing(listing, files, holder, 0) from json_populate_recordset(null::made, listings);
 end $$;
 

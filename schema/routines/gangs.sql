@@ -63,9 +63,7 @@ begin
                             union select (s ->> 'gang')::bigint from jsonb_array_elements(seatings) s))
     order by g.id for update of g
   loop
-    continue when exists (select from agent a where host = any (one.hosts) and ended_at is null and not serves(a, owner_of(one.id)))
-      or one.hosts is not null and (select only_shared from class where id = (select class from job where id = one.id))
-         and exists (select from agent where host = any (one.hosts) and ended_at is null and is_shared is not true);
+    continue when not may_seat(one.id, one.hosts, one.peers);
     if one.hosts is distinct from one.had then
       perform unseat(one.id);
       insert into seat (gang, job, position, agent)

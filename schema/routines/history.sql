@@ -15,7 +15,8 @@ create or replace function tell_of_end() returns trigger
 language plpgsql security definer set search_path = faust, pg_temp as $$
 begin
   insert into faust.event (id, kind, job, part, tasks, detail)
-  values (faust.next_event_id(), case when new.ended_at is null then 'job_revived' else 'job_ended' end, new.leader, new.id, new.size,
+  values (faust.next_event_id(), case when new.ended_at is null then 'job_revived' else 'job_ended' end, new.leader, new.id,
+          case when new.role is null then new.size end,
           case when new.ended_at is null then null when new.failed > 0 then 'failed' when new.canceled > 0 then 'canceled' else 'done' end);
   return null;
 end $$;

@@ -272,7 +272,8 @@ declare
 begin
   perform expect_right(who, at, 1), existing(at);
   return query
-    select e.path::text collate "default", e.edition, d.size, e.owner, extract(epoch from e.modified_at)::float8, d.replicas,
+    select e.path::text collate "default",
+           case when sees_all or e.edition is null or right_to(who, e.path) > 0 then e.edition else -1 end, d.size, e.owner, extract(epoch from e.modified_at)::float8, d.replicas,
            coalesce(k.copies, d.replicas), to_json(array(
              select distinct c.host from extent x join copy c on c.digest = x.digest and c.is_replica where x.edition = d.id order by 1)),
            k.chunks, k.unsettled, e.access, e.quota, e.used

@@ -62,7 +62,17 @@ end $$;
 
 create or replace function expect_own_host(host_name text) returns void language plpgsql stable as $$
 begin
-  perform expect_owner(owner, 'the host ' || name) from host where name = host_name and removed is not true;
+  perform expect_owner(owner, 'the host ' || name) from host where name = host_name;
+end $$;
+
+-- Before a file is recorded as being there, which lets others read that path. A name that is free may be anyone's later.
+create or replace function expect_holder(host_name text) returns void language plpgsql stable as $$
+begin
+  if host_name is not null and not is_founder() then
+    perform expect_own_host(host_name);
+    perform refuse(format('the host %s is not yours; `faust up` adds this machine', host_name))
+    where not exists (select from host where name = host_name and owner = session_user);
+  end if;
 end $$;
 
 create or replace function expect_own_agent(agent_id bigint) returns void language plpgsql stable as $$
@@ -121,6 +131,22 @@ begin
   end if;
   return news;
 end $$;
+
+-- Another's agent has its own way to the store, and is not to learn the submitter's.
+create or replace function without_login(variables bytea) returns bytea language sql immutable as $$
+  select decode(coalesce(string_agg(one || '\000', ''), ''), 'escape')
+  from string_to_table(replace(encode(variables, 'escape'), '\\', '\134'), '\000') one
+  where one !~ '^$|^(FAUST_STORE|FAUST_HOME|PGPASSWORD)='
+$$;
+
+-- Anyone may propose seats, so they must be on hosts that the gang may use, and at those hosts' addresses.
+create or replace function may_seat(gang_id bigint, hosts text[], peers text[]) returns boolean language sql stable as $$
+  select is_founder() or not exists (
+    select from rows_of(gang_id) m join span s on s.job = m.id join class c on c.id = s.class, generate_series(s.lo, s.hi - 1) p, agent a
+    where a.host = may_seat.hosts[m.first_index + p + 1] and a.ended_at is null and (
+      serves(a, c.owner) and may_run_on(c, a) and peers[m.first_index + p + 1] = any ('127.0.0.1'::text || string_to_array((
+        select attributes ->> 'network' from advert where path = '/resources/' || a.host || '/description'), ' '))) is not true)
+$$;
 
 -- Whether the host has told the store that this content is at that path, or a node of it has.
 create or replace function is_copy_on(holder text, of_digest text, at_path bytea) returns boolean

@@ -42,7 +42,7 @@ begin
   with added as (insert into job select j.*), told as (update agent set pushed = item where id = taker.id)
   insert into span (job, lo, hi, rank, class, priority, state, agent)
   values (j.id, 0, 1, j.rank, j.class, j.priority, 'reserved', taker.id);
-  return format('[[%s,%1$s,%s,false,false]]%s', j.id, j.first_index, pg_notify('faust_' || taker.id, taker.push_key || item));
+  return format('[[%s,%1$s,%s,false,false]]%s', j.id, j.first_index, pg_notify('faust_' || taker.id, encode(sha256(convert_to(item || taker.push_key, 'UTF8')), 'hex') || item));
 end $$;
 
 -- An exchange that reports one success and nothing else, by an agent with a free core. If there is no

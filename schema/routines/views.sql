@@ -28,14 +28,14 @@ select j.leader as job, j.id as part, j.name, a.name as application, a.owner::te
            case when latest.tasks >= 16 and live.running > 0
                 then now() + least(extract(epoch from now() - latest.began) * rest / latest.tasks, 1e9) * interval '1s' end,
            case when ahead.planned > now() and coalesce(j.walltime, latest.wall) is not null then ahead.planned end,
-           greatest(ahead.started + least(coalesce(latest.wall, j.walltime) * ceil(rest::float8 / nullif(live.running, 0)), 1e9) * interval '1s',
-                    case when live.running > 0 and coalesce(latest.wall, j.walltime) is not null then now() end))
+           case when live.running > 0 and coalesce(latest.wall, j.walltime) is not null then greatest(
+             ahead.started + least(coalesce(latest.wall, j.walltime) * ceil(rest::float8 / live.running), 1e9) * interval '1s', now()) end)
          from (select j.size - j.done - j.failed - j.canceled - live.held - live.suspended as rest) unended,
               (select sum(hi - lo)::float8 as tasks, min(reported_at - started_ago[1] * interval '1s') as began, avg(wall[1]) as wall
-               from (select * from attempt where job = j.id order by hi desc limit 64) t) latest,
+               from (select * from attempt where job = j.id and j.class > 0 order by hi desc limit 64) t) latest,
               (select max(planned_finish) as planned, max(started_at) filter (where state = 'running') as started
                from (select * from span where job = j.id and state <> 'done' and state <= 'running' order by state desc, hi desc limit 1000) s) ahead)
-       end as expected_end
+       end as expected_end, upper(j.positions) as end_position
 from job j left join application a on a.id = j.application left join class c on c.id = j.class
 left join lateral (
   select coalesce(sum(size) filter (where state = 'running'), 0)::bigint as running,

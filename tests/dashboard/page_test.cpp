@@ -61,6 +61,12 @@ TEST_F(Dashboard, NeedsNoMoreThanAReadersLogin) {
   }
 }
 
+TEST_F(Dashboard, OutlastsTheLossOfItsReader) {
+  serve();
+  ok("faust user rm " + sql("select name from faust.reader"));
+  EXPECT_EQ(get("/api/overview").status, 200);
+}
+
 TEST_F(Dashboard, ServesMetricsInPrometheussFormat) {
   const auto odd = R"(a"b\c)" + database();
   uris_["odd"] = ok("faust user add '" + odd + "'");
@@ -228,11 +234,22 @@ TEST_F(LongPage, AsksForLittleOfAMillionTasks) {
      "many.1-3000; faust wait many.1-3000");
   open("#/job/1");
   page_->await_text("3,000 of 1,000,000");
-  page_->await_text("Tasks 1,501 to 3,500 of 1,000,000");
+  page_->await_text("Tasks 1.1501 to 1.3500, of 1,000,000");
   EXPECT_EQ(page_->value("all('.gantt .done').length"), "1500");
   EXPECT_LT(get("/api/job?job=1").body.size(), 2'000'000U);
   go("#/task/1/999999");
   page_->await_text("Task 1.1000000 held");
+}
+
+TEST_F(LongPage, ShowsASparseArrayWholeAndTheJobsThatANodeStarts) {
+  close_gate();
+  write("a.sub", "executable = /usr/bin/flock\narguments = -s $ENV(PWD)/gate true\nqueue 3\n");
+  write("a.dag", "JOB wide a.sub\n");
+  ok("faust up --cores 3; faust run --array 1,5000,100000 -- true; faust submit a.dag");
+  open("#/job/1");
+  page_->await("all('tbody a').map((a) => a.textContent).join() === '1.1,1.5000,1.100000'");
+  go("#/job/2");
+  page_->await("all('.gantt .running').length === 3 && all('tbody .running').length === 3");
 }
 
 }  // namespace

@@ -216,7 +216,7 @@ TEST_F(LongReplicatedFiles, SweepsTakeNoChunkThatIsOnItsWay) {
 
 TEST_F(ReplicatedFiles, FoldersHaveOwnersAccessListsAndQuotas) {
   const auto guest = "guest_" + database();
-  const auto uri = ok("faust up --cores 1 >&2; faust user add " + guest);
+  const auto uri = ok("faust up --cores 1 --share true >&2; faust user add " + guest);
   const auto as_guest =
       fmt::format("export FAUST_STORE='{}' FAUST_HOME='{}/guest'; ", uri, folder().native());
   const auto refusal = [&](const std::string& code) { return sh(as_guest + code).err; };

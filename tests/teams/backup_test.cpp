@@ -71,6 +71,18 @@ TEST_F(Backup, AStoreInUseIsReplacedOnlyOnRequestAndThenKept) {
      "faust show later");
 }
 
+TEST_F(Backup, GoingBackKeepsTheFeedRisingAndWhatCameLaterOnTheHosts) {
+  ok("faust backup b.gz; faust run --array 1-30%1 -- true; seq 99999 | faust fs put - /later");
+  const auto cursor = sql("select max(id) from faust.event");
+  const auto chunk = sql("select digest from faust.chunk");
+  ok("faust restore --replace b.gz; faust up");
+  EXPECT_EQ(sql("select kind from faust.event where id > " + cursor + " order by id"),
+            "store_restored");
+  EXPECT_EQ(sql(fmt::format("select faust.cache_standings('{}', '[\"{}\"]')", store::machine_name(),
+                            chunk)),
+            "spare");
+}
+
 TEST_F(Backup, ADamagedFileChangesNothingAndNoOtherFileIsOverwritten) {
   ok(R"(faust run --array 1-50 -- echo {} >/dev/null; faust backup b.gz; faust backup b.gz; echo thesis >text
         head -c -9 b.gz >short; cp b.gz flipped; printf xyzw | dd of=flipped bs=1 seek=$(($(stat -c %s b.gz) - 8)) conv=notrunc

@@ -1,5 +1,5 @@
 // What the database refuses, whatever program asks.
-#include "advert/hosts.hpp"
+#include "advert/digest.hpp"
 #include "framework/data/peer_client.hpp"
 #include "tests/support/team.hpp"
 
@@ -140,9 +140,9 @@ TEST_F(Rights, WorkInANotificationCountsOnlyFromTheStore) {
           "faust.job j where id = 2");
   const auto notify = [&](const std::string& key) {
     by("bob", fmt::format("select pg_notify('faust_{}', '{}{}')", sql("select id from faust.agent"),
-                          key, item));
+                          store::digest_of(item + key), item));
   };
-  notify("");
+  notify("a guess");
   ok(as("alice") + "faust run -- true; test ! -e forged");
   notify(sql("select push_key from faust.agent"));
   eventually("the same work, with the key", [&] { return std::filesystem::exists("forged"); });
@@ -183,6 +183,58 @@ TEST_F(Rights, AHostsFilesAreNotToBeHadByTheirPaths) {
                                                6, [](auto) {});
               }),
               HasSubstr("no such file"));
+}
+
+TEST_F(Rights, NoFileIsRecordedOnAHostThatIsYetToCome) {
+  EXPECT_THAT(
+      by("bob",
+         R"(select faust.intern_listings('[{"listing": 1, "files": [{"name": "\\x61", "mode": 0, "size": 6, "digest": "d", "path": "\\x2f61"}]}]', 'later'))"),
+      HasSubstr("the host later is not yours"));
+}
+
+TEST_F(Rights, SeeingAReplicatedFileIsNotReadingItAndReadingIsNotWriting) {
+  ok(as("alice") +
+     "echo hers | faust fs append /note; echo hers | faust fs put - /open/f; faust fs access /open "
+     "'*=read'");
+  ok(as("bob") + "faust up");
+  EXPECT_EQ(by("bob",
+               "select x.* from faust.list_entries(null, '/', 1, '', '', 9) e, "
+               "faust.read_extents(json_build_array(json_build_array(e.edition, 0, e.size))) x"),
+            "");
+  EXPECT_THAT(
+      by("bob", fmt::format(
+                    "select edition from faust.list_entries(null, '/open/f', 0, '', '', 1) \\gset\n"
+                    "select faust.open_file(null, :edition, '/open/f'); select "
+                    "faust.add_chunk(:edition, '/b', 5, 'd', 1, null, '{}', true)",
+                    host_of("bob"))),
+      HasSubstr("the lease on fs:/b"));
+}
+
+TEST_F(Rights, AGangIsSeatedOnlyWhereItMayRunAndAtItsHostsAddresses) {
+  add("lab", "--role agent");
+  close_gate();
+  ok(as("lab") + "faust up --cores 2; " + as("alice") +
+     "faust up --cores 0; faust submit --gang 2 --on $(cat $FAUST_HOME/agents/*/host) -- true;"
+     "faust submit --gang 2 --requirements false -- true");
+  for (const auto& [gang, peer] : {std::pair{1, "127.0.0.1"}, {2, "127.0.0.9"}}) {
+    by("bob",
+       fmt::format(
+           R"(select faust.seat_gangs('[{{"gang": {0}, "hosts": ["{1}", "{1}"], "peers": ["{2}", "{2}"], "start": 0}}]'))",
+           gang, host_of("lab"), peer));
+    EXPECT_EQ(sql("select count(*) from faust.gang where hosts is not null"), "0") << gang;
+  }
+  ok(as("alice") + "faust run --gang 2 -- true");
+}
+
+TEST_F(Rights, AUsersLoginStaysOffASharedHostAndMayChangeItsPassword) {
+  add("lab", "--role agent");
+  ok(as("lab") + "faust up; " + as("alice") + "faust up --cores 0; faust doctor");
+  EXPECT_EQ(
+      ok(as("alice") +
+         R"(KEPT='a\000é' PGPASSWORD=x faust run --shell -- 'printenv KEPT; env | grep -cE "^(FAUST_STORE|PGPASSWORD)=" || true')"),
+      "a\\000é\n0");
+  EXPECT_THAT(ok(as("alice") + "FAUST_STORE=\"$FAUST_STORE&password=new\" faust up"),
+              HasSubstr(host_of("alice") + " is up: 0 cores"));
 }
 
 TEST_F(Rights, AHostIsSharedOnlyIfBothSidesAgree) {

@@ -54,6 +54,12 @@ TEST_F(Views, PsqlFollowsARun) {
             "4");
 }
 
+TEST_F(Views, GiveNoFinishingTimeWhereNothingTells) {
+  close_gate();
+  ok("faust submit -- flock -s gate true");
+  await_answer("select state, expected_end from jobs", "running|");
+}
+
 TEST_F(Views, AgreeWithTheCommandOnEveryKindOfJob) {
   write("a.sub", "executable = /bin/true\nqueue 2\n");
   write("a.dag", "JOB a a.sub\nJOB b a.sub\nJOB c a.sub\nPARENT a CHILD b c\n");
