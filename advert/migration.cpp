@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include <charconv>
 #include <pqxx/connection>
 #include <pqxx/except>
 #include <pqxx/result>
@@ -16,6 +17,12 @@ namespace {
 constexpr const char* version_query = "select coalesce(max(version), 0) from faust.migration";
 
 using migration::latest_version;
+
+int version_of(const schema::script& file) {
+  int version = 0;
+  std::from_chars(file.name.begin(), file.name.end(), version);
+  return version;
+}
 
 void refuse_if_newer(int version) {
   if (version > latest_version()) {
@@ -60,7 +67,7 @@ void migrate(const std::string& uri) {
 
 }  // namespace
 
-int migration::latest_version() { return static_cast<int>(schema::migrations().size()); }
+int migration::latest_version() { return version_of(schema::migrations().back()); }
 
 std::string migration::opening(std::string_view schema) {
   return fmt::format(
@@ -77,8 +84,15 @@ std::string migration::opening(std::string_view schema) {
 std::vector<std::string> migration::of_tables(int from_version, int to_version) {
   std::vector<std::string> steps;
   for (int version = from_version + 1; version <= to_version; ++version) {
-    const auto& [name, sql] = schema::migrations()[static_cast<std::size_t>(version) - 1];
-    steps.push_back(fmt::format("{}\ninsert into migration values ({}, '{}')", sql, version, name));
+    std::string sql;
+    std::string names;
+    for (const auto& file : schema::migrations()) {
+      if (version_of(file) != version) continue;
+      sql += file.sql;
+      names.append(names.empty() ? "" : " ").append(file.name);
+    }
+    steps.push_back(
+        fmt::format("{}\ninsert into migration values ({}, '{}')", sql, version, names));
   }
   return steps;
 }

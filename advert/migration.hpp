@@ -15,6 +15,7 @@ namespace migration {
 
 int latest_version();
 std::string opening(std::string_view schema = "faust");
+/// A step for each version after the first given, up to the second.
 std::vector<std::string> of_tables(int from_version, int to_version);
 std::vector<std::string> of_routines();
 

@@ -3,6 +3,7 @@
 #include <csignal>
 
 #include "advert/location.hpp"
+#include "advert/migration.hpp"
 #include "tests/support/workbench.hpp"
 
 namespace faust::test {
@@ -85,6 +86,16 @@ TEST_F(EmbeddedStore, SaysWhatToDoWithNoPostgres) {
 TEST_F(Migration, RunsOnceWhenManyStartTogether) {
   ok("for n in 1 2 3 4; do faust ls & pids+=($!); done; for p in \"${pids[@]}\"; do wait $p; done");
   EXPECT_EQ(sql("select count(*) = max(version) from faust.migration"), "t");
+}
+
+TEST_F(Migration, EveryVersionHasFilesAndIsAppliedOnce) {
+  const int latest = store::migration::latest_version();
+  EXPECT_EQ(std::ssize(store::migration::of_tables(0, latest)), latest);
+  EXPECT_TRUE(store::migration::of_tables(latest, latest).empty());
+  ok("faust ls");
+  EXPECT_EQ(sql("select count(*) from faust.migration where name like to_char(version, 'fm000') || "
+                "'%.sql'"),
+            std::to_string(latest));
 }
 
 TEST_F(Migration, RefusesAStoreThatIsNewer) {

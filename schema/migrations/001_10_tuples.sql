@@ -1,5 +1,3 @@
--- Spaces ------------------------------------------------------------------------------------------
-
 -- Whoever changes a space's tuples holds space_lock(). Its id is random, so a name that is used again
 -- is another space.
 create table space (
@@ -35,7 +33,7 @@ create table tie (
 );
 create index tie_by_end on tie (ended_at);
 
--- Durable spaces ----------------------------------------------------------------------------------
+-- Durable spaces ---------------------------------------------------------------------------------
 
 create type holding as enum ('queue', 'stack', 'set');
 create type item as (key bytea, holds holding, value bytea);
@@ -118,7 +116,7 @@ create type tuple_request as (
   most integer, tie bigint, ticket bigint, stays boolean, watcher bigint, job bigint, position bigint
 );
 
--- Hosted spaces -----------------------------------------------------------------------------------
+-- Hosted spaces ----------------------------------------------------------------------------------
 
 -- A shard in one agent's memory. The primary answers nobody until all its followers have the change.
 create table replica (
@@ -147,5 +145,3 @@ create unlogged table tuple_errand (
 );
 alter table tuple_errand alter request set storage external, alter reply set storage external;
 create index tuple_errand_by_agent on tuple_errand (agent) where request is not null;
-
-alter table nudge add for_shards boolean;

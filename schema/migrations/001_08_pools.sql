@@ -1,5 +1,3 @@
--- Pools ------------------------------------------------------------------------------------------
-
 -- A batch system's queue, as the agent of its head node uses it. Times are seconds.
 create table pool (
   name text primary key,
@@ -66,44 +64,3 @@ create table allocation (
   constraint allocation_has_a_node check (nodes > 0 and walltime > 0)
 );
 create index allocation_by_pool on allocation (pool, id);
-
-alter table host add head text;  -- of a node: it has the node's logs, and inherits its files
-alter table agent
-  add allocation bigint,
-  add pool text,  -- as classes name it; batch:NAME for a batch job of one job's own
-  add only_job bigint,
-  add ends_at timestamptz;
-create index agent_by_allocation on agent (allocation) where allocation is not null;
-
-alter table nudge add for_steward boolean;
-
--- Time running out -------------------------------------------------------------------------------
-
-alter table span add lasted float8;  -- without ending or saving anything, until its time ran out
-
-alter table gang
-  add ends_at timestamptz,  -- the first end of its members' allocations
-  add is_leaving boolean;  -- some members have stopped for that, and the others are saving
-create index gang_leaving on gang (id) where is_leaving;
-
-alter table job
-  add checkpoints bytea,  -- as they were given, each ended by NUL
-  add checkpoint_every float8;
-
-create table checkpoint (
-  job bigint not null,
-  position bigint not null,
-  listing bigint not null,
-  folder bytea,  -- where the files lie, unless the task had a sandbox
-  fallback bigint,  -- an earlier listing, which the store holds whole
-  number integer not null,  -- of the attempt that last changed it
-  saved_at timestamptz not null,
-  primary key (job, position)
-);
-create index checkpoint_by_listing on checkpoint (listing);
-create index checkpoint_by_fallback on checkpoint (fallback);
-
--- Listings of earlier checkpoints, whose contents are yet to be removed.
-create table spent_listing (id bigint primary key);
-
-alter type report add attribute checkpoints made[];

@@ -78,12 +78,6 @@ alter table chunk alter sums set storage external;
 create index chunk_by_due on chunk (due_at) where due_at is not null;
 create index chunk_that_is_short on chunk (digest) where is_short;
 
-alter table copy
-  add is_replica boolean not null default false,  -- of a chunk, which the cache must keep
-  add checked_at timestamptz;  -- null while it is in doubt
-create index replica_by_host on copy (host, digest) where is_replica;
-create index replica_to_check on copy (host, checked_at nulls first) where is_replica;
-
 -- A host is to bring a chunk into its cache, and keep it.
 create table chunk_order (
   digest text collate "C" not null,
@@ -99,8 +93,8 @@ create table shelf (
   host text primary key,
   site text not null,
   machine text not null,
-  only_user name,
   cores integer not null,
   is_up boolean not null,  -- otherwise its agent has just stopped, and may be starting again
-  turn float8 not null  -- bytes for each core that it was given; the least is next
+  turn float8 not null,  -- bytes for each core that it was given; the least is next
+  users name[] not null default '{}'
 );
