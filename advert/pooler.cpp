@@ -68,7 +68,7 @@ class line {
   std::string out;
 
  private:
-  stream io_;
+  socket_stream io_;
 };
 
 struct guest {

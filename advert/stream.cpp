@@ -13,7 +13,7 @@ namespace {
 class lane {
  public:
   /// Returns whether anything moved.
-  bool carry(stream& from, stream& to) {
+  bool carry(socket_stream& from, socket_stream& to) {
     if (unsent_.empty()) unsent_ = {bytes_.data(), from.read(bytes_.data(), bytes_.size())};
     const std::size_t written = unsent_.empty() ? 0 : to.write(unsent_);
     unsent_.remove_prefix(written);
@@ -27,13 +27,13 @@ class lane {
 
 }  // namespace
 
-std::size_t stream::read(char* bytes, std::size_t most) {
+std::size_t socket_stream::read(char* bytes, std::size_t most) {
   if (ended) return 0;
   return tls_ != nullptr ? tls_outcome(SSL_read(tls_, bytes, static_cast<int>(most)), ended)
                          : outcome(::recv(socket_, bytes, most, MSG_DONTWAIT), POLLIN, ended);
 }
 
-std::size_t stream::write(std::string_view bytes) {
+std::size_t socket_stream::write(std::string_view bytes) {
   if (deaf) return bytes.size();
   const std::size_t written =
       tls_ != nullptr
@@ -43,14 +43,14 @@ std::size_t stream::write(std::string_view bytes) {
   return deaf ? bytes.size() : written;
 }
 
-std::size_t stream::outcome(ssize_t moved, int event, bool& failed) {
+std::size_t socket_stream::outcome(ssize_t moved, int event, bool& failed) {
   if (moved > 0) return static_cast<std::size_t>(moved);
   failed = moved == 0 || errno != EAGAIN;
   awaited_ |= event;
   return 0;
 }
 
-std::size_t stream::tls_outcome(int moved, bool& failed) {
+std::size_t socket_stream::tls_outcome(int moved, bool& failed) {
   if (moved > 0) return static_cast<std::size_t>(moved);
   const int why = SSL_get_error(tls_, moved);
   ERR_clear_error();
@@ -59,7 +59,7 @@ std::size_t stream::tls_outcome(int moved, bool& failed) {
   return 0;
 }
 
-void pump(stream client, stream server) {
+void pump(socket_stream client, socket_stream server) {
   lane up;
   lane down;
   for (;;) {

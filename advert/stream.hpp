@@ -11,9 +11,9 @@ struct ssl_st;
 namespace faust::store {
 
 /// A socket that never blocks, in TLS or not. A call that moves nothing notes what it waits for.
-class stream {
+class socket_stream {
  public:
-  stream(int socket, ssl_st* tls) : socket_(socket), tls_(tls) {}
+  socket_stream(int socket, ssl_st* tls) : socket_(socket), tls_(tls) {}
 
   std::size_t read(char* bytes, std::size_t most);
   std::size_t write(std::string_view bytes);
@@ -32,6 +32,6 @@ class stream {
 };
 
 /// Carries bytes both ways until either side ends.
-void pump(stream client, stream server);
+void pump(socket_stream client, socket_stream server);
 
 }  // namespace faust::store
