@@ -3,13 +3,6 @@
 #include "advert/json_records.hpp"
 
 namespace faust::store {
-namespace {
-
-parameter text_or_null(const std::string& text) {
-  return text.empty() ? parameter(std::nullopt) : text;
-}
-
-}  // namespace
 
 std::vector<waiting_tasks> read_backlog(client& store) {
   return store.query({"select faust.read_backlog()", {}}).map([](row r) {
@@ -28,7 +21,7 @@ std::vector<waiting_tasks> read_backlog(client& store) {
 void answer_pool(client& store, const pool_record& asked, const std::string& system,
                  const std::string& refusal) {
   store.query({"select faust.answer_pool($1, $2, $3, $4)",
-               {asked.name, asked.request, system, text_or_null(refusal)}});
+               {asked.name, asked.request, system, parameter::unless_empty(refusal)}});
 }
 
 void note_census(client& store, const std::string& pool, const std::optional<queue_census>& counts,
@@ -44,11 +37,12 @@ void note_census(client& store, const std::string& pool, const std::optional<que
                    {"gpus", counts->largest.gpus},
                    {"time_limit", or_null(counts->time_limit)}});
   }
-  store.query({"select faust.note_census($1, $2, $3)", {pool, fields, text_or_null(why_not)}});
+  store.query(
+      {"select faust.note_census($1, $2, $3)", {pool, fields, parameter::unless_empty(why_not)}});
 }
 
 void note_silence(client& store, const std::string& pool, const std::string& why) {
-  store.query({"select faust.note_silence($1, $2)", {pool, text_or_null(why)}});
+  store.query({"select faust.note_silence($1, $2)", {pool, parameter::unless_empty(why)}});
 }
 
 void clear_failures(client& store, const std::string& pool) {
@@ -69,7 +63,7 @@ std::optional<std::int64_t> open_allocation(client& store, const allocation_reco
 void note_allocation(client& store, std::int64_t id, const std::string& batch_id,
                      const std::string& reason, std::optional<double> seconds_left) {
   store.query({"select faust.note_allocation($1, $2, $3, $4)",
-               {id, batch_id, text_or_null(reason), seconds_left}});
+               {id, batch_id, parameter::unless_empty(reason), seconds_left}});
 }
 
 std::vector<std::string> bequeathed_files(client& store, std::int64_t id) {
@@ -82,7 +76,8 @@ std::vector<std::string> bequeathed_files(client& store, std::int64_t id) {
 void end_allocation(client& store, std::int64_t id,
                     const std::optional<allocation_failure>& failure) {
   store.query({"select faust.end_allocation($1, $2, $3)",
-               {id, text_or_null(failure ? failure->problem : ""), failure && failure->may_pause}});
+               {id, parameter::unless_empty(failure ? failure->problem : ""),
+                failure && failure->may_pause}});
 }
 
 }  // namespace faust::store

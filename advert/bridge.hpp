@@ -3,6 +3,7 @@
 #include <string>
 
 #include "advert/descriptor.hpp"
+#include "advert/login.hpp"
 
 namespace faust::store {
 
@@ -10,12 +11,5 @@ namespace faust::store {
 /// logging in itself. So no password leaves this machine, and TLS holds as the URI says.
 /// Closing the socket ends the session. Throws store_unreachable.
 descriptor open_bridge(const std::string& uri);
-
-/// The URI for another machine to log in with by itself, password included. Empty if it would mean
-/// something else there (a socket, loopback), or needs files from here.
-std::string portable_uri(const std::string& uri);
-std::string without_password(const std::string& uri);
-/// Whether a server answers there within three seconds, whoever may log in.
-bool answers_at(const std::string& uri);
 
 }  // namespace faust::store

@@ -1,6 +1,5 @@
 #include "advert/connection.hpp"
 
-#include <arpa/inet.h>
 #include <fcntl.h>
 #include <libpq-fe.h>
 #include <poll.h>
@@ -8,11 +7,12 @@
 #include <unistd.h>
 
 #include <algorithm>
-#include <array>
 #include <charconv>
 
 #include "advert/bytes.hpp"
 #include "advert/descriptor.hpp"
+#include "advert/login.hpp"
+#include "advert/wire.hpp"
 
 namespace faust::store {
 namespace {
@@ -25,11 +25,6 @@ std::uint64_t packed_code(std::string_view code) {
   return packed;
 }
 
-void append_word(std::string& out, std::size_t value) {
-  const std::uint32_t word = htonl(static_cast<std::uint32_t>(value));
-  out.append(reinterpret_cast<const char*>(&word), sizeof word);
-}
-
 std::string channel_of(std::int64_t token) { return "faust_" + std::to_string(token); }
 
 std::string first_line(const char* message) {
@@ -37,27 +32,16 @@ std::string first_line(const char* message) {
   return std::string(text.substr(0, text.find('\n')));
 }
 
-pg_conn* begin_connecting(const std::string& uri) {
+session begin_connecting(const std::string& uri) {
   // libpq's own complaint would quote the URI, password and all.
   PQconninfoOption* parsed = PQconninfoParse(uri.c_str(), nullptr);
   if (parsed == nullptr) {
     throw invalid_input(
         "FAUST_STORE is not a libpq URI; write it as postgresql://USER@HOST:PORT/DATABASE, or "
-        "unset "
-        "it to use the embedded store");
+        "unset it to use the embedded store");
   }
   PQconninfoFree(parsed);
-  // What stands before the URI is a default; what stands after it overrides it.
-  const std::array names{"fallback_application_name",
-                         "keepalives_idle",
-                         "keepalives_interval",
-                         "keepalives_count",
-                         "dbname",
-                         "client_encoding",
-                         static_cast<const char*>(nullptr)};
-  const std::array values{
-      "faust", "10", "3", "4", uri.c_str(), "UTF8", static_cast<const char*>(nullptr)};
-  return PQconnectStartParams(names.data(), values.data(), 1);
+  return begin_login(uri, gssapi::as_configured);
 }
 
 [[noreturn]] void throw_failure(const pg_result* result) {
@@ -109,6 +93,10 @@ bool call_failed::is_conflict() const {
   return has_code("40P01") || has_code("40001") || has_code("23505");
 }
 
+parameter parameter::unless_empty(const std::string& text) {
+  return text.empty() ? parameter(std::nullopt) : text;
+}
+
 parameter parameter::bytes(std::string content) {
   parameter result(std::move(content));
   result.binary = true;
@@ -123,10 +111,10 @@ parameter parameter::bytes_array(const std::vector<std::string_view>& elements) 
   const std::size_t first_subscript = 1;
   for (const std::size_t word :
        {dimensions, has_nulls, std::size_t{bytea_type}, elements.size(), first_subscript}) {
-    append_word(array, word);
+    array += wire::word(word);
   }
   for (const auto element : elements) {
-    append_word(array, element.size());
+    array += wire::word(element.size());
     array += element;
   }
   return bytes(std::move(array));
@@ -161,10 +149,8 @@ rows::rows(pg_result* result) : result_(result, PQclear) {}
 int rows::size() const { return PQntuples(result_.get()); }
 
 connection::connection(const std::string& uri)
-    : raw_(begin_connecting(uri), PQfinish), result_(nullptr, PQclear) {
+    : raw_(begin_connecting(uri)), result_(nullptr, PQclear) {
   if (PQstatus(raw_.get()) == CONNECTION_BAD) fail();
-  PQsetNoticeProcessor(
-      raw_.get(), [](void*, const char*) {}, nullptr);
 }
 
 int connection::socket() const { return PQsocket(raw_.get()); }

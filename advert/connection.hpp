@@ -45,6 +45,8 @@ struct parameter {
   template <class T>
   parameter(const std::optional<T>& maybe) : parameter(maybe ? parameter(*maybe) : std::nullopt) {}
 
+  /// Null if it is empty.
+  static parameter unless_empty(const std::string& text);
   static parameter bytes(std::string content);
   static parameter bytes_array(const std::vector<std::string_view>& elements);
 

@@ -145,7 +145,7 @@ void note_transfers(client& store, const std::optional<std::string>& receiver,
   json rows = json::array();
   for (const auto& [digest, source, route, start, bytes, seconds] : transfers) {
     rows.push_back({{"digest", digest},
-                    {"source", source.empty() ? json() : json(source)},
+                    {"source", unless_empty(source)},
                     {"route", route},
                     {"start", start},
                     {"bytes", bytes},

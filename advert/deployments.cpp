@@ -51,9 +51,9 @@ void register_keeper(client& store, const std::string& keeper) {
 }
 
 void report_deployment(client& store, const deployment& asked, const deployment_outcome& outcome) {
-  store.query({"select faust.report_deployment($1, $2, $3, $4, nullif($5, ''), $6, $7)",
-               {asked.host, asked.keeper, asked.request, outcome.state, outcome.problem,
-                outcome.route, outcome.copied}});
+  store.query({"select faust.report_deployment($1, $2, $3, $4, $5, $6, $7)",
+               {asked.host, asked.keeper, asked.request, outcome.state,
+                parameter::unless_empty(outcome.problem), outcome.route, outcome.copied}});
 }
 
 }  // namespace faust::store

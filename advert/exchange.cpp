@@ -239,8 +239,7 @@ std::string encode(report news, clock::time_point now) {
   if (!jobs.empty()) fields["jobs"] = jobs;
   if (news.resync) fields["resync"] = true;
   if (fields.empty() && !news.flush) return "";
-  // A message may quote a file name that is not UTF-8.
-  return fields.dump(-1, ' ', false, json::error_handler_t::replace);
+  return dump_leniently(fields);
 }
 
 bool is_one_success(const report& news) {
@@ -278,8 +277,7 @@ call exchange_call(agent_id agent, std::int64_t sequence, std::chrono::duration<
       of_one_success && space && space->free.cores > 0 && space->matches.empty();
   return {may_be_short ? "select faust.exchange_one_v1($1, $2, $3, $4, $5)"
                        : "select faust.exchange_v1($1, $2, $3, $4, $5)",
-          {agent, sequence, delay.count(),
-           encoded_report.empty() ? parameter(std::nullopt) : encoded_report, offered}};
+          {agent, sequence, delay.count(), parameter::unless_empty(encoded_report), offered}};
 }
 
 exchange_reply decode_exchange(const rows& result) {

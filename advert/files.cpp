@@ -3,22 +3,15 @@
 #include "advert/json_records.hpp"
 
 namespace faust::store {
-namespace {
-
-file_entry entry_in(row& r) {
-  return {r.bytes(), r.small_integer(), r.integer(), r.text(), {}, {}};
-}
-
-}  // namespace
 
 std::vector<file_entry> read_listing(client& store, std::int64_t id) {
   return store.query({"select name, mode, size, digest from faust.listed_files($1)", {id}})
-      .map([](row r) { return entry_in(r); });
+      .map([](row r) { return file_in(r); });
 }
 
 std::vector<input_file> read_inputs(client& store, job_id job, position at) {
   return store.query({"select * from faust.inputs_of($1, $2)", {job, at}}).map([](row r) {
-    input_file file{entry_in(r), std::nullopt};
+    input_file file{file_in(r), std::nullopt};
     if (!r.next_is_null()) {
       file.made_by = {r.integer(), r.integer(), r.small_integer(), r.text(),
                       r.flag(),    r.text(),    r.bytes(),         r.flag()};
@@ -32,7 +25,7 @@ std::optional<checkpoint> read_checkpoint(client& store, job_id job, position at
   checkpoint saved;
   for (int n = 0; n < result.size(); ++n) {
     row r = result[n];
-    auto file = entry_in(r);
+    auto file = file_in(r);
     (r.flag() ? saved.fallback : saved.files).push_back(std::move(file));
     saved.folder = r.bytes();
     saved.age = r.real();
@@ -46,7 +39,7 @@ std::vector<task_outputs> read_outputs(client& store, const task_range& range, i
   std::vector<task_outputs> tasks;
   for (int n = 0; n < result.size(); ++n) {
     row r = result[n];
-    auto file = entry_in(r);
+    auto file = file_in(r);
     const position at = r.integer();
     if (tasks.empty() || tasks.back().at != at)
       tasks.push_back({at, r.small_integer(), r.bytes(), {}});

@@ -14,6 +14,10 @@ std::string dump(const json& value) {
   }
 }
 
+std::string dump_leniently(const json& value) {
+  return value.dump(-1, ' ', false, json::error_handler_t::replace);
+}
+
 json encode(const std::vector<task_range>& ranges) {
   json array = json::array();
   for (const auto& [job, lo, hi] : ranges) array.push_back({{"job", job}, {"lo", lo}, {"hi", hi}});
@@ -44,6 +48,10 @@ json encode(const listing& files) {
 amounts amounts_in(row& columns) {
   return {columns.small_integer(), columns.integer(), columns.small_integer(),
           json::parse(columns.view())};
+}
+
+file_entry file_in(row& columns) {
+  return {columns.bytes(), columns.small_integer(), columns.integer(), columns.text(), {}, {}};
 }
 
 task_class class_in(const json& array) {

@@ -11,13 +11,16 @@ namespace faust::store {
 
 using nlohmann::json;
 
-/// Throws invalid_input for text that is not UTF-8, or holds a NUL.
+/// Throws invalid_input for text that is not UTF-8.
 std::string dump(const json& value);
+/// Replaces such bytes instead, as a message may quote any file's name.
+std::string dump_leniently(const json& value);
 
 json encode(const std::vector<task_range>& ranges);
 json encode(const edge& link);
 json encode(const listing& files);
 amounts amounts_in(row& columns);
+file_entry file_in(row& columns);
 task_class class_in(const json& array);
 std::string bytes_in(const json& hex);
 struct space_record;

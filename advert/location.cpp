@@ -10,7 +10,6 @@
 #include <array>
 #include <faust/error.hpp>
 
-#include "advert/bridge.hpp"
 #include "advert/descriptor.hpp"
 #include "advert/login.hpp"
 #include "advert/process.hpp"

@@ -13,7 +13,6 @@
 #include <sstream>
 #include <utility>
 
-#include "advert/bridge.hpp"
 #include "advert/location.hpp"
 #include "advert/process.hpp"
 
@@ -96,14 +95,8 @@ std::string connection_string(const settings& all) {
 
 }  // namespace
 
-session log_in(const std::string& uri) {
-  if (requires_gssapi(parse(uri))) {
-    throw store_unreachable(
-        "a tunnel cannot carry a session with gssencmode=require; use sslmode in FAUST_STORE");
-  }
-  // A bridge's thread may still be using OpenSSL while the process exits.
-  OPENSSL_init_crypto(OPENSSL_INIT_NO_ATEXIT, nullptr);
-  // What stands before the URI is a default; what stands after it overrides it.
+session begin_login(const std::string& uri, gssapi encryption) {
+  // What stands before the URI is a default; what stands after it overrides it, unless it is null.
   const std::array<const char*, 8> names{"fallback_application_name",
                                          "keepalives_idle",
                                          "keepalives_interval",
@@ -112,13 +105,24 @@ session log_in(const std::string& uri) {
                                          "client_encoding",
                                          "gssencmode",
                                          nullptr};
-  const std::array<const char*, 8> values{"faust",     "10",   "3",       "4",
-                                          uri.c_str(), "UTF8", "disable", nullptr};
-  const auto deadline = std::chrono::steady_clock::now() + 10s;
-  session open(PQconnectStartParams(names.data(), values.data(), 1), PQfinish);
+  const char* mode = encryption == gssapi::disabled ? "disable" : nullptr;
+  const std::array<const char*, 8> values{"faust",     "10",   "3",  "4",
+                                          uri.c_str(), "UTF8", mode, nullptr};
+  session begun(PQconnectStartParams(names.data(), values.data(), 1), PQfinish);
   PQsetNoticeProcessor(
-      open.get(), [](void*, const char*) {}, nullptr);
+      begun.get(), [](void*, const char*) {}, nullptr);
+  return begun;
+}
 
+session log_in(const std::string& uri) {
+  if (requires_gssapi(parse(uri))) {
+    throw store_unreachable(
+        "a tunnel cannot carry a session with gssencmode=require; use sslmode in FAUST_STORE");
+  }
+  // A bridge's thread may still be using OpenSSL while the process exits.
+  OPENSSL_init_crypto(OPENSSL_INIT_NO_ATEXIT, nullptr);
+  const auto deadline = std::chrono::steady_clock::now() + 10s;
+  session open = begin_login(uri, gssapi::disabled);
   for (auto status = PGRES_POLLING_WRITING; status != PGRES_POLLING_OK;) {
     if (status == PGRES_POLLING_FAILED || PQstatus(open.get()) == CONNECTION_BAD) {
       const std::string why = PQerrorMessage(open.get());

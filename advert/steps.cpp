@@ -27,8 +27,7 @@ void note_step(client& store, const attempt_key& step, const step_news& news) {
                     {"awaited", encode(news.awaited)},
                     {"seconds", or_null(news.seconds)}};
   store.query({"select faust.note_step($1, $2, $3, $4)",
-               {step.job, step.generation, step.number,
-                fields.dump(-1, ' ', false, json::error_handler_t::replace)}});
+               {step.job, step.generation, step.number, dump_leniently(fields)}});
 }
 
 void abort_dag(client& store, const attempt_key& step, int exit_code) {
@@ -84,7 +83,7 @@ std::vector<homeward_files> read_homeward(client& store, job_id leader, int most
   std::vector<homeward_files> tasks;
   for (int n = 0; n < result.size(); ++n) {
     row r = result[n];
-    file_entry file{r.bytes(), r.small_integer(), r.integer(), r.text(), {}, {}};
+    auto file = file_in(r);
     const attempt_key task{r.integer(), r.integer(), r.small_integer(), 0};
     if (tasks.empty() || tasks.back().task != task) {
       auto& one = tasks.emplace_back(homeward_files{task, r.integer(), r.text(), {}, 0, {}});

@@ -33,7 +33,7 @@ std::vector<advert_entry> read_adverts(client& store, const std::string& folder)
 
 std::vector<advert_entry> read_advert_changes(client& store, const std::string& folder,
                                               std::string& cursor, clock::time_point deadline) {
-  const parameter seen = cursor.empty() ? parameter(std::nullopt) : cursor;
+  const auto seen = parameter::unless_empty(cursor);
   const auto result = store.query(
       {"select faust.advert_changes($1, $2, $3)", {store.notifications().token(), folder, seen}},
       deadline);

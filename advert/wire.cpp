@@ -29,12 +29,12 @@ constexpr std::array reported_parameters{"application_name",
                                          "standard_conforming_strings",
                                          "TimeZone"};
 
+}  // namespace
+
 std::string word(std::size_t value) {
   const std::uint32_t bytes = htonl(static_cast<std::uint32_t>(value));
   return {reinterpret_cast<const char*>(&bytes), sizeof bytes};
 }
-
-}  // namespace
 
 std::uint32_t word_in(std::string_view bytes) {
   std::uint32_t value = 0;

@@ -11,6 +11,8 @@ namespace faust::store::wire {
 
 inline constexpr std::uint32_t largest_startup = 10'000;
 
+/// Four bytes, the highest first.
+std::string word(std::size_t value);
 /// The number that four bytes start with.
 std::uint32_t word_in(std::string_view bytes);
 std::string message(char type, const std::string& body);
