@@ -4,6 +4,7 @@
 #include <fmt/core.h>
 #include <unistd.h>
 
+#include <charconv>
 #include <thread>
 #include <utility>
 
@@ -23,9 +24,10 @@ constexpr auto server_start_patience = 300s;  // recovery after a crash replays 
 std::chrono::milliseconds patience_from_environment() {
   const auto text = environment_variable("FAUST_STORE_TIMEOUT");
   if (!text) return 30s;
-  char* end = nullptr;
-  const double seconds = std::strtod(text->c_str(), &end);
-  if ((*end != '\0' && std::string_view(end) != "s") || !(seconds > 0 && seconds < 1e9)) {
+  double seconds = 0;
+  const std::string_view unit =
+      std::from_chars(text->data(), text->data() + text->size(), seconds).ptr;
+  if ((!unit.empty() && unit != "s") || !(seconds > 0 && seconds < 1e9)) {
     throw invalid_input("FAUST_STORE_TIMEOUT is \"" + *text +
                         "\"; set it to a number of seconds, such as 30");
   }

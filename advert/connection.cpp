@@ -1,6 +1,7 @@
 #include "advert/connection.hpp"
 
 #include <fcntl.h>
+#include <fmt/core.h>
 #include <libpq-fe.h>
 #include <poll.h>
 #include <sys/socket.h>
@@ -92,6 +93,9 @@ bool call_failed::has_code(std::string_view code) const { return code_ == packed
 bool call_failed::is_conflict() const {
   return has_code("40P01") || has_code("40001") || has_code("23505");
 }
+
+// std::to_string would write the decimal comma of an application's locale.
+parameter::parameter(double number) : value(fmt::format("{:f}", number)) {}
 
 parameter parameter::unless_empty(const std::string& text) {
   return text.empty() ? parameter(std::nullopt) : text;

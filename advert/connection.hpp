@@ -40,7 +40,7 @@ struct parameter {
   parameter(std::string text) : value(std::move(text)) {}
   parameter(const char* text) : value(text) {}
   parameter(bool flag) : value(flag ? "t" : "f") {}
-  parameter(double number) : value(std::to_string(number)) {}
+  parameter(double number);
   parameter(std::integral auto number) : value(std::to_string(number)) {}
   template <class T>
   parameter(const std::optional<T>& maybe) : parameter(maybe ? parameter(*maybe) : std::nullopt) {}

@@ -1,5 +1,6 @@
 #include <unistd.h>
 
+#include <clocale>
 #include <csignal>
 
 #include "advert/location.hpp"
@@ -10,6 +11,7 @@ namespace faust::test {
 namespace {
 
 using EmbeddedStore = embedded_workbench;
+using Client = workbench;
 using Migration = workbench;
 
 TEST_F(EmbeddedStore, ManyFirstUsesAtOnceMakeOneServerAndOneAgent) {
@@ -81,6 +83,19 @@ TEST_F(EmbeddedStore, SaysWhatToDoWithNoPostgres) {
   const auto refused = sh("FAUST_POSTGRES=/nowhere faust ls");
   EXPECT_EQ(refused.code, 4);
   EXPECT_THAT(refused.err, AllOf(HasSubstr("PostgreSQL 14 or later"), HasSubstr("FAUST_STORE")));
+}
+
+TEST_F(Client, WritesNumbersWithAPointInAnyLocale) {
+  write("source",
+        "LC_NUMERIC\ndecimal_point \",\"\nthousands_sep \"\"\ngrouping -1\nEND LC_NUMERIC\n");
+  sh("localedef -c -i ./source ./comma");
+  ::setenv("LOCPATH", std::filesystem::current_path().c_str(), 1);
+  const bool has_comma = std::setlocale(LC_NUMERIC, "comma") != nullptr;
+  const store::parameter number = 1.5;
+  ::unsetenv("LOCPATH");
+  ASSERT_NE(std::setlocale(LC_NUMERIC, "C"), nullptr);
+  if (!has_comma) GTEST_SKIP() << "localedef cannot make a locale here";
+  EXPECT_EQ(number.value, "1.500000");
 }
 
 TEST_F(Migration, RunsOnceWhenManyStartTogether) {
