@@ -184,7 +184,7 @@ declare
 begin
   perform expect_job(e.parent, true);
   -- One at a time, or two edits could each add half of a cycle.
-  perform pg_advisory_xact_lock(x'6661757374000003'::bigint);
+  perform pg_advisory_xact_lock(cycle_lock());
   cycle := path_between(e.child, e.parent);
   if cycle is not null then
     perform refuse(format(

@@ -53,7 +53,7 @@ language plpgsql security definer set search_path = faust, pg_temp set jit = off
 declare
   one record;
 begin
-  perform pg_advisory_xact_lock(x'6661757374000004'::bigint);
+  perform pg_advisory_xact_lock(seating_lock());
   for one in
     select g.id, g.hosts as had, n.*
     from gang g left join jsonb_to_recordset(seatings) n(gang bigint, hosts text[], peers text[], start float8)

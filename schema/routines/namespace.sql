@@ -1,10 +1,5 @@
 -- The names of replicated files, and who may do what with them. Paths come in their plain form.
 
--- All changes to names, editions and chunks take it, and readers share it while they open a file.
-create or replace function fs_lock() returns bigint language sql immutable as $$
-  select x'6661757374000008'::bigint
-$$;
-
 create or replace function parent_of(at text) returns text language sql immutable as $$
   select coalesce(nullif(regexp_replace(at, '/[^/]*$', ''), ''), '/')
 $$;
@@ -259,8 +254,7 @@ end $$;
 -- Reading ----------------------------------------------------------------------------------------
 
 -- The path itself and, by depth, nothing more (0), what is in it (1) or all below it that has the prefix (2).
--- `copies` is
--- the least that any chunk has on hosts that are up; what the store holds counts as all that are wanted.
+-- `copies` is the least that any chunk has on hosts that are up; what the store holds counts as all that are wanted.
 create or replace function list_entries(job_id bigint, at text, depth integer, prefix text, after text, most integer)
 returns table (
   path text, edition bigint, size bigint, owner name, modified_at float8, replicas integer, copies bigint,

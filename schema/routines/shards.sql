@@ -1,9 +1,5 @@
 -- Which agents have the shards of hosted spaces, and the way to them through the store.
 
-create or replace function placement_lock() returns bigint language sql immutable as $$
-  select x'6661757374000004'::bigint
-$$;
-
 -- An agent that has shards listens under this token too. Agents' own are odd.
 create or replace function shard_channel(agent_id bigint) returns text language sql immutable as $$
   select 'faust_' || (agent_id - 1)

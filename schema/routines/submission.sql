@@ -40,11 +40,6 @@ language sql security definer set search_path = faust, pg_temp as $$
   select class_like(jsonb_populate_record(null::class, wanted), session_user)
 $$;
 
--- Shared by submissions; purge() takes it alone while it removes unused environments and files.
-create or replace function environment_lock() returns bigint language sql immutable as $$
-  select x'6661757374000002'::bigint
-$$;
-
 -- Adds jobs, all or none. Within the request, a job is known as minus its place, from -1.
 -- Replies with [id, leader, first index, found by key, differs from the one found] for each.
 create or replace function submit(request submission, blobs bytea[]) returns text

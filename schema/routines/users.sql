@@ -87,7 +87,7 @@ end $$;
 create or replace function own_reader(out login name, out secret text)
 language plpgsql security definer set search_path = faust, pg_temp as $$
 begin
-  perform pg_advisory_xact_lock(x'6661757374000009'::bigint);
+  perform pg_advisory_xact_lock(reader_lock());
   delete from reader where owner = session_user and to_regrole(quote_ident(name)) is null;
   insert into reader
   values ('faust_reader_' || left(md5(gen_random_uuid()::text), 10), session_user, md5(gen_random_uuid()::text), true)

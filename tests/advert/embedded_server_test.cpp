@@ -123,6 +123,14 @@ TEST_F(Migration, RefusesAStoreThatIsNewer) {
   sql("delete from faust.migration where version = 999");
 }
 
+TEST_F(Migration, NoTwoLocksShareAKey) {
+  ok("faust ls");
+  EXPECT_EQ(sql("select count(distinct key) from unnest(array[faust.environment_lock(), "
+                "faust.cycle_lock(), faust.placement_lock(), faust.seating_lock(), "
+                "faust.fs_lock(), faust.reader_lock()]) key"),
+            "6");
+}
+
 TEST_F(Migration, PrivilegedRoutinesHaveAFixedSearchPath) {
   ok("faust ls");
   EXPECT_EQ(
