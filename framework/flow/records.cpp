@@ -149,7 +149,7 @@ void read_lines(const byte_source& source, const piece& range, std::int64_t long
 chain::chain(const std::vector<step_call>& steps, record_sink& last,
              const detail::flow_context& context)
     : steps_(steps.size()), first_(&last), last_(last) {
-  value_document terms;
+  detail::value_document terms;
   for (auto n = steps.size(); n-- > 0;) {
     const auto make =
         reinterpret_cast<detail::step_maker>(detail::address_in_flows(steps[n].maker));

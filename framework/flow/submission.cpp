@@ -15,6 +15,8 @@
 namespace faust::dataflow {
 namespace {
 
+using detail::future_access;
+
 constexpr std::size_t most_stages = 1000;
 
 bool is_for_tasks(std::string_view wanted) {
@@ -38,8 +40,8 @@ class stager {
       own.parents.push_back(terms_.stages.size() - 1);
     }
     if (stage.batches) own.batches = *stage.batches;
-    if (stage.saving && future<void>(stage.saving).get_state() != job::state::done) {
-      awaited.emplace_back(stage.saving);
+    if (stage.saving && stage.saving->state() != job::state::done) {
+      awaited.push_back(future_access::make<std::int64_t>(stage.saving));
       own.inputs.push_back({next_snapshot(), stage.paths[0], true});
     } else {
       for (const auto& path : stage.paths)
@@ -107,8 +109,9 @@ class stager {
 
 std::shared_ptr<detail::call_state> start(const caller& calls, const flow_terms& terms,
                                           const std::vector<future<std::int64_t>>& awaited) {
-  return awaited.empty() ? calls.async(drive, terms, std::vector<std::int64_t>()).state()
-                         : calls.async(drive, terms, when_all(awaited)).state();
+  return future_access::state_of(awaited.empty()
+                                     ? calls.async(drive, terms, std::vector<std::int64_t>())
+                                     : calls.async(drive, terms, when_all(awaited)));
 }
 
 }  // namespace
@@ -164,12 +167,12 @@ std::shared_ptr<detail::call_state> submit(const job::service& runs_on,
   try {
     stager stages(terms);
     stages.add(last);
-    const future<void> started(start(runs_on.with(of_driver), terms, stages.awaited));
-    if (function::local::is_in_force()) return started.state();
+    auto started = start(runs_on.with(of_driver), terms, stages.awaited);
+    if (function::local::is_in_force()) return started;
     // It is committed from here on, and its folder lasts as long as it does.
-    at.job = std::stoll(started.id());
+    at.job = std::stoll(started->id());
     at.names().claim_flow_folder(terms.folder);
-    return started.state();
+    return started;
   } catch (const invalid_input&) {
     if (at.names().absent({terms.folder}).empty()) at.names().remove(terms.folder, true);
     throw;

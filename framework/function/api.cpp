@@ -50,9 +50,9 @@ call_options& call_options::on(const std::string& host) {
 }
 
 call_options& call_options::faults(const fault_policy& policy) {
-  return set_attribute(attribute::retries, policy.retries)
-      .set_attribute(attribute::retry_delay, policy.first_pause)
-      .set_attribute(attribute::no_rerun, !policy.reruns_if_lost);
+  return set_attribute(attribute::retries, policy.retries_)
+      .set_attribute(attribute::retry_delay, policy.first_pause_)
+      .set_attribute(attribute::no_rerun, !policy.reruns_if_lost_);
 }
 
 call_options& call_options::cancel_with(const cancellation_source& source) {

@@ -100,8 +100,8 @@ function::caught_exception function::save_current_exception(const std::string& h
 
 void function::raise_saved(std::string_view cell) {
   const auto saved = from_bytes<saved_exception>(cell);
-  const remote_error::origin from{saved.type, saved.message, saved.host, saved.task};
-  value_document fields;
+  const detail::error_origin from{saved.type, saved.message, saved.host, saved.task};
+  detail::value_document fields;
   for (const auto& one : saved.likenesses) {
     for (const auto& entry : known()) {
       if (name_of(*entry.type) == one.type) entry.raise(fields.parse(one.fields), from);

@@ -47,7 +47,7 @@ std::shared_ptr<call> single(call_request request) {
     const auto arguments = values_of(request);
     std::string result;
     value_writer out(result);
-    value_document document;
+    detail::value_document document;
     (request.form == call_form::fold ? function.fold : function.call)(document.parse(arguments),
                                                                       out);
     return result;
@@ -57,7 +57,7 @@ std::shared_ptr<call> single(call_request request) {
 
 std::string run_chunk(const call_request& request, std::int64_t grain, store::run tasks) {
   const auto shared = values_of(request);
-  value_document document;
+  detail::value_document document;
   const auto bound = function_numbered(request.function).bind(document.parse(shared));
   const auto combine =
       request.combine < 0 ? nullptr : function_numbered(request.combine).accumulate;

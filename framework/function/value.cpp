@@ -149,6 +149,8 @@ std::pair<value_reader, value_reader> value_reader::pair(std::size_t place) cons
   return {value_reader(&found.key), value_reader(&found.val)};
 }
 
+namespace detail {
+
 struct value_document::contents {
   msgpack::zone memory;
   msgpack::object root;
@@ -174,4 +176,5 @@ value_reader value_document::parse(std::string_view bytes, std::size_t deepest) 
   return value_reader(&contents_->root);
 }
 
+}  // namespace detail
 }  // namespace faust

@@ -229,7 +229,7 @@ class worker final : public job::running_task {
   const known_function* function_ = nullptr;
   std::unique_ptr<detail::bound_function> bound_;
   detail::accumulator combine_ = nullptr;
-  value_document document_;
+  detail::value_document document_;
   std::string resolved_;
   counter_variable job_variable_{"FAUST_JOB_ID"};
   counter_variable index_variable_{"FAUST_INDEX"};

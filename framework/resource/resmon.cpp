@@ -161,6 +161,8 @@ void watch(const std::stop_token& stop, store::client& store, std::string cursor
 
 resmon::resmon() : store_(std::make_shared<store::client>(store::location::from_environment())) {}
 
+resmon detail::resmon_of(std::shared_ptr<store::client> store) { return resmon(std::move(store)); }
+
 std::vector<resource_state> resmon::list() const { return states_of(store::read_hosts(*store_)); }
 
 resource_state resmon::get(const std::string& name) const { return named(name, list()); }

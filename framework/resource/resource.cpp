@@ -38,7 +38,7 @@ const std::shared_ptr<store::client>& resource::live() const {
   return contents_->store;
 }
 
-resource_state resource::get_state() const { return resmon(live()).get(get_name()); }
+resource_state resource::get_state() const { return detail::resmon_of(live()).get(get_name()); }
 
 bool resource::ping(std::chrono::seconds patience) const {
   return deploy::ask_agent(*live(), get_name(), "ping", patience) == "pong";

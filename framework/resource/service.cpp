@@ -79,7 +79,7 @@ service::service(const std::string& application, const std::vector<resource>& re
   }
 }
 
-resmon service::get_resmon() const { return resmon({session_, &session_->store()}); }
+resmon service::get_resmon() const { return detail::resmon_of({session_, &session_->store()}); }
 
 std::vector<resource> service::resources_named(const std::vector<std::string>& names) const {
   std::map<std::string, std::string> described;

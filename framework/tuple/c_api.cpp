@@ -75,11 +75,12 @@ faust::raw_bytes bytes_at(const void* values, size_t size, size_t place = 0) {
 }
 
 /// Copies the values into an array of buffers. With no `size`, each must fill its own.
-tuple_space::acceptor copying_to(void* buffers, size_t capacity, size_t* size, size_t* count) {
+faust::detail::tuple_acceptor copying_to(void* buffers, size_t capacity, size_t* size,
+                                         size_t* count) {
   if (capacity > 0) given(buffers, "buffer");
   if (count != nullptr) *count = 0;
   return [=](const found_tuples& found) {
-    faust::value_document document;
+    faust::detail::value_document document;
     last_key = found[0].key;
     for (auto* next = static_cast<char*>(buffers); const auto& one : found) {
       const auto bytes = document.parse(one.value).text();
@@ -103,9 +104,9 @@ int fetch(faust_space* space, const char* key, void* buffers, size_t capacity, f
           int flags, double timeout) {
   return guarded([&] {
     const tuple_space& plain = *given(space, "space");
-    return ((flags & FAUST_TIED) != 0 ? plain.tied() : plain)
-        .fetch_encoded(key_of(key, flags), how.takes, how.most, duration_of(timeout),
-                       copying_to(buffers, capacity, how.size, how.count));
+    return faust::detail::fetch_encoded(
+        (flags & FAUST_TIED) != 0 ? plain.tied() : plain, key_of(key, flags), how.takes, how.most,
+        duration_of(timeout), copying_to(buffers, capacity, how.size, how.count));
   });
 }
 
@@ -194,9 +195,8 @@ int faust_send(const char* module, int copy, const void* value, size_t size) {
 int faust_receive(const char* module, int copy, void* buffer, size_t capacity, size_t* size,
                   double timeout) {
   return guarded([&] {
-    return faust::this_module::receive_encoded({given(module, "module"), copy},
-                                               duration_of(timeout),
-                                               copying_to(buffer, capacity, size, nullptr));
+    return faust::detail::receive_encoded({given(module, "module"), copy}, duration_of(timeout),
+                                          copying_to(buffer, capacity, size, nullptr));
   });
 }
 }

@@ -8,7 +8,7 @@
 #include "framework/tuple/space.hpp"
 #include "framework/tuple/surroundings.hpp"
 
-namespace faust {
+namespace faust::detail {
 namespace {
 
 using namespace std::chrono_literals;
@@ -44,7 +44,7 @@ void shared_object::open(const char* kind, const object_options& options) {
 
 shared_object::encoded shared_object::load(const std::string& key) const {
   encoded value;
-  space_.fetch_encoded(key, false, 1, {}, [&](auto& found) { value = std::move(found[0].value); });
+  fetch_encoded(space_, key, false, 1, {}, [&](auto& found) { value = std::move(found[0].value); });
   return value;
 }
 
@@ -91,4 +91,4 @@ std::string shared_object::load_file() const {
       .value_of(space_.read<std::string>(""));
 }
 
-}  // namespace faust
+}  // namespace faust::detail

@@ -80,7 +80,7 @@ void prepare_hosts(store::client& store, const store::space_record& wanted) {
 
 }  // namespace
 
-tuple_space space::handle_to(store::space_id id, bool is_tied) {
+tuple_space space::handle_to(store::space_id id, bool ties) {
   static auto& open = *new open_spaces;
   auto store = tuples::shared_store();
   std::shared_ptr<space> let_go;
@@ -91,7 +91,7 @@ tuple_space space::handle_to(store::space_id id, bool is_tied) {
   }
   auto& known = open.all[{store.get(), id}];
   tuple_space handle;
-  handle.is_tied_ = is_tied;
+  handle.is_tied_ = ties;
   if ((handle.space_ = known.lock())) return handle;
   known = handle.space_ = std::make_shared<space>(std::move(store), id);
   if (job::running_task::current() != nullptr) open.kept.push_back(handle.space_);

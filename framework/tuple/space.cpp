@@ -193,13 +193,13 @@ std::vector<std::size_t> space::put(std::vector<item> items, time_point deadline
   return left_over;
 }
 
-bool space::fetch(tuple_request wanted, bool is_tied, time_point deadline,
-                  const tuple_space::acceptor& accept) {
+bool space::fetch(tuple_request wanted, bool ties, time_point deadline,
+                  const tuple_acceptor& accept) {
   const borrowed own(*this);
   guard(wanted.key, wanted.is_prefix, false);
   const bool takes = wanted.what == verb::take;
   if (takes) expect_tuples();
-  const auto tied_to = wanted.tie = takes && is_tied ? tie() : 0;
+  const auto tied_to = wanted.tie = takes && ties ? tie() : 0;
   auto [items, shards] = find(*own, std::move(wanted), deadline);
   if (items.empty()) return false;
   std::vector<keyed<std::string>> found;

@@ -23,9 +23,10 @@ class space {
   /// If there is none of that name, it is made as `wanted` says.
   static tuple_space open(store::space_record wanted);
   /// It is not looked up until it is used.
-  static tuple_space handle_to(store::space_id id, bool is_tied = false);
+  static tuple_space handle_to(store::space_id id, bool ties = false);
   /// Throws invalid_input for a handle to nothing.
   static space& of(const tuple_space& handle);
+  static bool is_tied(const tuple_space& handle) { return handle.is_tied_; }
   /// Throws not_found.
   const store::space_record& record();
   void dispose();
@@ -36,8 +37,8 @@ class space {
   // space.cpp
   /// Returns the places of those that found no room.
   std::vector<std::size_t> put(std::vector<store::item> items, time_point deadline);
-  bool fetch(store::tuple_request wanted, bool is_tied, time_point deadline,
-             const tuple_space::acceptor& accept);
+  bool fetch(store::tuple_request wanted, bool ties, time_point deadline,
+             const tuple_acceptor& accept);
   store::tuple_reply swap(const std::string& key, std::vector<store::item> values);
   std::vector<key_summary> keys(const std::string& prefix);
   /// The tuples and the waiters of a hosted one. Nothing if a shard does not answer.

@@ -85,17 +85,18 @@ tuple_space space() {
   return opened;
 }
 
-void send_encoded(const address& to, std::string value) {
-  std::vector<detail::encoded_tuple> one;
-  one.push_back({fmt::format("{}/{}", own().rank_of(to), own().rank), std::move(value)});
-  mail().put_encoded(std::move(one), tuple_space::forever);
-}
-
-bool receive_encoded(const address& from, tuple_space::duration timeout,
-                     const tuple_space::acceptor& accept) {
-  const auto key = fmt::format("{}/{}", own().rank, own().rank_of(from));
-  return mail().fetch_encoded(key, true, 1, timeout, accept);
-}
-
 }  // namespace this_module
+
+void detail::send_encoded(const this_module::address& to, std::string value) {
+  std::vector<encoded_tuple> one;
+  one.push_back({fmt::format("{}/{}", own().rank_of(to), own().rank), std::move(value)});
+  put_encoded(mail(), std::move(one), tuple_space::forever);
+}
+
+bool detail::receive_encoded(const this_module::address& from, tuple_space::duration timeout,
+                             const tuple_acceptor& accept) {
+  const auto key = fmt::format("{}/{}", own().rank, own().rank_of(from));
+  return fetch_encoded(mail(), key, true, 1, timeout, accept);
+}
+
 }  // namespace faust

@@ -37,8 +37,9 @@ tuple_space tuple_space::tied() const {
 
 void tuple_space::dispose() const { space::of(*this).dispose(); }
 
-std::vector<std::size_t> tuple_space::put_encoded(std::vector<detail::encoded_tuple> tuples,
-                                                  duration timeout) const {
+std::vector<std::size_t> detail::put_encoded(const tuple_space& into,
+                                             std::vector<encoded_tuple> tuples,
+                                             tuple_space::duration timeout) {
   std::vector<store::item> items;
   items.reserve(tuples.size());
   for (auto& one : tuples) {
@@ -46,16 +47,15 @@ std::vector<std::size_t> tuple_space::put_encoded(std::vector<detail::encoded_tu
     auto value = std::move(one.value);
     if (key.get_kind() == tuple_key::kind::prefix)
       throw invalid_input("a prefix is for a get or a read; put under a whole key");
-    if (value.empty())
-      throw invalid_input("an empty string is not MessagePack; encode the value first");
     tuples::check_size(key.name(), value);
     items.push_back({key.name(), static_cast<store::key_kind>(key.get_kind()), std::move(value)});
   }
-  return space::of(*this).put(std::move(items), store::deadline_after(timeout));
+  return space::of(into).put(std::move(items), store::deadline_after(timeout));
 }
 
-bool tuple_space::fetch_encoded(const tuple_key& key, bool takes, std::size_t most,
-                                duration timeout, const acceptor& accept) const {
+bool detail::fetch_encoded(const tuple_space& from, const tuple_key& key, bool takes,
+                           std::size_t most, tuple_space::duration timeout,
+                           const tuple_acceptor& accept) {
   if (most == 0) return false;
   const auto naming_the_key = [&](std::vector<keyed<std::string>>& found) {
     const auto first =
@@ -67,12 +67,12 @@ bool tuple_space::fetch_encoded(const tuple_key& key, bool takes, std::size_t mo
                                       formats::in_quotes(key.name()), problem.what()));
     }
   };
-  return space::of(*this).fetch(
+  return space::of(from).fetch(
       {.what = takes ? store::verb::take : store::verb::read,
        .key = key.name(),
        .is_prefix = key.get_kind() == tuple_key::kind::prefix,
        .most = static_cast<std::int64_t>(std::min<std::size_t>(most, store::longest_batch))},
-      is_tied_, store::deadline_after(timeout), naming_the_key);
+      space::is_tied(from), store::deadline_after(timeout), naming_the_key);
 }
 
 std::vector<key_summary> tuple_space::keys(const std::string& prefix) const {

@@ -16,7 +16,8 @@ class call_state;
 
 /// What follows when a function crashes, or runs out of time or memory. An exception is no fault,
 /// and is never retried.
-struct fault_policy {
+class fault_policy {
+ public:
   /// It does not run again even if its host is lost, so it runs at most once.
   static fault_policy never() { return {0, {}, false}; }
   /// The pause before the next attempt doubles each time, up to an hour.
@@ -24,9 +25,14 @@ struct fault_policy {
     return {times, first_pause, true};
   }
 
-  int retries = 0;
-  std::chrono::duration<double> first_pause{};
-  bool reruns_if_lost = true;
+ private:
+  friend class call_options;
+  fault_policy(int retries, std::chrono::duration<double> first_pause, bool reruns_if_lost)
+      : retries_(retries), first_pause_(first_pause), reruns_if_lost_(reruns_if_lost) {}
+
+  int retries_;
+  std::chrono::duration<double> first_pause_;
+  bool reruns_if_lost_;
 };
 
 /// How a loop or a map is cut into chunks. docs/loops.md has the formulas.
@@ -96,19 +102,7 @@ class call_options {
   bool duplicates_ = true;
 };
 
-/// Tells a running function that it is no longer wanted. Copies may be used from any thread.
-class cancellation_token {
- public:
-  explicit cancellation_token(std::shared_ptr<detail::call_state> local_call)
-      : local_call_(std::move(local_call)) {}
-
-  [[nodiscard]] bool is_canceled() const;
-  /// Throws task_canceled.
-  void throw_if_canceled() const;
-
- private:
-  std::shared_ptr<detail::call_state> local_call_;
-};
+class cancellation_token;
 
 /// For use inside a function.
 namespace this_task {
@@ -116,6 +110,26 @@ namespace this_task {
 /// A function that has asked for it gets the grace period to return when it is canceled, preempted
 /// or past its time limit. Any other is killed at once.
 cancellation_token token();
+
+}  // namespace this_task
+
+/// Tells a running function that it is no longer wanted. Copies may be used from any thread.
+class cancellation_token {
+ public:
+  [[nodiscard]] bool is_canceled() const;
+  /// Throws task_canceled.
+  void throw_if_canceled() const;
+
+ private:
+  friend cancellation_token this_task::token();
+  explicit cancellation_token(std::shared_ptr<detail::call_state> local_call)
+      : local_call_(std::move(local_call)) {}
+
+  std::shared_ptr<detail::call_state> local_call_;
+};
+
+namespace this_task {
+
 inline bool is_canceled() { return token().is_canceled(); }
 
 std::string host();

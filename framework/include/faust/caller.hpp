@@ -5,6 +5,10 @@
 
 namespace faust {
 
+namespace job {
+class service;
+}
+
 /// Runs functions on the agents. A job::service is one, and a function may make a service too.
 /// Calls are sent at once, but not waited for: they are known to be committed when schedule(),
 /// get(), wait() or id() returns. Any argument but a map's items may be a future.
@@ -15,7 +19,7 @@ class caller {
 
   template <class Function, class... Given>
   auto async(Function function, Given&&... arguments) const {
-    return future<detail::result_of<Function>>(
+    return detail::future_access::make<detail::result_of<Function>>(
         start(detail::request_for(function, std::forward<Given>(arguments)...)));
   }
 
@@ -29,14 +33,15 @@ class caller {
       detail::write_as<first_of<Function>>(out, item);
       request.item_ends.push_back(request.items.size());
     }
-    return future<detail::many<detail::result_of<Function>>>(start(std::move(request)));
+    return detail::future_access::make<detail::many<detail::result_of<Function>>>(
+        start(std::move(request)));
   }
 
   /// `body(index, shared...)` for each index of [first, end); the results are in that order. An
   /// iteration may run more than once, and its result counts once.
   template <class Body, class... Given>
   auto parallel_for(std::int64_t first, std::int64_t end, Body body, Given&&... shared) const {
-    return future<detail::many<detail::result_of<Body>>>(
+    return detail::future_access::make<detail::many<detail::result_of<Body>>>(
         start(loop(first, end, body, std::forward<Given>(shared)...)));
   }
 
@@ -55,21 +60,22 @@ class caller {
     auto request = loop(first, end, body, std::forward<Given>(shared)...);
     request.combine = detail::number_in_program<detail::signature<value, value, value>>(combine);
     request.initial = to_bytes(initial);
-    return future<value>(start(std::move(request)));
+    return detail::future_access::make<value>(start(std::move(request)));
   }
 
   /// By a future's id, or its job's name or key. The program need not have the function. Throws
   /// not_found; a wrong type shows at get().
   template <class T>
   [[nodiscard]] future<T> get_future(const std::string& selector) const {
-    return future<T>(find(selector));
+    return detail::future_access::make<T>(find(selector));
   }
 
- protected:  // NOLINTEND(modernize-use-nodiscard)
+ private:  // NOLINTEND(modernize-use-nodiscard)
+  friend class job::service;
+
   explicit caller(std::shared_ptr<detail::call_site> site) : site_(std::move(site)) {}
   [[nodiscard]] detail::call_site& site() const { return *site_; }
 
- private:
   template <class Function>
   using first_of = std::tuple_element_t<0, typename detail::signature_of<Function>::parameters>;
 

@@ -149,7 +149,8 @@ class flow {
   /// A line for each element, with tabs between the fields of a pair or a tuple, in the files
   /// part-00000… of an "fs:" folder, which appears whole. The result is the number of elements.
   future<std::int64_t> save_text(std::string folder) const {
-    return future<std::int64_t>(plan_.then(detail::step<detail::printing<T>>()).save(folder, true));
+    return detail::future_access::make<std::int64_t>(
+        plan_.then(detail::step<detail::printing<T>>()).save(folder, true));
   }
 
   /// Computes it once, from now on, and keeps it on the hosts that made it: in an "fs:" folder for
@@ -157,7 +158,7 @@ class flow {
   persisted<T> persist(std::string folder = "") const {
     auto saving = plan_.then(detail::step<detail::encoding<T>>()).save(folder, false);
     return {decoded(plan_.from_saved(folder, saving), detail::record_form::packed),
-            future<std::int64_t>(saving)};
+            detail::future_access::make<std::int64_t>(saving)};
   }
 
  private:  // NOLINTEND(modernize-use-nodiscard)
@@ -213,7 +214,8 @@ class flow {
   [[nodiscard]] future<Result> gather(std::vector<detail::step_call> last) const {
     last.insert(last.begin(), detail::step<detail::decoding<T>>());
     last.push_back(detail::step<detail::encoding<Result>>());
-    return future<Result>(plan_.then(detail::step<detail::encoding<T>>()).gather(std::move(last)));
+    return detail::future_access::make<Result>(
+        plan_.then(detail::step<detail::encoding<T>>()).gather(std::move(last)));
   }
 
   detail::flow_plan plan_;
@@ -223,11 +225,13 @@ class flow {
 template <class T>
 class persisted : public flow<T> {
  public:
-  persisted(flow<T> elements, future<std::int64_t> count)
-      : flow<T>(std::move(elements)), saved(std::move(count)) {}
-
   /// The number of its elements, once they are all kept.
   future<std::int64_t> saved;
+
+ private:
+  friend class flow<T>;
+  persisted(flow<T> elements, future<std::int64_t> count)
+      : flow<T>(std::move(elements)), saved(std::move(count)) {}
 };
 
 /// Where flows begin. A path is a file's, a folder's or a glob: a replicated one after "fs:", or

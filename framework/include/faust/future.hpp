@@ -44,9 +44,6 @@ std::shared_ptr<call_state> find_call(const std::string& id);
 /// outlive their service.
 class any_future {
  public:
-  any_future() = default;
-  explicit any_future(std::shared_ptr<call_state> state) : state_(std::move(state)) {}
-
   /// Returns once the call is committed. `faust` and get_future() take it, in any later process.
   [[nodiscard]] std::string id() const;
   [[nodiscard]] job::state get_state() const;
@@ -59,15 +56,30 @@ class any_future {
   /// Its tasks, for their output, files and the rest. Throws for a local call.
   [[nodiscard]] job::job get_job() const;
 
-  /// Throws if the future was made by default.
-  [[nodiscard]] const std::shared_ptr<call_state>& state() const;
-
  protected:
+  any_future() = default;
+
   /// Waits for it, and throws what get() does.
   [[nodiscard]] std::string bytes(bool is_wanted) const;
 
  private:
+  friend struct future_access;
+
+  /// Throws if the future was made by default.
+  [[nodiscard]] const std::shared_ptr<call_state>& state() const;
+
   std::shared_ptr<call_state> state_;
+};
+
+struct future_access {
+  static const std::shared_ptr<call_state>& state_of(const any_future& one) { return one.state(); }
+
+  template <class T>
+  static future<T> make(const std::shared_ptr<call_state>& state) {
+    future<T> made;
+    static_cast<any_future&>(made).state_ = state;
+    return made;
+  }
 };
 
 template <class T>
@@ -95,7 +107,7 @@ argument argument_for(Given&& given) {
   if constexpr (is_future<std::remove_cvref_t<Given>> && !is_future<Parameter>) {
     static_assert(std::same_as<std::remove_cvref_t<Given>, future<Parameter>>,
                   "a future's value must have the very type of the function's parameter");
-    made.source = given.state();
+    made.source = future_access::state_of(given);
   } else {
     value_writer out(made.value);
     write_as<Parameter>(out, std::forward<Given>(given));
@@ -133,7 +145,8 @@ using result_of = typename signature_of<Function>::result;
 template <class T>
 std::shared_ptr<call_state> join(call_form form, const std::vector<future<T>>& members) {
   call_request request{form};
-  for (const auto& member : members) request.arguments.push_back({{}, member.state()});
+  for (const auto& member : members)
+    request.arguments.push_back({{}, future_access::state_of(member)});
   return follow(std::move(request));
 }
 
@@ -146,7 +159,8 @@ using many = std::conditional_t<std::is_void_v<T>, void, std::vector<value_of<T>
 template <class T>
 class future : public detail::any_future {
  public:
-  using any_future::any_future;
+  /// Refers to no call, and throws until it is assigned.
+  future() = default;
 
   /// Waits, and may be called again. Throws what the function threw, which is a remote_error too;
   /// or task_failed or task_canceled. If the call waited for one that failed, throws what that
@@ -163,13 +177,13 @@ class future : public detail::any_future {
   /// application to be running.
   template <class Function, class... Given>
   auto then(Function function, Given&&... more) const {  // NOLINT(modernize-use-nodiscard)
-    using next = future<detail::result_of<Function>>;
+    using next = detail::result_of<Function>;
     if constexpr (std::is_void_v<T>) {
       auto request = detail::request_for(function, std::forward<Given>(more)...);
-      request.after = state();
-      return next(detail::follow(std::move(request)));
+      request.after = detail::future_access::state_of(*this);
+      return detail::future_access::make<next>(detail::follow(std::move(request)));
     } else {
-      return next(
+      return detail::future_access::make<next>(
           detail::follow(detail::request_for(function, *this, std::forward<Given>(more)...)));
     }
   }
@@ -180,20 +194,23 @@ template <class T>
 struct codec<future<T>> {
   static void write(value_writer& out, const future<T>& value) { out.text(value.id()); }
   static future<T> read(value_reader in) {
-    return future<T>(detail::find_call(std::string(in.text())));
+    return detail::future_access::make<T>(detail::find_call(std::string(in.text())));
   }
 };
 
 /// All the values, in order. The first member to fail cancels the others.
 template <class T>
 future<detail::many<T>> when_all(const std::vector<future<T>>& members) {
-  return future<detail::many<T>>(detail::join(detail::call_form::all, members));
+  return detail::future_access::make<detail::many<T>>(
+      detail::join(detail::call_form::all, members));
 }
 
 template <class... T>
 future<std::tuple<detail::value_of<T>...>> when_all(const future<T>&... members) {
-  return future<std::tuple<detail::value_of<T>...>>(
-      detail::follow({detail::call_form::all, -1, {detail::argument{{}, members.state()}...}}));
+  return detail::future_access::make<std::tuple<detail::value_of<T>...>>(
+      detail::follow({detail::call_form::all,
+                      -1,
+                      {detail::argument{{}, detail::future_access::state_of(members)}...}}));
 }
 
 /// The first result, which cancels the other members. An empty optional is no result, nor is a
@@ -203,7 +220,7 @@ future<T> choice(const std::vector<future<T>>& members) {
   static_assert(!std::is_void_v<T>, "a choice is among results, and these functions return none");
   if (members.empty() && !detail::may_be_nil<T>)
     throw invalid_input("a choice among no futures has no result; give it at least one");
-  return future<T>(detail::join(detail::call_form::first, members));
+  return detail::future_access::make<T>(detail::join(detail::call_form::first, members));
 }
 
 template <class T, std::same_as<future<T>>... More>

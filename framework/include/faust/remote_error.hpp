@@ -27,18 +27,24 @@ class task_canceled : public error {
   using error::error;
 };
 
+namespace detail {
+
+template <class Exception>
+class arrived;
+
+struct error_origin {
+  std::string type;
+  std::string message;
+  std::string host;
+  std::string task;
+};
+
+}  // namespace detail
+
 /// What a function threw arrives as its own type, or as the nearest that FAUST knows, and as this
 /// too.
 class remote_error {
  public:
-  struct origin {
-    std::string type;
-    std::string message;
-    std::string host;
-    std::string task;
-  };
-
-  explicit remote_error(origin from) : from_(std::make_shared<const origin>(std::move(from))) {}
   remote_error(const remote_error&) = default;
   remote_error& operator=(const remote_error&) = default;
   virtual ~remote_error();
@@ -51,7 +57,12 @@ class remote_error {
   [[nodiscard]] const std::string& task() const { return from_->task; }
 
  private:
-  std::shared_ptr<const origin> from_;
+  template <class>
+  friend class detail::arrived;
+  explicit remote_error(detail::error_origin from)
+      : from_(std::make_shared<const detail::error_origin>(std::move(from))) {}
+
+  std::shared_ptr<const detail::error_origin> from_;
 };
 
 namespace detail {
@@ -59,7 +70,8 @@ namespace detail {
 template <class Exception>
 class arrived : public Exception, public remote_error {
  public:
-  arrived(Exception made, const origin& from) : Exception(std::move(made)), remote_error(from) {}
+  arrived(Exception made, const error_origin& from)
+      : Exception(std::move(made)), remote_error(from) {}
   [[nodiscard]] const char* what() const noexcept override { return remote_error::what(); }
 };
 
@@ -67,7 +79,7 @@ struct exception_entry {
   const std::type_info* type;
   /// False if it is not of that type, nor of one derived from it.
   bool (*save)(const std::exception& thrown, value_writer& fields);
-  void (*raise)(value_reader fields, const remote_error::origin& from);
+  void (*raise)(value_reader fields, const error_origin& from);
 };
 
 template <std::derived_from<std::exception> Exception>
@@ -82,7 +94,7 @@ exception_entry exception_entry_of() {
     }
     return true;
   };
-  const auto raise = [](value_reader fields, const remote_error::origin& from) {
+  const auto raise = [](value_reader fields, const error_origin& from) {
     if constexpr (has_fields<Exception>) {
       throw arrived<Exception>(codec<Exception>::read(fields), from);
     } else if constexpr (std::constructible_from<Exception, std::string>) {

@@ -15,6 +15,12 @@ namespace store {
 class client;
 }
 
+class resmon;
+
+namespace detail {
+resmon resmon_of(std::shared_ptr<store::client> store);
+}
+
 /// Sizes are bytes.
 struct directory_state {
   std::string name;
@@ -93,7 +99,6 @@ class resmon {
 
   /// Starts or joins the store.
   resmon();
-  explicit resmon(std::shared_ptr<store::client> store) : store_(std::move(store)) {}
 
   [[nodiscard]] std::vector<resource_state> list() const;
   /// Throws not_found.
@@ -107,6 +112,9 @@ class resmon {
   subscription on_change(std::function<void(const resource_state&)> callback) const;
 
  private:
+  friend resmon detail::resmon_of(std::shared_ptr<store::client> store);
+  explicit resmon(std::shared_ptr<store::client> store) : store_(std::move(store)) {}
+
   std::shared_ptr<store::client> store_;
 };
 

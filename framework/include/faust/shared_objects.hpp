@@ -16,6 +16,9 @@ struct object_options {
   std::optional<hosting> hosted = {};
 };
 
+namespace detail {
+
+/// What all the objects below have in common.
 class shared_object {
  public:
   /// As `faust tuple ls` shows it.
@@ -53,9 +56,11 @@ class shared_object {
   tuple_space space_;
 };
 
+}  // namespace detail
+
 /// One value that changes by transactions.
 template <transferable T>
-class atom : public shared_object {
+class atom : public detail::shared_object {
  public:  // NOLINTBEGIN(modernize-use-nodiscard)
   static atom create(const T& initial, const object_options& options = {}) {
     atom made;
@@ -81,7 +86,7 @@ class atom : public shared_object {
 
 /// Values by their keys. Each call on one key is a transaction.
 template <transferable T>
-class dictionary : public shared_object {
+class dictionary : public detail::shared_object {
  public:  // NOLINTBEGIN(modernize-use-nodiscard)
   static dictionary create(const object_options& options = {}) {
     dictionary made;
@@ -129,7 +134,7 @@ class dictionary : public shared_object {
 
 /// A queue. Each value reaches one receiver.
 template <transferable T>
-class channel : public shared_object {
+class channel : public detail::shared_object {
  public:
   static channel create(const object_options& options = {}) {
     channel made;
@@ -146,7 +151,7 @@ class channel : public shared_object {
 
 /// A value of any size that never changes. Each host's agent fetches it once.
 template <transferable T>
-class shared_value : public shared_object {
+class shared_value : public detail::shared_object {
  public:
   static shared_value create(const T& value, const std::string& name = {}) {
     shared_value made;
@@ -160,7 +165,7 @@ class shared_value : public shared_object {
 
 /// Elements that never change. They are fetched a page at a time, as they are read.
 template <transferable T>
-class shared_sequence : public shared_object {
+class shared_sequence : public detail::shared_object {
  public:
   /// For one thread at a time.
   class iterator {

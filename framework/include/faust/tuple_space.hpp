@@ -61,6 +61,8 @@ struct raw_bytes {
   std::string_view content;
 };
 
+class tuple_space;
+
 namespace detail {
 
 class space;
@@ -69,6 +71,16 @@ struct encoded_tuple {
   tuple_key key;
   std::string value;
 };
+
+/// Gets values as MessagePack. If it throws, the tuples stay.
+using tuple_acceptor = std::function<void(std::vector<keyed<std::string>>&)>;
+
+/// Returns the places of those that found no room in time.
+std::vector<std::size_t> put_encoded(const tuple_space& into, std::vector<encoded_tuple> tuples,
+                                     std::chrono::duration<double> timeout);
+/// False if none came in time.
+bool fetch_encoded(const tuple_space& from, const tuple_key& key, bool takes, std::size_t most,
+                   std::chrono::duration<double> timeout, const tuple_acceptor& accept);
 
 template <class T>
 std::string encode_tuple(const T& value) {
@@ -101,7 +113,7 @@ class tuple_space {
   tuple_space() = default;
   /// The space of that name, of either kind. If there is none, it is made, and is durable.
   explicit tuple_space(const std::string& name);
-  /// The same for a hosted one. Throws invalid_input if it exists, and is otherwise.
+  /// The same for a hosted one. Throws invalid_input if it exists with other settings.
   tuple_space(const std::string& name, const hosting& how);
 
   [[nodiscard]] std::string name() const;
@@ -119,7 +131,7 @@ class tuple_space {
   bool try_put(const tuple_key& key, const T& value, duration timeout = {}) const {
     std::vector<detail::encoded_tuple> one;
     one.push_back({key, detail::encode_tuple(value)});
-    return put_encoded(std::move(one), timeout).empty();
+    return detail::put_encoded(*this, std::move(one), timeout).empty();
   }
   /// Each of the values under one key. Returns the places of those that found no room in time.
   template <class Range>
@@ -128,7 +140,7 @@ class tuple_space {
     std::vector<detail::encoded_tuple> all;
     all.reserve(std::size(values));
     for (const auto& value : values) all.push_back({key, detail::encode_tuple(value)});
-    return put_encoded(std::move(all), timeout);
+    return detail::put_encoded(*this, std::move(all), timeout);
   }
   /// The same for pairs of a key and a value.
   template <class Range>
@@ -137,7 +149,7 @@ class tuple_space {
     std::vector<detail::encoded_tuple> all;
     all.reserve(std::size(pairs));
     for (const auto& [key, value] : pairs) all.push_back({key, detail::encode_tuple(value)});
-    return put_encoded(std::move(all), timeout);
+    return detail::put_encoded(*this, std::move(all), timeout);
   }
 
   /// Takes the key's first tuple, and waits for one if need be. One that is not a T stays, and
@@ -174,13 +186,6 @@ class tuple_space {
 
   /// The keys that start so and have tuples, in order.
   [[nodiscard]] std::vector<key_summary> keys(const std::string& prefix = "") const;
-
-  /// For bindings: the same with values as MessagePack. If `accept` throws, the tuples stay.
-  using acceptor = std::function<void(std::vector<keyed<std::string>>&)>;
-  std::vector<std::size_t> put_encoded(std::vector<detail::encoded_tuple> tuples,
-                                       duration timeout) const;
-  bool fetch_encoded(const tuple_key& key, bool takes, std::size_t most, duration timeout,
-                     const acceptor& accept) const;
   // NOLINTEND(modernize-use-nodiscard)
 
  private:
@@ -191,9 +196,9 @@ class tuple_space {
   [[nodiscard]] std::vector<keyed<T>> fetch(const tuple_key& key, bool takes, std::size_t most,
                                             duration timeout) const {
     std::vector<keyed<T>> found;
-    fetch_encoded(key, takes, most, timeout, [&](auto& tuples) {
+    detail::fetch_encoded(*this, key, takes, most, timeout, [&](auto& tuples) {
       found.reserve(tuples.size());
-      value_document document;
+      detail::value_document document;
       for (auto& one : tuples)
         found.push_back({std::move(one.key), codec<T>::read(document.parse(one.value))});
     });
@@ -235,21 +240,29 @@ struct address {
   int copy;
 };
 
-void send_encoded(const address& to, std::string value);
-bool receive_encoded(const address& from, tuple_space::duration timeout,
-                     const tuple_space::acceptor& accept);
+}  // namespace this_module
+
+namespace detail {
+
+void send_encoded(const this_module::address& to, std::string value);
+bool receive_encoded(const this_module::address& from, tuple_space::duration timeout,
+                     const tuple_acceptor& accept);
+
+}  // namespace detail
+
+namespace this_module {
 
 /// Straight to the memory of the receiver's host, and in order. It does not wait for the receiver.
 template <class T>
 void send(const address& to, const T& value) {
-  send_encoded(to, detail::encode_tuple(value));
+  detail::send_encoded(to, detail::encode_tuple(value));
 }
 
 template <transferable T>
 std::optional<T> try_receive(const address& from, tuple_space::duration timeout = {}) {
   std::optional<T> value;
-  receive_encoded(from, timeout,
-                  [&](auto& tuples) { value.emplace(from_bytes<T>(tuples[0].value)); });
+  detail::receive_encoded(from, timeout,
+                          [&](auto& tuples) { value.emplace(from_bytes<T>(tuples[0].value)); });
   return value;
 }
 

@@ -48,7 +48,11 @@ class value_writer {
   std::string* bytes_;
 };
 
-/// A place in a value_document. Asking it for another kind than it has throws invalid_input.
+namespace detail {
+class value_document;
+}
+
+/// A value that is being read. Asking it for another kind than it has throws invalid_input.
 class value_reader {
  public:
   [[nodiscard]] bool is_nil() const;
@@ -69,11 +73,13 @@ class value_reader {
   [[nodiscard]] std::pair<value_reader, value_reader> pair(std::size_t place) const;
 
  private:
-  friend class value_document;
+  friend class detail::value_document;
   explicit value_reader(const void* object) : object_(object) {}
 
   const void* object_;
 };
+
+namespace detail {
 
 class value_document {
  public:
@@ -91,6 +97,8 @@ class value_document {
   struct contents;
   std::unique_ptr<contents> contents_;
 };
+
+}  // namespace detail
 
 /// How a type travels. For one that you cannot add FAUST_FIELDS to, specialise it with
 /// `static void write(value_writer&, const T&)` and `static T read(value_reader)`.
@@ -114,7 +122,7 @@ std::string to_bytes(const T& value) {
 
 template <transferable T>
 T from_bytes(std::string_view bytes) {
-  value_document document;
+  detail::value_document document;
   return codec<T>::read(document.parse(bytes));
 }
 

@@ -13,7 +13,7 @@ struct flow_options {
   byte_size split_size{0};
   /// Of the files that flows save.
   int replicas = 3;
-  /// Saving takes the place of what is there; otherwise it refuses.
+  /// Lets saving replace an earlier flow's output. Anything else that is there is always refused.
   bool overwrite = false;
   /// Needs, hosts, limits and retries apply to each task; the rest to the flow's job.
   job::description attributes = {};

@@ -99,7 +99,6 @@ class group : public handle {
     using difference_type = std::ptrdiff_t;
 
     iterator() = default;
-    iterator(const group* of, std::size_t place) : of_(of), place_(place) {}
     job operator*() const { return (*of_)[place_]; }
     iterator& operator++() {
       ++place_;
@@ -109,6 +108,9 @@ class group : public handle {
     bool operator==(const iterator&) const = default;
 
    private:
+    friend class group;
+    iterator(const group* of, std::size_t place) : of_(of), place_(place) {}
+
     const group* of_ = nullptr;
     std::size_t place_ = 0;
   };
