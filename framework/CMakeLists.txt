@@ -27,7 +27,7 @@ target_link_libraries(faust_peer PUBLIC faust_advert faust_formats PRIVATE OpenS
 
 faust_part(faust_replicated
   data/peer_client.cpp replicated/chunk_source.cpp replicated/copying.cpp replicated/draft.cpp
-  replicated/range_reader.cpp replicated/station.cpp)
+  replicated/lease.cpp replicated/range_reader.cpp replicated/station.cpp)
 target_link_libraries(faust_replicated PUBLIC faust_data faust_peer)
 
 # What the users of a hosted space share with its agents.
@@ -57,7 +57,7 @@ target_link_libraries(faust_protocol PUBLIC faust_data)
 faust_part(faust_framework
   function/api.cpp function/call_site.cpp function/callees.cpp function/dispatcher.cpp
   function/exceptions.cpp function/gauge.cpp function/local.cpp function/local_engine.cpp
-  function/registry.cpp function/results.cpp function/settings.cpp function/stored_call.cpp
+  function/registry.cpp function/results.cpp function/sender.cpp function/settings.cpp function/stored_call.cpp
   function/task_surroundings.cpp function/worker.cpp loop/power.cpp job/causes.cpp
   job/attributes.cpp job/batch.cpp job/dependencies.cpp job/description.cpp job/draft.cpp
   job/handle.cpp job/output.cpp job/progress.cpp job/selector.cpp job/service.cpp job/session.cpp

@@ -16,8 +16,18 @@ inline constexpr std::string_view program_folder = ".faust/";
 inline constexpr std::string_view replicated_prefix = "fs:";
 inline bool is_replicated(std::string_view path) { return path.starts_with(replicated_prefix); }
 bool names_replicated_files(const store::launch& job);
+/// Among a job's inputs, a replicated file stands under its whole path, with no content.
+inline bool is_replicated_input(const store::file_entry& file) {
+  return file.name.starts_with('/');
+}
 /// With one slash before each name, and no prefix. Throws invalid_input.
 std::string replicated_path(std::string_view written);
+
+/// A flow works in a replicated folder whose path starts so.
+inline constexpr std::string_view flow_folder_prefix = "/.flow-";
+inline bool is_in_flow_folder(std::string_view path) {
+  return path.starts_with(flow_folder_prefix);
+}
 
 /// Relative, and with no `.` or `..` in it.
 bool is_safe_name(std::string_view name);

@@ -121,7 +121,7 @@ flow_terms terms_for(const flow_options& options) {
   if (options.split_size.bytes < 0) throw invalid_input("a split size cannot be negative");
   replicated::check_replicas(options.replicas, 1);
   flow_terms terms;
-  terms.folder = fmt::format("/.flow-{:016x}", store::random_token());
+  terms.folder = fmt::format("{}{:016x}", data::flow_folder_prefix, store::random_token());
   terms.memory = options.memory.bytes;
   terms.split_size = options.split_size.bytes;
   terms.replicas = options.replicas;

@@ -8,13 +8,13 @@
 
 #include "advert/bytes.hpp"
 #include "advert/process.hpp"
-#include "framework/function/call_site.hpp"
 #include "framework/function/exceptions.hpp"
 #include "framework/function/gauge.hpp"
 #include "framework/function/local.hpp"
 #include "framework/function/program.hpp"
 #include "framework/function/registry.hpp"
 #include "framework/function/results.hpp"
+#include "framework/function/sender.hpp"
 #include "framework/function/task_surroundings.hpp"
 #include "framework/job/running_task.hpp"
 

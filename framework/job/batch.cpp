@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "advert/process.hpp"
+#include "framework/data/file_names.hpp"
 #include "framework/formats/text.hpp"
 #include "framework/job/dependencies.hpp"
 #include "framework/job/inputs.hpp"
@@ -96,7 +97,7 @@ bool batch::has_program() const {
 bool batch::is_worth_planning() const {
   if (running_task::current() != nullptr) return false;
   const auto is_large = [](const store::file_entry& file) {
-    return file.size >= 1'000'000 || file.name.starts_with('/');
+    return file.size >= 1'000'000 || data::is_replicated_input(file);
   };
   return (!edges_.empty() && !rows_[0]->function) ||
          std::ranges::any_of(rows_, [&](const auto* row) {

@@ -68,8 +68,7 @@ std::vector<edge> pair_tasks(const selection& parent, const selection& child) {
   if (!edges) {
     throw invalid_input(fmt::format(
         "cannot pair this job's {} tasks (indices {} to {}) with its parent's {} ({} to {}); give "
-        "it the same "
-        "indices, or wait for the whole parent (--after)",
+        "it the same indices, or wait for the whole parent (--after)",
         size_of(child), first_index(child_runs.front()), last_index(child_runs.back()),
         size_of(parent), first_index(parent_runs.front()), last_index(parent_runs.back())));
   }

@@ -103,8 +103,7 @@ void handle::hold() const { act(checked(), store::action::hold); }
 void handle::release() const {
   const auto& held = checked();
   act(held, store::action::release);
-  if (!held.origin || held.origin->reached == creation::stage::scheduled)
-    planning::plan_if_awaited(held.owner->store());
+  planning::plan_if_awaited(held.owner->store());
 }
 
 void handle::retry() const {

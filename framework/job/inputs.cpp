@@ -266,7 +266,8 @@ void check_replicated_files(const store::file_names& names, const store::new_job
   std::vector<std::string> paths;
   const auto add_from = [&](const store::listing& inputs) {
     for (const auto& file : inputs.files) {
-      if (file.name.starts_with('/') && !data::has_wildcards(file.name)) paths.push_back(file.name);
+      if (data::is_replicated_input(file) && !data::has_wildcards(file.name))
+        paths.push_back(file.name);
     }
   };
   if (job.common_inputs) add_from(*job.common_inputs);

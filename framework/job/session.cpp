@@ -143,6 +143,11 @@ const std::vector<std::string>& session::default_hosts() const {
   return is_in_worker() ? running_task::current()->callee_hosts() : default_hosts_;
 }
 
+std::vector<std::string> session::confined_to() {
+  const std::lock_guard lock(mutex_);
+  return default_hosts();
+}
+
 // Or a long chain that was never scheduled would be destroyed by recursion.
 session::~session() { withdraw_all(); }
 

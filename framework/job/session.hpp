@@ -56,7 +56,7 @@ class session : public std::enable_shared_from_this<session> {
   [[nodiscard]] const std::string& application() const { return application_; }
   void start_agent();
   /// Jobs that name no hosts run on these, if there are any.
-  [[nodiscard]] const std::vector<std::string>& default_hosts() const;
+  std::vector<std::string> confined_to();
   void confine_to(std::vector<std::string> hosts) { default_hosts_ = std::move(hosts); }
   /// If new jobs are confined to some hosts, they may use that pool too.
   void include(const std::string& pool);
@@ -92,6 +92,8 @@ class session : public std::enable_shared_from_this<session> {
   }
 
  private:
+  /// These two need the lock.
+  [[nodiscard]] const std::vector<std::string>& default_hosts() const;
   const std::vector<store::host_record>& recent_hosts();
   std::vector<std::shared_ptr<creation>> due(const std::shared_ptr<creation>& only);
   void send(const std::vector<std::shared_ptr<creation>>& jobs);
@@ -115,7 +117,7 @@ class session : public std::enable_shared_from_this<session> {
   std::optional<std::pair<store::job_id, store::listener::mark>> watched_;
 };
 
-/// Throws not_found, with a spelling hint, for a name that is neither a host's nor a site's.
+/// Throws not_found, with a spelling hint, for a name that is no host's, site's or pool's.
 void check_hosts(const std::vector<std::string>& names,
                  const std::vector<store::host_record>& known);
 

@@ -14,8 +14,6 @@ namespace faust::peer {
 /// Calls throw channel_broken, also after `patience` without progress.
 class channel {
  public:
-  using side = peer::side;
-
   /// `host` is the server's name, so that another agent at its address is not taken for it.
   channel(store::descriptor socket, side role, const std::string& key, const std::string& host,
           std::chrono::milliseconds patience);

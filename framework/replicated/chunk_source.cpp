@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include "framework/formats/text.hpp"
+#include "framework/replicated/sums.hpp"
 
 namespace faust::replicated {
 namespace {
@@ -13,10 +14,7 @@ using namespace std::chrono_literals;
 bool is_sound(const chunk_source::part& wanted, std::string_view bytes) {
   if (std::ssize(bytes) != wanted.size) return false;
   if (wanted.sums.empty()) return store::digest_of(bytes) == wanted.chunk.digest;
-  std::string sums;
-  for (std::size_t at = 0; at < bytes.size(); at += store::block_size)
-    store::append_sum(sums, bytes.substr(at, store::block_size));
-  return wanted.sums.starts_with(sums);
+  return wanted.sums.starts_with(sums_of(bytes));
 }
 
 class arriving_part final : public data::arrival {
@@ -57,10 +55,11 @@ bool chunk_source::read_own(const part& wanted, std::string& bytes) const {
   const auto file = store::descriptor::open(path, O_RDONLY);
   if (!file) return false;
   bytes.resize(static_cast<std::size_t>(wanted.size));
-  if (TEMP_FAILURE_RETRY(::pread(file.get(), bytes.data(), bytes.size(), wanted.start)) ==
-          wanted.size &&
-      is_sound(wanted, bytes))
-    return true;
+  const auto got =
+      TEMP_FAILURE_RETRY(::pread(file.get(), bytes.data(), bytes.size(), wanted.start));
+  // Other errors say nothing about the copy, which may be the last.
+  if (got < 0 && errno != EIO) return false;
+  if (got == wanted.size && is_sound(wanted, bytes)) return true;
   ::unlink(path.c_str());
   store::forget_copy(*at_.store, wanted.chunk.digest, {at_.host, "", "", ""});
   return false;

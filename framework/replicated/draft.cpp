@@ -5,6 +5,7 @@
 #include <unistd.h>
 
 #include "framework/formats/text.hpp"
+#include "framework/replicated/sums.hpp"
 
 namespace faust::replicated {
 namespace {
@@ -65,8 +66,7 @@ void draft::add_blocks(std::string_view bytes) {
   if (!part_) part_.emplace(at_.cache);
   if (!part_->file() || part_->file().write(bytes) < bytes.size()) cannot_write();
   sum_.add(bytes);
-  for (std::size_t at = 0; at < bytes.size(); at += store::block_size)
-    store::append_sum(chunk_.data, bytes.substr(at, store::block_size));
+  chunk_.data += sums_of(bytes);
   chunk_.size += std::ssize(bytes);
   // The disk then works while the rest is being made.
   if (!terms_.is_scratch && chunk_.size % (32 * step) == 0)

@@ -4,6 +4,7 @@
 #include "advert/descriptor.hpp"
 #include "advert/digest.hpp"
 #include "framework/data/cache_folder.hpp"
+#include "framework/replicated/lease.hpp"
 #include "framework/replicated/limits.hpp"
 #include "framework/replicated/station.hpp"
 

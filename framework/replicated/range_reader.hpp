@@ -2,6 +2,7 @@
 
 #include "framework/data/cache_folder.hpp"
 #include "framework/replicated/chunk_source.hpp"
+#include "framework/replicated/lease.hpp"
 
 namespace faust::replicated {
 

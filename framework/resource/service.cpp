@@ -104,8 +104,9 @@ resource service::get_resource(const std::string& name) const {
 
 std::vector<resource> service::list_resources() const {
   std::vector<std::string> names;
+  const auto own = session_->confined_to();
   for (const auto& host : store::read_hosts(session_->store())) {
-    if (host.is_among(session_->default_hosts())) names.push_back(host.name);
+    if (host.is_among(own)) names.push_back(host.name);
   }
   return resources_named(names);
 }

@@ -69,8 +69,8 @@ class space::search {
       if (reply.ticket != 0) wanted_.ticket = reply.ticket;
       look_again_in_ = reply.look_again_in;
       if (reply.status != tuple_status::offered) {
-        wanted_.stays&& reply.items.empty() ? void(lines_.insert(shard))
-                                            : void(lines_.erase(shard));
+        const bool is_in_line = wanted_.stays && reply.items.empty();
+        is_in_line ? void(lines_.insert(shard)) : void(lines_.erase(shard));
         return std::move(reply.items);
       }
       if (!is_canceled()) continue;
