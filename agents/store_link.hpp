@@ -10,8 +10,8 @@
 
 namespace faust::agent {
 
-/// The agent's one connection: a call at a time, never waited for. It reconnects by itself, and
-/// starts the embedded server again if that has died.
+/// The connection of the agent's loop: a call at a time, never waited for. It reconnects by itself,
+/// and starts the embedded server again if that has died.
 class store_link {
  public:
   using clock = store::clock;

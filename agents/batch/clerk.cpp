@@ -10,6 +10,7 @@
 #include "advert/location.hpp"
 #include "advert/process.hpp"
 #include "agents/batch/dossier.hpp"
+#include "framework/deploy/programs.hpp"
 #include "framework/formats/text.hpp"
 #include "framework/formats/units.hpp"
 
@@ -52,7 +53,7 @@ words login_environment() {
 const batch::system* system_in(const words& environment, const std::string& name) {
   for (const auto* one : batch::all_systems()) {
     const auto is_there = [&](const auto& program) {
-      return is_on_path(program, value_in(environment, "PATH"));
+      return !deploy::find_on_path(program, value_in(environment, "PATH")).empty();
     };
     if ((name.empty() || one->name() == name) && std::ranges::all_of(one->programs(), is_there))
       return one;

@@ -158,9 +158,8 @@ std::int64_t file_cache::limit() const {
 }
 
 bool file_cache::is_empty() const {
-  const std::lock_guard lock(mutex_);
   std::error_code removed;
-  return entries_.empty() && fs::is_empty(folder_, removed);
+  return fs::is_empty(folder_, removed);
 }
 
 file_cache::trimmed file_cache::trim(bool sweep, const judge& standings_of) {

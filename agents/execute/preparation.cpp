@@ -11,18 +11,13 @@
 #include "agents/workers/programs.hpp"
 #include "framework/data/file_names.hpp"
 #include "framework/data/folder_mark.hpp"
+#include "framework/deploy/programs.hpp"
 #include "framework/formats/placeholders.hpp"
 #include "framework/formats/shell_words.hpp"
 #include "framework/formats/text.hpp"
 
 namespace faust::agent {
 namespace {
-
-// Environment modules and conda define bash functions.
-const std::string& shell_program() {
-  static const std::string program = ::access("/bin/bash", X_OK) == 0 ? "/bin/bash" : "/bin/sh";
-  return program;
-}
 
 std::string with_setup(const std::string& setup, const std::vector<std::string>& arguments) {
   // A shell that was not a login shell has no `module` yet.
@@ -266,7 +261,7 @@ prepared_task prepare(const std::shared_ptr<const store::granted_job>& of,
     // The warning is for the shell's commands; left alone, it would kill the shell itself.
     if (job.warning_signal != 0)
       work.arguments[0].insert(0, fmt::format("trap : {}; ", job.warning_signal));
-    work.arguments.insert(work.arguments.begin(), {shell_program(), "-c"});
+    work.arguments.insert(work.arguments.begin(), {deploy::shell_program(), "-c"});
   }
   if (job.is_mpi) work.arguments = mpi_command(std::move(work.arguments));
   work.program = work.arguments[0];
@@ -274,7 +269,7 @@ prepared_task prepare(const std::shared_ptr<const store::granted_job>& of,
   if (work.has_setup) {
     const auto setup =
         job.is_array ? formats::expand_code(job.setup, values, command.variables) : job.setup;
-    work.arguments = {shell_program(), "-c", with_setup(setup, work.arguments)};
+    work.arguments = {deploy::shell_program(), "-c", with_setup(setup, work.arguments)};
   }
 
   auto variables = default_variables(granted, place);

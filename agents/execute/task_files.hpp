@@ -87,7 +87,8 @@ std::optional<store::outcome> keep_checkpoint(depot& files, task_files& task);
 std::optional<store::outcome> collect_outputs(depot& files, task_files& task);
 /// The same for these files alone.
 void collect_files(depot& files, task_files& task, std::vector<data::found_file> chosen);
-/// Does those two for an HTCondor job, as its ending and its submit file have it.
+/// Keeps an HTCondor job's checkpoint or collects its outputs, as its ending and its submit file
+/// have it.
 std::optional<store::outcome> empty_condor_sandbox(depot& files, task_files& task);
 
 }  // namespace faust::agent

@@ -1,9 +1,7 @@
 #include "agents/monitor/commands.hpp"
 
-#include <fcntl.h>
 #include <fmt/core.h>
 #include <poll.h>
-#include <spawn.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -14,6 +12,7 @@
 
 #include "advert/descriptor.hpp"
 #include "advert/process.hpp"
+#include "framework/deploy/programs.hpp"
 #include "framework/formats/text.hpp"
 #include "framework/formats/units.hpp"
 
@@ -21,47 +20,6 @@ namespace faust::agent {
 namespace {
 
 using std::chrono::steady_clock;
-
-class spawn_settings {
- public:
-  spawn_settings(int out, int err) {
-    ::posix_spawn_file_actions_init(&files_);
-    ::posix_spawn_file_actions_adddup2(&files_, out, STDOUT_FILENO);
-    ::posix_spawn_file_actions_adddup2(&files_, err, STDERR_FILENO);
-    ::posix_spawn_file_actions_addopen(&files_, STDIN_FILENO, "/dev/null", O_RDONLY, 0);
-#if __GLIBC_PREREQ(2, 34)
-    ::posix_spawn_file_actions_addclosefrom_np(&files_, STDERR_FILENO + 1);
-#endif
-    ::posix_spawnattr_init(&attributes_);
-    sigset_t signals;
-    sigemptyset(&signals);
-    ::posix_spawnattr_setsigmask(&attributes_, &signals);
-    sigfillset(&signals);
-    ::posix_spawnattr_setsigdefault(&attributes_, &signals);
-    ::posix_spawnattr_setflags(
-        &attributes_, POSIX_SPAWN_SETPGROUP | POSIX_SPAWN_SETSIGMASK | POSIX_SPAWN_SETSIGDEF);
-  }
-  spawn_settings(const spawn_settings&) = delete;
-  spawn_settings& operator=(const spawn_settings&) = delete;
-  ~spawn_settings() {
-    ::posix_spawnattr_destroy(&attributes_);
-    ::posix_spawn_file_actions_destroy(&files_);
-  }
-
-  [[nodiscard]] pid_t spawn(const std::vector<std::string>& arguments,
-                            const std::vector<std::string>& environment) const {
-    pid_t pid = 0;
-    const int code =
-        ::posix_spawn(&pid, arguments[0].c_str(), &files_, &attributes_,
-                      store::pointers_to(arguments).data(), store::pointers_to(environment).data());
-    if (code != 0) throw error("could not start: " + store::system_message(code));
-    return pid;
-  }
-
- private:
-  posix_spawn_file_actions_t files_{};
-  posix_spawnattr_t attributes_{};
-};
 
 // It is left unreaped, so that its id cannot pass to another process before the group is killed.
 bool has_ended(pid_t pid) {
@@ -125,7 +83,9 @@ pid_t command_runner::start(const std::vector<std::string>& command, const std::
   std::vector<std::string> arguments{"/bin/sh", "-c", R"(cd "$1" && shift && exec "$@")", "sh",
                                      folder};
   arguments.insert(arguments.end(), command.begin(), command.end());
-  const pid_t pid = spawn_settings(out, err).spawn(arguments, environment_);
+  const auto [pid, problem] =
+      deploy::start_child(arguments, environment_, {-1, out, err}, deploy::leads::group);
+  if (problem != 0) throw error("could not start: " + store::system_message(problem));
   running_.insert(pid);
   return pid;
 }
@@ -171,16 +131,6 @@ void command_runner::stop() {
   const std::lock_guard lock(mutex_);
   stopped_ = true;
   for (const pid_t group : running_) ::kill(-group, SIGKILL);
-}
-
-bool is_on_path(const std::string& program) {
-  return is_on_path(program, store::environment_variable("PATH").value_or("/usr/bin:/bin"));
-}
-
-bool is_on_path(const std::string& program, const std::string& path) {
-  return std::ranges::any_of(formats::split(path, ':'), [&](std::string_view folder) {
-    return ::access(fmt::format("{}/{}", folder, program).c_str(), X_OK) == 0;
-  });
 }
 
 }  // namespace faust::agent

@@ -44,7 +44,4 @@ class command_runner {
   bool stopped_ = false;
 };
 
-bool is_on_path(const std::string& program);
-bool is_on_path(const std::string& program, const std::string& path);
-
 }  // namespace faust::agent

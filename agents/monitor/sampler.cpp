@@ -14,6 +14,7 @@
 #include "agents/monitor/probes.hpp"
 #include "agents/monitor/speed.hpp"
 #include "agents/monitor/timetable.hpp"
+#include "framework/deploy/programs.hpp"
 #include "framework/formats/text.hpp"
 
 namespace faust::agent {
@@ -126,7 +127,7 @@ sampler::sampler(hostfiles::host description, std::filesystem::path agent_folder
     state_->described[prefix + "path"] = each.path;
     if (!each.shared.empty()) state_->described[prefix + "shared"] = each.shared;
   }
-  if (has_gpus(whom) && is_on_path("nvidia-smi"))
+  if (has_gpus(whom) && !deploy::find_on_path("nvidia-smi").empty())
     chores.push_back({"gpu.", [runner] { return measure_gpus(*runner); }, interval_of(whom)});
   // Last, so that they replace our own measures for as long as they work.
   for (const auto& each : probes_of(whom)) {

@@ -14,6 +14,7 @@
 #include "agents/monitor/patience.hpp"
 #include "agents/monitor/speed.hpp"
 #include "framework/batch/system.hpp"
+#include "framework/deploy/programs.hpp"
 #include "framework/formats/text.hpp"
 
 namespace faust::agent {
@@ -84,8 +85,9 @@ std::vector<hostfiles::queue> find_queues() {
   };
   std::vector<hostfiles::queue> found;
   for (const auto* system : batch::all_systems()) {
-    if (!std::ranges::all_of(system->programs(),
-                             [](const auto& program) { return is_on_path(program); }))
+    if (!std::ranges::all_of(system->programs(), [](const auto& program) {
+          return !deploy::find_on_path(program).empty();
+        }))
       continue;
     try {
       for (const auto& one : system->survey(run)) {

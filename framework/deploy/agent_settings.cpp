@@ -6,6 +6,7 @@
 #include <faust/error.hpp>
 
 #include "advert/descriptor.hpp"
+#include "framework/batch/parsing.hpp"
 #include "framework/formats/text.hpp"
 #include "framework/formats/text_file.hpp"
 #include "framework/formats/units.hpp"
@@ -78,15 +79,7 @@ void set_one(agent_settings& settings, const std::string& name, const std::strin
 std::optional<std::vector<std::string>> visible_gpus() {
   const char* listed = std::getenv("CUDA_VISIBLE_DEVICES");
   if (listed == nullptr) return std::nullopt;
-  std::vector<std::string> devices;
-  for (const auto piece : formats::split(listed, ',')) {
-    // CUDA stops at the first that names no device, such as -1 or Slurm's NoDevFiles.
-    const std::string device(formats::trimmed(piece));
-    if (device.empty() || device.starts_with('-') || device == "NoDevFiles" || device == "none")
-      break;
-    if (std::count(devices.begin(), devices.end(), device) == 0) devices.push_back(device);
-  }
-  return devices;
+  return batch::devices_in(listed);
 }
 
 const std::vector<agent_settings::option>& agent_settings::options() {

@@ -2,7 +2,6 @@
 
 #include <fcntl.h>
 #include <fmt/core.h>
-#include <openssl/evp.h>
 #include <sys/file.h>
 #include <sys/stat.h>
 #include <sys/utsname.h>
@@ -13,6 +12,7 @@
 #include <optional>
 #include <set>
 
+#include "advert/digest.hpp"
 #include "advert/postgres_programs.hpp"
 #include "framework/deploy/bundle/contents.hpp"
 #include "framework/deploy/bundle/system_tools.hpp"
@@ -31,24 +31,16 @@ const char* suffix_for(packing packed) {
 }
 
 std::string content_hash(const fs::path& folder) {
-  const std::unique_ptr<EVP_MD_CTX, void (*)(EVP_MD_CTX*)> hash(EVP_MD_CTX_new(), EVP_MD_CTX_free);
-  if (!hash || EVP_DigestInit_ex(hash.get(), EVP_sha256(), nullptr) != 1)
-    throw error("OpenSSL has no SHA-256");
+  store::hasher sum;
   for (const auto& path : std::set<fs::path>(fs::recursive_directory_iterator(folder), {})) {
     if (!fs::is_regular_file(path)) continue;
     const auto file = store::descriptor::open(path, O_RDONLY);
-    const std::string head =
-        fmt::format("{}\n{}\n", path.lexically_relative(folder).string(), fs::file_size(path));
-    EVP_DigestUpdate(hash.get(), head.data(), head.size());
+    sum.add(fmt::format("{}\n{}\n", path.lexically_relative(folder).string(), fs::file_size(path)));
     std::array<char, 64U << 10U> part;
     for (ssize_t got = 0; (got = ::read(file.get(), part.data(), part.size())) > 0;)
-      EVP_DigestUpdate(hash.get(), part.data(), static_cast<std::size_t>(got));
+      sum.add({part.data(), static_cast<std::size_t>(got)});
   }
-  std::array<unsigned char, EVP_MAX_MD_SIZE> digest{};
-  EVP_DigestFinal_ex(hash.get(), digest.data(), nullptr);
-  std::string text;
-  for (std::size_t n = 0; n < 6; ++n) text += fmt::format("{:02x}", digest.at(n));
-  return text;
+  return sum.finish().substr(0, 12);
 }
 
 std::string stamp_of(const fs::path& file) {

@@ -13,6 +13,7 @@
 
 #include "advert/descriptor.hpp"
 #include "advert/process.hpp"
+#include "framework/deploy/programs.hpp"
 #include "framework/formats/text.hpp"
 
 namespace faust::deploy {
@@ -63,12 +64,7 @@ std::string run_tool(const std::string& code, const std::vector<std::string>& ar
                            : formats::printable(formats::trimmed(said), 400));
 }
 
-bool has_tool(const std::string& name) {
-  const std::string path = search_path();
-  return std::ranges::any_of(formats::split(path, ':'), [&](const fs::path& folder) {
-    return folder.is_absolute() && ::access((folder / name).c_str(), X_OK) == 0;
-  });
-}
+bool has_tool(const std::string& name) { return !find_on_path(name, search_path()).empty(); }
 
 linkage linkage_of(const fs::path& program, const fs::path& stand_ins) {
   linkage found{loader_of(program), {}};

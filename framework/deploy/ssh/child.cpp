@@ -1,7 +1,6 @@
 #include "framework/deploy/ssh/child.hpp"
 
 #include <fcntl.h>
-#include <spawn.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -9,8 +8,8 @@
 #include <csignal>
 
 #include "advert/process.hpp"
+#include "framework/deploy/programs.hpp"
 #include "framework/deploy/ssh/sockets.hpp"
-#include "framework/formats/text.hpp"
 
 namespace faust::ssh {
 namespace {
@@ -34,35 +33,14 @@ std::vector<std::string> environment_for(const child::setup& how) {
 
 child::child(const std::vector<std::string>& arguments, const setup& how)
     : leads_session_(!how.may_ask) {
-  // Copies, in case the caller had closed its standard descriptors and these took their numbers.
-  const auto null = store::descriptor::open("/dev/null", O_RDWR);
-  std::vector<store::descriptor> standard;
-  for (const int fd : {how.input, how.output, how.errors})
-    standard.push_back(duplicate(fd < 0 ? null.get() : fd));
-  const auto environment = environment_for(how);
-
-  posix_spawn_file_actions_t files;
-  posix_spawn_file_actions_init(&files);
-  for (int fd = 0; fd < 3; ++fd) posix_spawn_file_actions_adddup2(&files, standard[fd].get(), fd);
-  posix_spawn_file_actions_addclosefrom_np(&files, 3);
-  posix_spawnattr_t attributes;
-  posix_spawnattr_init(&attributes);
-  sigset_t signals;
-  sigemptyset(&signals);
-  posix_spawnattr_setsigmask(&attributes, &signals);
-  sigfillset(&signals);
-  posix_spawnattr_setsigdefault(&attributes, &signals);
-  posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETSIGDEF | POSIX_SPAWN_SETSIGMASK |
-                                            (leads_session_ ? POSIX_SPAWN_SETSID : 0));
-  const int problem =
-      ::posix_spawn(&pid_, arguments[0].c_str(), &files, &attributes,
-                    store::pointers_to(arguments).data(), store::pointers_to(environment).data());
-  posix_spawnattr_destroy(&attributes);
-  posix_spawn_file_actions_destroy(&files);
+  const auto [pid, problem] =
+      deploy::start_child(arguments, environment_for(how), {how.input, how.output, how.errors},
+                          leads_session_ ? deploy::leads::session : deploy::leads::nothing);
   if (problem != 0) {
     throw failure(failure::kind::unreachable,
                   "cannot run " + arguments[0] + ": " + store::system_message(problem));
   }
+  pid_ = pid;
 }
 
 void child::end() {
@@ -76,15 +54,6 @@ void child::end() {
 void child::wait() {
   if (pid_ > 0) TEMP_FAILURE_RETRY(::waitpid(pid_, nullptr, 0));
   pid_ = 0;
-}
-
-std::string find_program(const std::string& name) {
-  const std::string folders = store::environment_variable("PATH").value_or("/usr/bin:/bin");
-  for (const auto folder : formats::split(folders, ':')) {
-    std::string path = std::string(folder).append("/").append(name);
-    if (folder.starts_with('/') && ::access(path.c_str(), X_OK) == 0) return path;
-  }
-  return "";
 }
 
 std::pair<std::string, std::string> output_of(const std::vector<std::string>& arguments) {

@@ -34,8 +34,6 @@ class child {
   bool leads_session_;
 };
 
-/// Its path, or nothing if it is not on PATH.
-std::string find_program(const std::string& name);
 /// Standard output and standard error, of a program that should end at once.
 std::pair<std::string, std::string> output_of(const std::vector<std::string>& arguments);
 

@@ -8,6 +8,7 @@
 #include <array>
 
 #include "advert/process.hpp"
+#include "framework/deploy/programs.hpp"
 #include "framework/deploy/ssh/child.hpp"
 #include "framework/formats/shell_words.hpp"
 #include "framework/formats/text.hpp"
@@ -72,7 +73,7 @@ std::string local_user() {
 }
 
 // OpenSSH refuses a user who is not in the password file.
-std::string system_ssh() { return own_account().name.empty() ? "" : find_program("ssh"); }
+std::string system_ssh() { return own_account().name.empty() ? "" : deploy::find_on_path("ssh"); }
 
 std::vector<std::string> ssh_line_for(const destination& where) {
   std::vector<std::string> line{system_ssh()};

@@ -2,7 +2,7 @@
 
 #include <fmt/core.h>
 
-#include "framework/deploy/ssh/child.hpp"
+#include "framework/deploy/programs.hpp"
 #include "framework/deploy/ssh/configuration.hpp"
 #include "framework/deploy/ssh/masters.hpp"
 #include "framework/formats/shell_words.hpp"
@@ -72,7 +72,7 @@ words common_line(way legs, bool detach_bastions) {
   if (legs.size() > 1) {
     words proxy = batch_line(legs.first(legs.size() - 1), {"", &machine}, {"-oLogLevel=INFO"});
     // A master leaves the terminal, but its proxy would stay there and die of the next Ctrl-C.
-    if (const auto setsid = find_program("setsid"); detach_bastions && !setsid.empty())
+    if (const auto setsid = deploy::find_on_path("setsid"); detach_bastions && !setsid.empty())
       proxy.insert(proxy.begin(), setsid);
     set(line, {"ProxyCommand=" + without_tokens(formats::quote_words(proxy))});
   } else if (machine.own.jumps) {
