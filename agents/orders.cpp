@@ -171,7 +171,7 @@ void agent::revive_keeper() const {
 
 void agent::beat(clock::time_point now) {
   beat_at_ = now + heartbeat_;
-  crew_.trim(now);
+  crew_.tend(now);
   files_->rest(now);
   revive_keeper();
   if (self_.folder_was_removed()) set_mode(mode::terminating);

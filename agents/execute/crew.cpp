@@ -60,7 +60,8 @@ void crew::for_each(const std::function<std::optional<message_kind>(active_attem
   }
 }
 
-void crew::trim(store::clock::time_point now) {
+void crew::tend(store::clock::time_point now) {
+  source_.wake();
   while (idle_.size() > 1 && idle_.back().idle_since + 10s < now) {
     loop_.forget(idle_.back().link.fd());
     idle_.pop_back();

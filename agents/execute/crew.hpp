@@ -57,8 +57,8 @@ class crew {
   void for_each(const std::function<std::optional<message_kind>(active_attempt&)>& visit);
   [[nodiscard]] std::size_t size() const { return busy_.size(); }
 
-  /// Lets go of the shepherds that have long had nothing to do, but for one.
-  void trim(store::clock::time_point now);
+  /// Wakes the nursery, and lets go of the shepherds that have long been idle, but for one.
+  void tend(store::clock::time_point now);
 
  private:
   struct member {

@@ -8,6 +8,7 @@
 #include <unistd.h>
 
 #include <array>
+#include <cerrno>
 #include <csignal>
 #include <cstring>
 #include <faust/error.hpp>
@@ -34,8 +35,14 @@ void take_own_name(char** argv) {
 void reap(std::set<pid_t>& shepherds) {
   bool strays = false;
   int status = 0;
-  for (pid_t pid = 0; (pid = ::waitpid(-1, &status, WNOHANG)) > 0;)
-    strays = shepherds.erase(pid) == 0 || status != 0 || strays;
+  for (pid_t pid = 0; (pid = ::waitpid(-1, &status, WNOHANG | WUNTRACED)) > 0;) {
+    if (!WIFSTOPPED(status)) {
+      strays = shepherds.erase(pid) == 0 || status != 0 || strays;
+    } else if (shepherds.contains(pid)) {
+      // Its task could neither end nor be canceled.
+      ::kill(pid, SIGCONT);
+    }
+  }
   if (!strays) return;
   for (const auto& stray : process_tree::scan(shepherds)) ::kill(stray.pid, SIGKILL);
 }
@@ -43,6 +50,8 @@ void reap(std::set<pid_t>& shepherds) {
 [[noreturn]] void be_nursery(int agent_socket) {
   ::setsid();
   ::prctl(PR_SET_CHILD_SUBREAPER, 1);
+  // If it is stopped, it would not see the agent go.
+  ::prctl(PR_SET_PDEATHSIG, SIGCONT);
   // Descriptor 3 is taken too, so that nothing which a task's streams are copied from can be there.
   constexpr int kept = 4;
   const int moved = ::fcntl(agent_socket, F_DUPFD, kept + 1);
@@ -85,19 +94,28 @@ void reap(std::set<pid_t>& shepherds) {
 
 nursery::nursery(char** argv) {
   auto [ours, theirs] = socket_pair();
-  const pid_t pid = ::fork();
-  if (pid < 0) throw error("cannot fork: " + store::system_message());
-  if (pid == 0) {
+  pid_ = ::fork();
+  if (pid_ < 0) throw error("cannot fork: " + store::system_message());
+  if (pid_ == 0) {
     take_own_name(argv);
     be_nursery(theirs.get());
   }
   link_ = channel(std::move(ours));
 }
 
+void nursery::wake() const {
+  siginfo_t status{};
+  if (::waitid(P_PID, static_cast<id_t>(pid_), &status, WSTOPPED | WNOHANG) == 0 &&
+      status.si_pid != 0)
+    ::kill(pid_, SIGCONT);
+}
+
 channel nursery::new_shepherd() const {
+  wake();
   auto [ours, theirs] = socket_pair();
   if (!link_.send(message_kind::run, {}, theirs.get())) {
-    throw error("the process that starts tasks is gone: " + store::system_message());
+    if (errno == EPIPE || errno == ECONNRESET) throw gone("the process that starts tasks is gone");
+    throw error("cannot ask for a process to run it: " + store::system_message());
   }
   return channel(std::move(ours));
 }

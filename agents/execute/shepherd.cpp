@@ -401,6 +401,8 @@ store::descriptor take_signals() {
 void be_shepherd(store::descriptor socket) {
   ::prctl(PR_SET_CHILD_SUBREAPER, 1);
   ::prctl(PR_SET_NAME, "faust-shepherd");
+  // Only the nursery continues one that is stopped.
+  ::prctl(PR_SET_PDEATHSIG, SIGCONT);
   // When memory runs out, the kernel is to pick a task before the agent or the store.
   static_cast<void>(store::descriptor::open("/proc/self/oom_score_adj", O_WRONLY).write("500"));
 

@@ -40,6 +40,8 @@ void workshop::run(active_attempt attempt, assignment work, bool suspended) {
   // Callers that wait may be many, and use up the descriptors.
   try {
     crew_.start(attempt, std::move(work), suspended);
+  } catch (const nursery::gone&) {
+    throw;
   } catch (const std::exception& problem) {
     on_completion_(attempt, {failure(cause::launch_failed, problem.what()), {}, {}, false});
   }

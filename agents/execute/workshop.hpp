@@ -20,7 +20,7 @@ class workshop {
   void save(const std::shared_ptr<task_files>& task);
   void for_each(const std::function<std::optional<message_kind>(active_attempt&)>& visit);
   [[nodiscard]] std::size_t size() const { return crew_.size() + benches_.size(); }
-  void trim(store::clock::time_point now) { crew_.trim(now); }
+  void tend(store::clock::time_point now) { crew_.tend(now); }
 
   /// No file that came into the cache before this is still on its way to a report.
   [[nodiscard]] store::clock::time_point busy_since(store::clock::time_point now) const;

@@ -1,8 +1,8 @@
 #include "framework/deploy/gate_link.hpp"
 
-#include <sys/socket.h>
+#include <poll.h>
 
-#include <array>
+#include <csignal>
 
 #include "advert/bridge.hpp"
 #include "advert/bytes.hpp"
@@ -16,11 +16,11 @@ namespace faust::deploy {
 int gate_link::start_here(const store::location& where) {
   auto [ours, theirs] = store::socket_pair();
   local_ = std::move(ours);
-  store::start_detached({{store::find_agent_program(), "--local-gate"},
-                         store::companion_environment(where),
-                         -1,
-                         theirs.get(),
-                         std::nullopt});
+  local_gate_ = store::start_detached({{store::find_agent_program(), "--local-gate"},
+                                       store::companion_environment(where),
+                                       -1,
+                                       theirs.get(),
+                                       std::nullopt});
   theirs.close();
   await_greeting(local_.get());
   return local_.get();
@@ -73,6 +73,10 @@ gate_link::gate_link(const plan& how) {
 gate_link::~gate_link() {
   tunnel_->stop();
   pump_.join();
+  // A gate that is stopped would never see the end. While it has the socket, the pid is still its
+  // own.
+  if (pollfd line{local_.get(), 0, 0}; local_ && ::poll(&line, 1, 0) == 0)
+    ::kill(local_gate_, SIGCONT);
 }
 
 gate_message gate_link::ask(const gate_message& request, std::chrono::seconds patience) {

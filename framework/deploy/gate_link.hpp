@@ -58,6 +58,7 @@ class gate_link {
 
   std::optional<ssh::command> command_;
   store::descriptor local_;
+  pid_t local_gate_ = 0;
   landed installation_;
   std::optional<tunnel> tunnel_;
   std::mutex mutex_;

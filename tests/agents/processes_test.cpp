@@ -75,6 +75,22 @@ TEST_F(Processes, P2_TheNextAgentSweepsUpIfTheShepherdsWereKilledToo) {
   await_gone(pids);
 }
 
+TEST_F(Processes, AStoppedShepherdIsContinued) {
+  ok("faust submit -- sh -c 'kill -STOP $PPID'; faust wait --timeout 30s 1");
+  EXPECT_EQ(shown("1", "attempts"), "1");
+}
+
+TEST_F(Processes, AStoppedNurseryHoldsUpNoTaskAndEndsWithItsAgent) {
+  ok("faust up --cores 2");
+  const pid_t nursery = std::stoi(ok("faust run -- sh -c 'ps -o ppid= -p $PPID'"));
+  ::kill(nursery, SIGSTOP);
+  ok("faust submit --array 1-2 -- sh -c 'touch at$FAUST_INDEX; until [ -e at1 ] && [ -e at2 ]; do "
+     "sleep 0.01; done'; faust wait --timeout 30s last");
+  ::kill(nursery, SIGSTOP);
+  ::kill(agent_pid(), SIGKILL);
+  await_gone({nursery});
+}
+
 TEST_F(Processes, P2_NoRerunFailsALostTask) {
   start_unruly("--no-rerun --retries 3");
   ::kill(agent_pid(), SIGKILL);

@@ -6,6 +6,7 @@
 #include "advert/companion.hpp"
 #include "framework/formats/text.hpp"
 #include "tests/support/cluster.hpp"
+#include "tests/support/local_hosts.hpp"
 
 namespace faust::test {
 namespace {
@@ -63,6 +64,18 @@ TEST_F(LongDeployment, ManyAtOnceMakeOneAgentAndDownLeavesNone) {
   ok("faust down");
   eventually("nothing of FAUST on the host", [&] { return processes_on("a", "faust") == 0; });
   EXPECT_EQ(ok("faust down"), "nothing was running");
+}
+
+using LongLocalGate = local_hosts;
+
+TEST_F(LongLocalGate, OneThatIsStoppedIsNotLeftBehind) {
+  bring_up(R"(<host name="a" cores="1"/>)");
+  const pid_t gate = std::stoi(ok(R"sh(for p in $(pgrep -f -- '--local-gat[e]$'); do
+      if grep -sqzxF "FAUST_HOME=$FAUST_HOME" /proc/$p/environ; then echo $p; fi
+    done)sh"));
+  ::kill(gate, SIGSTOP);
+  await_gone({gate});
+  ok("faust run --on a -- true");
 }
 
 TEST_F(LongDeployment, DownStopsAgentsThatOutlivedTheirKeeper) {
