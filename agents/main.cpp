@@ -20,6 +20,13 @@ namespace {
 
 using namespace faust;
 
+// Threads may be at work, and must not see what they use destroyed.
+[[noreturn]] void fail(const std::exception& problem) {
+  std::fprintf(stderr, "faust-agent: %s\n", problem.what());
+  if (dynamic_cast<const invalid_input*>(&problem) != nullptr) std::_Exit(2);
+  std::_Exit(dynamic_cast<const store_unreachable*>(&problem) != nullptr ? 4 : 1);
+}
+
 void allow_many_sockets() {
   rlimit files{};
   ::getrlimit(RLIMIT_NOFILE, &files);
@@ -147,14 +154,8 @@ int run(int argc, char** argv) {
   } catch (const std::exception& problem) {
     static_cast<void>(starter.write(problem.what()));
     if (self.lock) agent::log::warn(problem.what());
-    throw;
+    fail(problem);
   }
-}
-
-// Threads may be at work, and must not see what they use destroyed.
-[[noreturn]] void fail(const std::exception& problem, int code) {
-  std::fprintf(stderr, "faust-agent: %s\n", problem.what());
-  std::_Exit(code);
 }
 
 }  // namespace
@@ -162,11 +163,7 @@ int run(int argc, char** argv) {
 int main(int argc, char** argv) {
   try {
     return run(argc, argv);
-  } catch (const invalid_input& problem) {
-    fail(problem, 2);
-  } catch (const store_unreachable& problem) {
-    fail(problem, 4);
   } catch (const std::exception& problem) {
-    fail(problem, 1);
+    fail(problem);
   }
 }

@@ -72,11 +72,12 @@ class keeper {
     try {
       for (auto& line : tunnel_ ? tunnel_->shut_down() : std::vector<std::string>())
         leftovers.push_back(std::move(line));
-      store::write_file(where_.keeper_folder() / deploy::leftovers_file,
-                        formats::joined(leftovers, "\n"));
     } catch (const error& problem) {
-      store::write_file(where_.keeper_folder() / deploy::store_leftover_file, problem.what());
+      return store::write_file(where_.keeper_folder() / deploy::store_leftover_file,
+                               problem.what());
     }
+    store::write_file(where_.keeper_folder() / deploy::leftovers_file,
+                      formats::joined(leftovers, "\n"));
   }
 
  private:
@@ -155,7 +156,12 @@ void be_keeper(store::descriptor& starter) {
   for (const timespec check{2, 0};
        !only_stops && ::sigtimedwait(&ending, nullptr, &check) < 0 && !was_removed(lock);)
     continue;
-  if (where.is_stopped()) self.shut_down();
+  try {
+    if (where.is_stopped()) self.shut_down();
+  } catch (const std::exception& problem) {
+    // Its threads still use `self`.
+    log::warn(problem.what());
+  }
   log::info("the keeper has ended");
   ::_exit(0);
 }
