@@ -112,13 +112,13 @@ exit_code failures(const invocation& line) {
   for (const auto& group : groups) {
     const auto& task = group.example;
     all.push_back({{"cause", store::name_of(*task.why)},
-                   {"count", group.count},
+                   {"tasks", group.count},
                    {"state", task.state},
                    {"exit_code", or_null(task.exit_code)},
                    {"reason", group.reason},
-                   {"stderr", last_line_of(task.stderr_end)},
+                   {"last_words", last_line_of(task.stderr_end)},
                    {"example", group.example_id},
-                   {"tasks", selectors_of(group)}});
+                   {"selectors", selectors_of(group)}});
     if (!line.has("--json")) print_group(group);
   }
   if (line.has("--json")) print_json(all);

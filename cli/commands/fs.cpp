@@ -125,7 +125,7 @@ exit_code append(const invocation& line) {
   if (start == 0)
     tell_if_hosts_are_few(*replicated::station_for_names().store,
                           file_system().info(words[0]).replicas);
-  if (line.has("--offset")) print_line(std::to_string(start));
+  if (line.has("--print-offset")) print_line(std::to_string(start));
   return exit_code::success;
 }
 
@@ -157,7 +157,7 @@ std::vector<command> fs_commands() {
        "Add a line, or the standard input, as one record; any number of writers may at once",
        "[OPTIONS] PATH [LINE]",
        kind::words,
-       {replicas, {"--offset", "", "Print the byte at which it begins"}},
+       {replicas, {"--print-offset", "", "Print the byte at which it begins"}},
        "  faust fs append /logs/results 'run 7: 0.93'\n  ./measure | faust fs append /logs/results",
        append}};
 }

@@ -32,9 +32,9 @@ double seconds_of(const file_info& file) {
 json json_of(const file_info& file) {
   json one{{"path", file.path},
            {"name", file.path.substr(file.path.rfind('/') + 1)},
-           {"type", file.is_folder ? "folder" : "file"},
+           {"is_folder", file.is_folder},
            {"owner", file.owner},
-           {"modified", universal_time(seconds_of(file))}};
+           {"modified_at", universal_time(seconds_of(file))}};
   if (!file.is_folder) {
     one.update({{"size", file.size},
                 {"replicas", file.replicas},
@@ -45,7 +45,8 @@ json json_of(const file_info& file) {
   }
   one["access"] = json::object();
   for (const auto& [user, right] : file.access) one["access"][user] = name_of(right);
-  one.update({{"quota", or_null(file.quota)}, {"used", file.quota ? json(file.used) : json()}});
+  one.update(
+      {{"quota", or_null(file.quota)}, {"quota_used", file.quota ? json(file.used) : json()}});
   return one;
 }
 

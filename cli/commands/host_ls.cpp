@@ -57,7 +57,7 @@ json host_json(const resource_state& host) {
           {"network_sent_rate", or_null(host.network_sent_rate)},
           {"site", unless_empty(host.site)},
           {"problem", unless_empty(host.problem)},
-          {"time", universal_time(seconds_of(host))},
+          {"at", universal_time(seconds_of(host))},
           {"directories", directories},
           {"queues", queues},
           {"pool", unless_empty(host.pool)},
@@ -171,7 +171,7 @@ command host_ls_command() {
           {{"--directories", "", "Their file systems: space, quota, and who shares them"},
            {"--links", "", "Bandwidth and latency between them"},
            {"--history", "", "One host's earlier states"},
-           {"--all", "", "Also the agents that run no tasks"},
+           {"-a,--all", "", "Also the agents that run no tasks"},
            json_option},
           "  faust host ls\n  faust host ls --links\n  faust host ls node1 --history --json",
           list};

@@ -19,7 +19,7 @@ using formats::printable;
 
 json attempt_json(const store::attempt_record& attempt) {
   const auto& result = attempt.result;
-  return {{"number", attempt.number},
+  return {{"attempt", attempt.number},
           {"host", attempt.host},
           {"cause", store::name_of(result.why)},
           {"exit_code", or_null(result.exit_code)},

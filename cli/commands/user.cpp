@@ -87,7 +87,7 @@ exit_code list(const invocation& line) {
     const double share = user.factor ? 1 / *user.factor / weights : 0;
     all.push_back({{"name", user.name},
                    {"role", user.role},
-                   {"factor", or_null(user.factor)},
+                   {"priority_factor", or_null(user.factor)},
                    {"share", share},
                    {"usage_core_s", user.usage},
                    {"cores", user.cores},
