@@ -12,6 +12,7 @@
 #include "framework/formats/text.hpp"
 #include "framework/formats/units.hpp"
 #include "hostfiles/host_file.hpp"
+#include "hostfiles/sharing.hpp"
 
 namespace faust::cli {
 namespace {
@@ -108,7 +109,9 @@ std::vector<store::pool_record> chosen_pools(store::client& store,
   return pools;
 }
 
-void tell_of_sharing(store::client& store, bool was_asked) {
+void tell_of_sharing(store::client& store, const invocation& line) {
+  const bool was_asked =
+      hostfiles::checked_sharing("share", line.value("--share").value_or("")) == "true";
   const auto users = store::read_users(store);
   const auto me = std::ranges::find(users, true, &store::user_record::is_you);
   const auto is_shared = [&](const auto& host) {

@@ -27,6 +27,6 @@ std::vector<store::pool_record> chosen_pools(store::client& store,
                                              const std::vector<std::string>& names);
 
 /// Says what it means, for those of these hosts that run other users' tasks or have been told to.
-void tell_of_sharing(store::client& store, bool was_asked);
+void tell_of_sharing(store::client& store, const invocation& line);
 
 }  // namespace faust::cli

@@ -42,7 +42,7 @@ std::string last_name_of(const std::string& path) {
 }
 
 exit_code put(const invocation& line) {
-  line.expect_operands(2, SIZE_MAX, "faust fs put words.txt /data/words.txt");
+  line.expect_operands(2, SIZE_MAX, "fs put words.txt /data/words.txt");
   const auto& target = line.operands.back();
   write_options options{replicas_in(line)};
   options.chunk_size = size_in(line, "--chunk-size").value_or(options.chunk_size);
@@ -82,7 +82,7 @@ void write_range(file_reader source, const invocation& line,
 }
 
 exit_code get(const invocation& line) {
-  line.expect_operands(2, 2, "faust fs get /data/words.txt words.txt");
+  line.expect_operands(2, 2, "fs get /data/words.txt words.txt");
   const auto path = data::replicated_path(line.operands[0]);
   auto local = line.operands[1];
   const file_system files;
@@ -115,7 +115,7 @@ exit_code get(const invocation& line) {
 exit_code append(const invocation& line) {
   auto words = line.operands;
   words.insert(words.end(), line.after_dashes.begin(), line.after_dashes.end());
-  invocation{{}, words, {}}.expect_operands(1, 2, "faust fs append /logs/results 'run 7: 0.93'");
+  invocation{{}, words, {}}.expect_operands(1, 2, "fs append /logs/results 'run 7: 0.93'");
   std::string record = words.size() == 2 ? words[1] + "\n" : "";
   if (words.size() == 1)
     read_input([&](std::string_view bytes) {

@@ -84,7 +84,7 @@ exit_code list(const invocation& line) {
 }
 
 exit_code remove(const invocation& line) {
-  line.expect_operands(1, SIZE_MAX, "faust fs rm /data/words.txt");
+  line.expect_operands(1, SIZE_MAX, "fs rm /data/words.txt");
   for (const auto& pattern : line.operands) {
     try {
       for (const auto& file : files_matching(pattern, false))
@@ -97,13 +97,13 @@ exit_code remove(const invocation& line) {
 }
 
 exit_code make_folder(const invocation& line) {
-  line.expect_operands(1, SIZE_MAX, "faust fs mkdir /data");
+  line.expect_operands(1, SIZE_MAX, "fs mkdir /data");
   for (const auto& path : line.operands) file_system().make_folder(path);
   return exit_code::success;
 }
 
 exit_code rename(const invocation& line) {
-  line.expect_operands(2, 2, "faust fs mv /data/new.txt /data/words.txt");
+  line.expect_operands(2, 2, "fs mv /data/new.txt /data/words.txt");
   const file_system files;
   const auto from = data::replicated_path(line.operands[0]);
   const auto& to = line.operands[1];
@@ -113,13 +113,13 @@ exit_code rename(const invocation& line) {
 }
 
 exit_code snapshot(const invocation& line) {
-  line.expect_operands(2, 2, "faust fs snapshot /data /data-monday");
+  line.expect_operands(2, 2, "fs snapshot /data /data-monday");
   file_system().snapshot(line.operands[0], line.operands[1]);
   return exit_code::success;
 }
 
 exit_code check(const invocation& line) {
-  line.expect_operands(0, 1, "faust fs check /data");
+  line.expect_operands(0, 1, "fs check /data");
   const file_system files;
   const auto path = line.operands.empty() ? "/" : line.operands[0];
   if (const auto replicas = line.integer("--replicas", 1, replicated::most_replicas))
@@ -163,7 +163,7 @@ exit_code show_folder(const std::string& path, const invocation& line) {
 }
 
 exit_code access(const invocation& line) {
-  line.expect_operands(1, SIZE_MAX, "faust fs access /data alice=read");
+  line.expect_operands(1, SIZE_MAX, "fs access /data alice=read");
   const auto& folder = line.operands[0];
   std::vector<std::pair<std::string, std::optional<file_access>>> grants;
   std::transform(line.operands.begin() + 1, line.operands.end(), std::back_inserter(grants),
@@ -176,7 +176,7 @@ exit_code access(const invocation& line) {
 }
 
 exit_code quota(const invocation& line) {
-  line.expect_operands(1, 2, "faust fs quota /data 500GB");
+  line.expect_operands(1, 2, "fs quota /data 500GB");
   if (line.operands.size() == 2) {
     const auto& size = line.operands[1];
     file_system().set_quota(

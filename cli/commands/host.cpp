@@ -76,7 +76,7 @@ exit_code add(const invocation& line) {
   for (const auto& host : file.hosts) store::drain_host(store, host.name, false);
   const auto code =
       report_deployments(store, deploy::add_hosts(store, std::move(file), false, user));
-  tell_of_sharing(store, line.value("--share") == "true");
+  tell_of_sharing(store, line);
   return code;
 }
 

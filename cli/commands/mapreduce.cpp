@@ -52,9 +52,10 @@ std::string input_for(const std::string& path) {
 
 // One that is written like a replicated input with no prefix is replicated too, unless its folder
 // is here.
-std::string output_for(const std::string& path, const std::string& first_input) {
+std::string output_for(const std::string& path, const std::string& first_input,
+                       const std::string& found_as) {
   if (data::is_replicated(path) || data::is_replicated(first_input) ||
-      !data::is_replicated(input_for(first_input)) || path.starts_with('.') ||
+      !data::is_replicated(found_as) || path.starts_with('.') ||
       path.starts_with('/') != first_input.starts_with('/'))
     return path;
   const auto above = (fs::path(path) / "").lexically_normal().parent_path().parent_path();
@@ -120,7 +121,8 @@ flow_options options_in(const invocation& line) {
   return options;
 }
 
-detail::flow_stage stages_in(const invocation& line, const job::description& attributes) {
+detail::flow_stage stages_in(const invocation& line, const job::description& attributes,
+                             const std::vector<std::string>& inputs) {
   dataflow::streaming_command command{"mapper", *line.value("--mapper"), {}, fs::current_path()};
   for (const auto& pattern : attributes.get_vector_attribute(attribute::input_files)) {
     if (data::is_replicated(pattern))
@@ -131,7 +133,7 @@ detail::flow_stage stages_in(const invocation& line, const job::description& att
     }
   }
   detail::flow_stage map{{dataflow::source::text}};
-  for (const auto& path : line.values("--in")) map.paths.push_back(input_for(path));
+  map.paths = inputs;
   map.own.keeps_files_apart = true;
   map.own.steps = {dataflow::piped_through(command)};
   const auto reducers = line.integer("--reducers", 0, 10'000);
@@ -164,8 +166,10 @@ exit_code run(const invocation& line) {
   const auto options = options_in(line);
   const auto deadline = deadline_of(line);
   auto terms = dataflow::terms_for(options);
-  const auto last = stages_in(line, options.attributes);
-  const auto output = output_for(*line.value("--out"), line.values("--in")[0]);
+  auto inputs = line.values("--in");
+  for (auto& path : inputs) path = input_for(path);
+  const auto last = stages_in(line, options.attributes, inputs);
+  const auto output = output_for(*line.value("--out"), line.values("--in")[0], inputs[0]);
   const auto folder = data::is_replicated(output)
                           ? fs::path()
                           : (fs::weakly_canonical(fs::absolute(output)) / "").parent_path();

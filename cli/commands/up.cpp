@@ -89,7 +89,7 @@ exit_code up(const invocation& line) {
       print_line(fmt::format("{} is {}: {}", host.name, host.state, needs_text(host.capacity)));
   }
   const auto code = report_deployments(store, outcomes);
-  tell_of_sharing(store, line.value("--share") == "true");
+  tell_of_sharing(store, line);
   return code;
 }
 

@@ -14,6 +14,7 @@ TEST_F(Command, BadInputGetsItsCauseAndSubmitsNothing) {
   write("short.csv", "rate,seed\n1,2\n3\n");
   const std::vector<std::pair<std::string, std::string>> cases{
       {"submit", "no command"},
+      {"fs mv /a", "write it like `faust fs mv "},
       {"submit --core 2 -- true", "unknown option --core; did you mean \"--cores\"?"},
       {"submit -t 90 -- true", "--time-limit: \"90\" has no unit"},
       {"submit --mem lots -- true", "--mem: \"lots\" is not a size"},
@@ -152,6 +153,17 @@ TEST_F(Command, DoctorFindsBrokenRecords) {
   EXPECT_EQ(found.code, 1);
   EXPECT_THAT(found.out, HasSubstr("job 1: its spans do not cover"));
   sql("update faust.span set hi = 9");
+}
+
+TEST_F(Command, AnySpellingOfShareGetsItsWarning) {
+  EXPECT_THAT(sh("faust up --share yes").err, HasSubstr("can reach each other's running jobs"));
+}
+
+TEST_F(Command, MapreduceSaysOnceWhichInputItReads) {
+  write("words", "a\n");
+  ok("faust fs put words /words");
+  ok("faust mapreduce --in words --out counts --mapper cat 2>said");
+  EXPECT_EQ(ok("grep -c 'reading the local' said"), "1");
 }
 
 TEST(Progress, EstimatesFromWalltimeAndThenFromThePace) {
