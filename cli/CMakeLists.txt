@@ -8,7 +8,7 @@ faust_part(faust_cli_parts
   commands/submit.cpp commands/up.cpp commands/uri.cpp commands/wait.cpp commands/why.cpp
   commands/eval.cpp commands/plan.cpp commands/pool.cpp commands/pool_ls.cpp commands/tuple.cpp
   commands/tuple_spaces.cpp commands/user.cpp condor_files.cpp
-  commands/fs.cpp commands/fs_names.cpp commands/mapreduce.cpp replicated_files.cpp simulation.cpp
+  commands/fs.cpp commands/fs_names.cpp commands/mapreduce.cpp replicated_files.cpp modules_files.cpp
   catalogue.cpp manual_page.cpp commands/backup.cpp commands/dashboard.cpp commands/retention.cpp)
 target_link_libraries(faust_cli_parts
   PUBLIC faust_batch faust_condor faust_dashboard faust_framework faust_workflow PRIVATE CLI11::CLI11 nlohmann_json::nlohmann_json)

@@ -21,6 +21,11 @@ std::optional<double> invocation::duration(const std::string& name) const {
   });
 }
 
+std::optional<std::int64_t> invocation::size(const std::string& name,
+                                             formats::bare_number bare) const {
+  return parsed(name, [=](const std::string& text) { return formats::parse_size(text, bare); });
+}
+
 std::optional<std::int64_t> invocation::integer(const std::string& name, std::int64_t least,
                                                 std::int64_t most) const {
   return parsed(name,

@@ -6,6 +6,8 @@
 #include <string>
 #include <vector>
 
+#include "framework/formats/units.hpp"
+
 namespace faust::cli {
 
 enum class exit_code {
@@ -44,6 +46,8 @@ struct invocation {
     return result;
   }
   [[nodiscard]] std::optional<double> duration(const std::string& name) const;
+  [[nodiscard]] std::optional<std::int64_t> size(const std::string& name,
+                                                 formats::bare_number bare) const;
   [[nodiscard]] std::optional<std::int64_t> integer(const std::string& name, std::int64_t least,
                                                     std::int64_t most) const;
 

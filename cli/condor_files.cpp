@@ -177,11 +177,7 @@ void print_tasks(const std::vector<store::new_job>& rows) {
     const store::parameter_table cells(row.parameters, row.columns.size());
     for (store::position at = 0; at < std::min(row.extent(), most_printed - tasks); ++at) {
       const auto task = condor::settings_of(row, at, cells);
-      const auto& arguments = task[condor::key::arguments];
-      auto words = arguments.find("$$(") == std::string::npos ? condor::parse_arguments(arguments)
-                                                              : std::vector{arguments};
-      words.insert(words.begin(), task[condor::key::executable]);
-      print_line(printable(formats::quote_words(words)));
+      print_line(printable(formats::quote_words(condor::shown_command(task))));
     }
     tasks += row.size();
   }

@@ -9,6 +9,7 @@
 #include "advert/users.hpp"
 #include "cli/terminal.hpp"
 #include "cli/wording.hpp"
+#include "framework/deploy/local_agent.hpp"
 #include "framework/formats/text.hpp"
 #include "framework/formats/units.hpp"
 #include "hostfiles/host_file.hpp"
@@ -48,6 +49,11 @@ deploy::user_wishes wishes_in(const invocation& line) {
   };
   user.tell = [](const std::string& message) { tell(message); };
   return user;
+}
+
+void start_agents(const store::client& store) {
+  const deploy::local_agent own(store.where());
+  if (!own.ensure_running()) own.wait_until_registered();
 }
 
 hostfiles::host_file read_hosts_in(const std::vector<std::string>& words, bool only_files) {

@@ -16,6 +16,9 @@ inline const option keeper_key_option{
 
 deploy::user_wishes wishes_in(const invocation& line);
 
+/// Returns once the agent of this machine is known to the store.
+void start_agents(const store::client& store);
+
 /// A host file, or else `[user@]host[:port]` or a URL. Tells the user of the files' notes.
 hostfiles::host_file read_hosts_in(const std::vector<std::string>& words, bool only_files);
 

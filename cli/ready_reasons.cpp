@@ -15,14 +15,7 @@
 namespace faust::cli {
 namespace {
 
-constexpr std::size_t most_named = 5;
-
-std::string some_of(std::vector<std::string> all, std::string_view separator) {
-  const auto count = all.size();
-  all.resize(std::min(count, most_named));
-  return formats::joined(all, separator) +
-         (count > most_named ? fmt::format(" and {} more", count - most_named) : "");
-}
+using formats::some_of;
 
 // What the host lacks, even when it is idle.
 std::vector<std::string> shortfalls(const store::amounts& needs, store::amounts has) {

@@ -14,9 +14,7 @@
 namespace faust::cli {
 
 std::optional<std::int64_t> size_in(const invocation& line, const std::string& name) {
-  return line.parsed(name, [](const std::string& text) {
-    return formats::parse_size(text, formats::bare_number::accepted);
-  });
+  return line.size(name, formats::bare_number::accepted);
 }
 
 std::vector<file_info> files_matching(const std::string& pattern, bool and_below) {

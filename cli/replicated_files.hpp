@@ -8,6 +8,7 @@
 // What the commands on replicated files have in common.
 namespace faust::cli {
 
+/// A bare number is bytes.
 std::optional<std::int64_t> size_in(const invocation& line, const std::string& name);
 
 /// The path, or what a glob matches; with `and_below`, also all that is in those. Throws not_found.

@@ -71,8 +71,7 @@ exit_code add(const invocation& line) {
   store::client store(where);
   recall(store, line, file);
   describe(line, file);
-  const deploy::local_agent own(where);
-  if (!own.ensure_running()) own.wait_until_registered();
+  start_agents(store);
   for (const auto& host : file.hosts) store::drain_host(store, host.name, false);
   const auto code =
       report_deployments(store, deploy::add_hosts(store, std::move(file), false, user));

@@ -65,9 +65,7 @@ store::pool_settings settings_in(const invocation& line) {
   if (pool.budget == 0)
     throw invalid_input("--budget: 0 buys no node; leave it out to have no limit");
   pool.cores = count_in(line, "--cores", 1, 10'000);
-  pool.memory = line.parsed("--mem", [](const auto& text) {
-    return formats::parse_size(text, formats::bare_number::refused);
-  });
+  pool.memory = line.size("--mem", formats::bare_number::refused);
   pool.gpus = count_in(line, "--gpus", 0, 1024);
   return pool;
 }
@@ -81,11 +79,6 @@ void await_head(store::client& store, const std::string& name) {
                  (host.state == "down" || host.state == "deploying" || host.state == "lost");
         });
       });
-}
-
-void start_agents(const store::client& store) {
-  const deploy::local_agent own(store.where());
-  if (!own.ensure_running()) own.wait_until_registered();
 }
 
 // A head that is new to the store is deployed, and runs no tasks itself.

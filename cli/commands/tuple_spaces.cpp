@@ -23,11 +23,7 @@ exit_code create(const invocation& line) {
   hosting how;
   how.shards = static_cast<int>(line.integer("--shards", 1, hosting::most_shards).value_or(1));
   how.copies = static_cast<int>(line.integer("--copies", 1, hosting::most_copies).value_or(1));
-  how.memory = line.parsed("--mem",
-                           [](const auto& text) {
-                             return formats::parse_size(text, formats::bare_number::refused);
-                           })
-                   .value_or(how.memory);
+  how.memory = line.size("--mem", formats::bare_number::refused).value_or(how.memory);
   for (const auto& list : line.values("--on")) {
     for (const auto host : formats::split(list, ',')) how.hosts.emplace_back(host);
   }

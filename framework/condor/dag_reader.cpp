@@ -8,6 +8,7 @@
 #include "framework/condor/node_commands.hpp"
 #include "framework/condor/quoting.hpp"
 #include "framework/formats/text.hpp"
+#include "framework/formats/text_file.hpp"
 
 namespace faust::condor {
 namespace {
@@ -84,7 +85,7 @@ class scope {
           fmt::format("{} takes in itself, or files are more than {} deep; remove this line",
                       formats::printable(name), deepest_nesting));
     }
-    const auto text = read_source(path, name);
+    const auto text = formats::read_text_file(path);
     all_.open_files.push_back(whole);
     line_reader lines(text, {std::make_shared<const std::string>(name), 1});
     std::string line;
@@ -297,7 +298,7 @@ class scope {
   }
 
   void configure(const std::string& name) {
-    const auto text = read_source(path_in(folder_, name), name);
+    const auto text = formats::read_text_file(path_in(folder_, name));
     line_reader lines(text, {std::make_shared<const std::string>(name), 1});
     std::string line;
     for (place where; lines.next(line, where);) {
@@ -367,7 +368,7 @@ class scope {
 void apply_rescue(dag& graph, const std::string& path, notes& noted) {
   std::unordered_map<std::string_view, node*> by_name;
   for (auto& one : graph.nodes) by_name[one.name] = &one;
-  const auto text = read_source(path, last_name_of(path));
+  const auto text = formats::read_text_file(path);
   line_reader lines(text, {std::make_shared<const std::string>(last_name_of(path)), 1});
   std::string line;
   for (place where; lines.next(line, where);) {

@@ -110,16 +110,6 @@ std::string_view take_word(std::string_view& text) {
   return word;
 }
 
-std::string read_source(const std::string& path, const std::string& name) {
-  auto text = formats::read_text_file(path);
-  if (const auto at = text.find('\0'); at != std::string::npos) {
-    const place where{std::make_shared<const std::string>(name),
-                      1 + static_cast<int>(std::count(text.data(), &text[at], '\n'))};
-    where.refuse("there is a NUL byte on this line; save the file again as plain text");
-  }
-  return text;
-}
-
 file_kind kind_of_file(const std::string& path) {
   constexpr std::size_t enough = std::size_t{1} << 20U;
   struct stat status {};

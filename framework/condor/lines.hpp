@@ -70,8 +70,6 @@ class line_reader {
 
 /// Removes and returns the first word.
 std::string_view take_word(std::string_view& text);
-/// Also refuses a file that is not text.
-std::string read_source(const std::string& path, const std::string& name);
 
 enum class file_kind { other, submit_file, dag };
 /// By content, or else by name.

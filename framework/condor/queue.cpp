@@ -143,7 +143,7 @@ words queue_statement::all_items(const std::string& folder) const {
   if (from == source::command) return pieces_of(output_of(operand_, folder), "\n");
   if (from == source::file) {
     const std::string name(unquoted(operand_));
-    return pieces_of(read_source(name == "-" ? name : path_in(folder, name), name), "\n");
+    return pieces_of(formats::read_text_file(name == "-" ? name : path_in(folder, name)), "\n");
   }
   words found;
   std::set<std::string> seen;

@@ -11,9 +11,7 @@
 #include "framework/job/inputs.hpp"
 
 namespace faust::condor {
-namespace {
 
-// For people, and for the estimates that are learned from like commands.
 std::vector<std::string> shown_command(const settings& own) {
   const auto& arguments = own[key::arguments];
   auto words = arguments.find("$$(") == std::string::npos ? parse_arguments(arguments)
@@ -21,8 +19,6 @@ std::vector<std::string> shown_command(const settings& own) {
   words.insert(words.begin(), own[key::executable]);
   return words;
 }
-
-}  // namespace
 
 store::job_id outlook::next_id(std::size_t expected) {
   if (store_ == nullptr) return ++imagined_;

@@ -36,6 +36,9 @@ class outlook {
   store::job_id imagined_ = 0;
 };
 
+/// For people, and for the estimates that are learned from like commands.
+std::vector<std::string> shown_command(const settings& own);
+
 /// For the tasks that are submitted from one folder.
 class row_maker {
  public:

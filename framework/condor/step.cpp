@@ -14,14 +14,6 @@ namespace {
 
 using store::cause;
 
-std::string some_of(std::vector<std::string> names) {
-  constexpr std::size_t most = 5;
-  const auto count = names.size();
-  names.resize(std::min(count, most));
-  return formats::joined(names, ", ") +
-         (count > most ? fmt::format(" and {} more", count - most) : "");
-}
-
 store::step_news outcome_of(const dag_state& state) {
   const auto failed = state.names_of("failed");
   const auto* const final =
@@ -34,7 +26,7 @@ store::step_news outcome_of(const dag_state& state) {
     return {};
   const auto nodes = failed.empty() ? "a job that it waited for failed"
                                     : fmt::format("node{} {} failed", failed.size() > 1 ? "s" : "",
-                                                  some_of(failed));
+                                                  formats::some_of(failed, ", "));
   if (!halt) return {"", cause::exit_code, 1, nodes};
   return {"", cause::aborted, final != nullptr ? 1 : halt->exit_code,
           "it was aborted" + (failed.empty() ? "" : "; " + nodes)};

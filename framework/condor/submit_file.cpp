@@ -11,6 +11,7 @@
 #include "framework/condor/queue.hpp"
 #include "framework/condor/quoting.hpp"
 #include "framework/formats/text.hpp"
+#include "framework/formats/text_file.hpp"
 
 namespace faust::condor {
 namespace {
@@ -211,7 +212,7 @@ class interpreter {
     std::error_code absent;
     const bool is_run = is_command && !(has("into") && std::filesystem::exists(path, absent));
     if (!is_run && has("ifexist") && !std::filesystem::exists(path, absent)) return;
-    const auto text = is_run ? output_of(operand, context_.folder) : read_source(path, name);
+    const auto text = is_run ? output_of(operand, context_.folder) : formats::read_text_file(path);
     if (is_run && has("into")) store::write_file(path, text);
     run(submit_file(text, {std::make_shared<const std::string>(name), 1}, false), depth + 1);
   }
@@ -326,7 +327,7 @@ submit_file::submit_file(std::string_view text, const place& start, bool is_inli
 }
 
 submit_file submit_file::read(const std::string& folder, const std::string& name) {
-  return {read_source(path_in(folder, name), name),
+  return {formats::read_text_file(path_in(folder, name)),
           {std::make_shared<const std::string>(name), 1},
           false};
 }

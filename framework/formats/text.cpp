@@ -76,6 +76,13 @@ std::string joined(const std::vector<std::string>& parts, std::string_view separ
   return whole;
 }
 
+std::string some_of(std::vector<std::string> parts, std::string_view separator) {
+  constexpr std::size_t most = 5;
+  const auto count = parts.size();
+  parts.resize(std::min(count, most));
+  return joined(parts, separator) + (count > most ? fmt::format(" and {} more", count - most) : "");
+}
+
 bool is_digits(std::string_view text) {
   return !text.empty() && std::all_of(text.begin(), text.end(), is_digit);
 }

@@ -10,6 +10,9 @@ std::string_view trimmed(std::string_view text);
 std::string lower_case(std::string_view text);
 std::vector<std::string_view> split(std::string_view text, char separator);
 std::string joined(const std::vector<std::string>& parts, std::string_view separator);
+/// The first five joined, and then " and 7 more".
+std::string some_of(std::vector<std::string> parts, std::string_view separator);
+
 bool is_digits(std::string_view text);
 /// Letters, digits and underscores, not starting with a digit.
 bool is_identifier(std::string_view text);

@@ -68,12 +68,6 @@ void unify_line_ends(std::string& text) {
   if (text.ends_with('\r')) text.pop_back();
 }
 
-[[noreturn]] void refuse_size(const std::string& name) {
-  throw invalid_input(
-      fmt::format("{}: the file is larger than the limit of {} MiB; split it over several jobs",
-                  name, largest_text_file >> 20U));
-}
-
 }  // namespace
 
 std::string normalised_text(std::string bytes, const std::string& name) {
@@ -106,27 +100,37 @@ std::string squeezed_start(const std::string& path) {
   return start;
 }
 
-std::string read_text_file(const std::string& path) {
-  const std::string name = printable(path);
+std::optional<std::string> read_bytes(const std::string& path, std::size_t most) {
+  std::string bytes;
   std::error_code not_regular;
-  if (const auto size = std::filesystem::file_size(path, not_regular);
-      !not_regular && size > largest_text_file) {
-    refuse_size(name);
+  if (const auto size = std::filesystem::file_size(path, not_regular); !not_regular) {
+    if (size > most) return std::nullopt;
+    bytes.reserve(size);
   }
   const std::unique_ptr<FILE, int (*)(FILE*)> opened(
       path == "-" ? nullptr : std::fopen(path.c_str(), "rbe"), std::fclose);
   FILE* file = path == "-" ? stdin : opened.get();
-  std::string bytes;
   std::array<char, 65536> buffer;
   while (file != nullptr && std::feof(file) == 0 && std::ferror(file) == 0) {
-    bytes.append(buffer.data(), std::fread(buffer.data(), 1, buffer.size(), file));
-    if (bytes.size() > largest_text_file) refuse_size(name);
+    const auto count = std::fread(buffer.data(), 1, buffer.size(), file);
+    if (bytes.size() + count > most) return std::nullopt;
+    bytes.append(buffer.data(), count);
   }
   if (file == nullptr || std::ferror(file) != 0) {
     throw invalid_input(
-        fmt::format("cannot read {}: {}", name, std::generic_category().message(errno)));
+        fmt::format("cannot read {}: {}", printable(path), std::generic_category().message(errno)));
   }
-  return normalised_text(std::move(bytes), name);
+  return bytes;
+}
+
+std::string read_text_file(const std::string& path) {
+  auto bytes = read_bytes(path, largest_text_file);
+  if (!bytes) {
+    throw invalid_input(
+        fmt::format("{}: the file is larger than the limit of {} MiB; split it over several jobs",
+                    printable(path), largest_text_file >> 20U));
+  }
+  return normalised_text(std::move(*bytes), printable(path));
 }
 
 }  // namespace faust::formats

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstddef>
+#include <optional>
 #include <string>
 #include <string_view>
 
@@ -15,6 +16,9 @@ std::string normalised_text(std::string bytes, const std::string& name);
 /// The start of a regular file, without blanks, byte-order marks and the zeros of wide encodings,
 /// for telling its kind. Empty for anything else.
 std::string squeezed_start(const std::string& path);
+
+/// All of a file or pipe, or of standard input for `-`. Nothing if that is more than `most`.
+std::optional<std::string> read_bytes(const std::string& path, std::size_t most);
 
 /// Reads and normalises a file, or standard input for `-`.
 std::string read_text_file(const std::string& path);

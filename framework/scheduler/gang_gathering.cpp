@@ -119,7 +119,7 @@ class gatherer {
       const double cost = felt(gang_.link_cost(from, host));
       const bool is_better = nearest == none || cost < least ||
                              (cost == least && tolerated_ == 0 && gang_.is_remoter(host, nearest));
-      if (is_better && mine.may_use[host] != 0 && holds(left[host], mine.needs)) {
+      if (is_better && mine.may_use[host] != 0 && mine.needs.fits_in(left[host])) {
         nearest = host;
         least = cost;
       }
@@ -136,7 +136,7 @@ class gatherer {
     int second = none;
     for (int rank = 0, host = seed; rank < gang_.rank_count(); ++rank) {
       const kind& mine = gang_.kind_of(rank);
-      if (mine.may_use[host] == 0 || !holds(left[host], mine.needs)) {
+      if (mine.may_use[host] == 0 || !mine.needs.fits_in(left[host])) {
         const int next = next_host(host, rank, left);
         if (next == none) return false;
         if (rank > 0 && is_hopeless(gang_.link_cost(host, next))) return true;
@@ -144,7 +144,7 @@ class gatherer {
         if (second == none) second = host;
         cover(seed, second, host);
       }
-      add(left[host], mine.needs, -1);
+      left[host].add(mine.needs, -1);
       seats.push_back(host);
       ++steps_;
     }

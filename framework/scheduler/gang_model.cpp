@@ -24,7 +24,7 @@ double cost_of(const link& way) {
 }  // namespace
 
 int times_into(const capacity& room, const capacity& needs, int most) {
-  if (!holds(room, needs)) return 0;
+  if (!needs.fits_in(room)) return 0;
   std::int64_t times = most;
   if (needs.cores > 0) times = std::min<std::int64_t>(times, room.cores / needs.cores);
   if (needs.memory > 0) times = std::min(times, room.memory / needs.memory);
@@ -65,7 +65,7 @@ std::vector<model::step> model::steps_of(vacancy offer) {
   for (const auto& [at, freed] : offer.later) {
     if (at == forever) break;
     if (at > steps.back().at) steps.push_back({at, steps.back().room});
-    add(steps.back().room, freed);
+    steps.back().room.add(freed, 1);
   }
   // A host that is short of one thing can still take a member that needs none of it.
   for (auto& [at, room] : steps)
@@ -117,7 +117,7 @@ capacity model::room_at(int host, double time) const {
 
 double model::ready_for(int host, const capacity& load) const {
   const auto first = std::ranges::partition_point(
-      steps_[host], [&](const step& each) { return !holds(each.room, load); });
+      steps_[host], [&](const step& each) { return !load.fits_in(each.room); });
   if (first == steps_[host].end()) return forever;
   return first->at;
 }
@@ -129,7 +129,7 @@ candidate model::judged(std::vector<int> hosts) const {
   std::vector<int> used;
   for (int rank = 0; rank < rank_count(); ++rank) {
     const int host = hosts[rank];
-    add(loads[host], kind_of(rank).needs);
+    loads[host].add(kind_of(rank).needs, 1);
     if (std::exchange(is_used[host], 1) == 0) used.push_back(host);
     if (rank == 0) continue;
     const double cost = link_cost(hosts[rank - 1], host);

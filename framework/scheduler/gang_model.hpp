@@ -5,16 +5,6 @@
 // What the searches for a gang's seating have in common.
 namespace faust::scheduler::gangs {
 
-inline bool holds(const capacity& room, const capacity& needs) {
-  return needs.cores <= room.cores && needs.memory <= room.memory && needs.gpus <= room.gpus;
-}
-
-inline void add(capacity& sum, const capacity& part, int times = 1) {
-  sum.cores += part.cores * times;
-  sum.memory += part.memory * times;
-  sum.gpus += part.gpus * times;
-}
-
 /// How often the needs go into the room, up to `most`.
 int times_into(const capacity& room, const capacity& needs, int most);
 

@@ -35,17 +35,17 @@ class packer {
 
  private:
   [[nodiscard]] bool fits(const kind& each, int host) const {
-    return each.may_use[host] != 0 && holds(left_[host], each.needs);
+    return each.may_use[host] != 0 && each.needs.fits_in(left_[host]);
   }
 
   void seat(int rank, int host) {
-    add(left_[host], gang_.kind_of(rank).needs, -1);
+    left_[host].add(gang_.kind_of(rank).needs, -1);
     guests_[host].push_back(rank);
     seats_[rank] = host;
   }
 
   void unseat(int rank, int host) {
-    add(left_[host], gang_.kind_of(rank).needs);
+    left_[host].add(gang_.kind_of(rank).needs, 1);
     std::erase(guests_[host], rank);
   }
 
@@ -71,8 +71,8 @@ class packer {
     for (const int guest : guests_[host]) {
       const kind& theirs = gang_.kind_of(guest);
       capacity without = left_[host];
-      add(without, theirs.needs);
-      if (&theirs == tried || &theirs == &mine || !holds(without, mine.needs)) continue;
+      without.add(theirs.needs, 1);
+      if (&theirs == tried || &theirs == &mine || !mine.needs.fits_in(without)) continue;
       tried = &theirs;
       if (!squeeze_in(guest)) continue;
       unseat(guest, host);

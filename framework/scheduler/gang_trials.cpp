@@ -36,7 +36,7 @@ class trials {
         return;
       }
     }
-    add(loads_[host], mine.needs);
+    loads_[host].add(mine.needs, 1);
     const score next = with(host, is_new, so_far);
     if (next.start != forever && (!best_ || next.beats(best_->scored))) {
       seats_.push_back(host);
@@ -45,7 +45,7 @@ class trials {
       if (is_new) used_.pop_back();
       seats_.pop_back();
     }
-    add(loads_[host], mine.needs, -1);
+    loads_[host].add(mine.needs, -1);
   }
 
   [[nodiscard]] score with(int host, bool is_new, score total) const {

@@ -5,10 +5,7 @@
 #include <zlib.h>
 
 #include <array>
-#include <cerrno>
-#include <cstdio>
 #include <faust/error.hpp>
-#include <filesystem>
 #include <functional>
 #include <memory>
 
@@ -84,27 +81,9 @@ const char* other_packing(std::string_view bytes) {
 bool is_gzip(std::string_view bytes) { return bytes.starts_with("\x1F\x8B"sv); }
 
 std::string read_bytes(const std::string& path) {
-  const std::string name = formats::printable(path);
-  std::string bytes;
-  std::error_code not_regular;
-  if (const auto size = std::filesystem::file_size(path, not_regular); !not_regular) {
-    if (size > largest_text) refuse_size(name, "the file is larger than");
-    bytes.reserve(size);
-  }
-  const std::unique_ptr<FILE, int (*)(FILE*)> opened(
-      path == "-" ? nullptr : std::fopen(path.c_str(), "rbe"), std::fclose);
-  FILE* source = path == "-" ? stdin : opened.get();
-  std::array<char, 65536> buffer;
-  while (source != nullptr && std::feof(source) == 0 && std::ferror(source) == 0) {
-    const auto count = std::fread(buffer.data(), 1, buffer.size(), source);
-    if (bytes.size() + count > largest_text) refuse_size(name, "the file is larger than");
-    bytes.append(buffer.data(), count);
-  }
-  if (source == nullptr || std::ferror(source) != 0) {
-    throw invalid_input(
-        fmt::format("cannot read {}: {}", name, std::generic_category().message(errno)));
-  }
-  return bytes;
+  auto bytes = formats::read_bytes(path, largest_text);
+  if (!bytes) refuse_size(formats::printable(path), "the file is larger than");
+  return std::move(*bytes);
 }
 
 std::string text_in(std::string bytes, const std::string& name) {

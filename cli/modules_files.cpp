@@ -1,4 +1,4 @@
-#include "cli/simulation.hpp"
+#include "cli/modules_files.hpp"
 
 #include <fmt/core.h>
 
