@@ -2,6 +2,7 @@ cmake_minimum_required(VERSION 3.22)
 project(faust VERSION 0.1.0 DESCRIPTION "Runs job graphs through a PostgreSQL advert store" LANGUAGES CXX)
 
 option(FAUST_DEVELOPER "Make warnings errors, and build the tests and benchmarks" OFF)
+set(FAUST_SANITIZE "" CACHE STRING "Sanitizers for all code, as in: address,undefined")
 option(FAUST_EXAMPLES "Build the examples" ${PROJECT_IS_TOP_LEVEL})
 
 if(PROJECT_IS_TOP_LEVEL AND NOT CMAKE_BUILD_TYPE)
@@ -33,6 +34,11 @@ add_compile_options(-Wall -Wextra -Wpedantic -Wshadow $<$<BOOL:${FAUST_DEVELOPER
 if(CMAKE_CXX_COMPILER_ID STREQUAL GNU)
   # GCC 12 sees overlapping copies in plain std::string code (its bug 105329).
   add_compile_options(-Wno-restrict)
+endif()
+
+if(FAUST_SANITIZE)
+  add_compile_options(-fsanitize=${FAUST_SANITIZE} -fno-sanitize-recover=all -fno-omit-frame-pointer -g1)
+  add_link_options(-fsanitize=${FAUST_SANITIZE})
 endif()
 
 # Most of a small file's time goes on these. The linter reads the sources without them.
@@ -72,9 +78,13 @@ endif()
 if(FAUST_EXAMPLES)
   add_subdirectory(examples)
 endif()
+if(FAUST_DEVELOPER OR FAUST_SANITIZE)
+  add_subdirectory(fuzz)
+endif()
 if(FAUST_DEVELOPER)
   enable_testing()
   add_subdirectory(bench)
+  add_subdirectory(chaos)
   add_subdirectory(tests)
 endif()
 include(cmake/install.cmake)

@@ -76,7 +76,8 @@ class transaction {
 
 int version_of(backup_reader& file, const std::filesystem::path& name) {
   const auto version = std::strtol(file.expect("schema").c_str(), nullptr, 10);
-  if (version < 1 || version > migration::latest_version())
+  if (version < 1) file.fail("it has no schema version");
+  if (version > migration::latest_version())
     throw invalid_input(name.string() + " is from a later FAUST; upgrade to restore it");
   return static_cast<int>(version);
 }

@@ -44,10 +44,10 @@ class backup_reader {
   /// Some of a table's rows; empty after the last.
   std::string_view more_rows();
   void expect_end();
+  [[noreturn]] void fail(const std::string& cause) const;
 
  private:
   std::string_view next_piece();
-  [[noreturn]] void fail(const std::string& cause) const;
 
   std::filesystem::path file_;
   std::unique_ptr<gzFile_s, int (*)(gzFile_s*)> unpacker_;

@@ -5,8 +5,6 @@
 namespace faust::store {
 namespace {
 
-constexpr std::array<std::string_view, 3> access_names{"none", "read", "write"};
-
 stored_file stored_file_in(row r) {
   stored_file file;
   file.path = r.text();

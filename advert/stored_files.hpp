@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <faust/file_info.hpp>
 #include <optional>
 #include <string>
@@ -9,6 +10,8 @@
 #include "advert/records.hpp"
 
 namespace faust::store {
+
+inline constexpr std::array<std::string_view, 3> access_names{"none", "read", "write"};
 
 struct stored_file : file_info {
   std::int64_t edition = 0;

@@ -145,7 +145,9 @@ first_links enrolment::enrol() {
   store.query(store::post_state_call(id, {{"state", "up"}}, false));
   if (store::read_file(folder / "host") != host) store::write_file(folder / "host", host);
   mark_clean_exit();
-  static_cast<void>(lock.write(std::to_string(::getpid())));
+  // On a full disk, a hole still tells the next agent that this one did not end cleanly.
+  if (!lock.write(std::to_string(::getpid())) && ::ftruncate(lock.get(), 1) != 0)
+    log::warn("cannot write the lock file: " + store::system_message());
   // Its server process holds the plans for registering, which is worth it only for a far agent.
   if (is_remote) links.to_store = store.release();
   return links;

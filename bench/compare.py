@@ -1,6 +1,8 @@
 """Runs each workload on FAUST and its peers in turn, and judges FAUST by ratios to them."""
 
 import argparse
+import contextlib
+import io
 import json
 import os
 import statistics
@@ -10,9 +12,11 @@ import tempfile
 from collections import defaultdict
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 
-from figures import number
+import publish
+from figures import heading, number
 
 HERE = Path(__file__).resolve().parent
 FAUST = HERE.parent / "build/bin/faust"
@@ -27,6 +31,7 @@ SIZES = {
     "W6": (1, 2),
 }
 OF_FUNCTIONS = ["W2", "W3f"]
+CHARTED = ["W1", "W2", "W3p", "W3f", "W4", "W5"]
 
 Figures = dict[str, float]
 
@@ -118,7 +123,7 @@ def verdict(met: bool) -> str:
     return "met" if met else "**missed**"
 
 
-def compare(workloads: list[str], rounds: int) -> bool:
+def compare(workloads: list[str], draws: bool, rounds: int) -> bool:
     samples: dict[str, list[Figures]] = defaultdict(list)
     for workload in workloads * rounds:
         for name, row in measure(workload).items():
@@ -127,9 +132,12 @@ def compare(workloads: list[str], rounds: int) -> bool:
     print("| Work | FAUST | xargs | Ray | Parsl | TaskVine | Dask | Ratio | Target | |")
     print("|---" * 10 + "|")
     all_met = True
+    panels = {}
     for target in (target for target in TARGETS if target.row in samples):
         rows = samples[target.row]
         medians = {name: statistics.median(row[name] for row in rows) for name in rows[0]}
+        if target.row in CHARTED:
+            panels[target.title] = medians
         ratio = medians["faust"] / target.baseline(medians)
         met = ratio >= target.limit if target.at_least else ratio <= target.limit
         all_met &= met
@@ -138,11 +146,13 @@ def compare(workloads: list[str], rounds: int) -> bool:
         ]
         rule = f"{'≥' if target.at_least else '≤'} {target.limit} × {target.rule}"
         print("|", " | ".join([target.title, *cells, f"{ratio:.2f}", rule, verdict(met)]), "|")
+    if draws:
+        publish.write_chart(panels)
     return all_met
 
 
 def scale() -> bool:
-    print("\n| Scale | Measured | Against | Ratio | Target | |\n" + "|---" * 6 + "|")
+    heading("Scale")
     all_met = True
     for title, row in run_json("faust_scale.py").items():
         ratio = row["large"] / row["small"]
@@ -152,10 +162,10 @@ def scale() -> bool:
     return all_met
 
 
-def on_test_hosts(script: str, rounds: int) -> bool:
-    command = [str(HERE.parent / "scripts/testbed"), "run", sys.executable, str(HERE / script)]
+def on_test_hosts(part: str, rounds: int) -> bool:
+    command = [str(HERE.parent / "scripts/testbed"), "run", sys.executable, f"{HERE / part}.py"]
     runs = [json_of(command, {}) for _ in range(rounds)]
-    print("\n| Hosts | Measured | Against | Ratio | Target | |\n" + "|---" * 6 + "|")
+    heading(part.capitalize())
     all_met = True
     for title, first in runs[0].items():
         row = {name: statistics.median(run[title][name] for run in runs) for name in first}
@@ -168,31 +178,45 @@ def on_test_hosts(script: str, rounds: int) -> bool:
     return all_met
 
 
+def own_table(*command: object) -> bool:
+    with subprocess.Popen(list(map(str, command)), stdout=subprocess.PIPE, text=True) as child:
+        for line in child.stdout or []:
+            print(line, end="", flush=True)
+    return child.returncode == 0
+
+
+class Echo(io.StringIO):
+    def write(self, text: str) -> int:
+        os.write(1, text.encode())
+        return super().write(text)
+
+
 def main() -> None:
-    own_tables = ["tuples", "dags", "flows", "dashboards"]
-    parts = [*SIZES, "scale", "hosts", "planning", "replay", "pools", "loops", *own_tables]
+    parts: dict[str, Callable[[int], bool]] = {"scale": lambda _: scale()}
+    for name in ("hosts", "replay", "pools"):
+        parts[name] = partial(on_test_hosts, name)
+    parts["planning"] = lambda _: own_table(HERE.parent / "build/bench/bench-planning")
+    for name in ("loops", "tuples", "dags", "flows", "dashboards", "capacity", "soak"):
+        parts[name] = partial(own_table, sys.executable, HERE / f"{name}.py")
+    names = ["peers", *parts]
     parser = argparse.ArgumentParser(prog="bench/run", description=__doc__)
-    parser.add_argument("parts", nargs="*", default=parts, help=f"any of {' '.join(parts)} [all]")
+    choice = f"any of {' '.join(names)}; or of the peers' workloads, {' '.join(SIZES)}"
+    parser.add_argument("parts", nargs="*", default=names, help=f"{choice} [all]")
     parser.add_argument("--rounds", type=int, default=3, help="the median of so many runs [3]")
+    parser.add_argument("--write", action="store_true", help="put the tables in docs/speed.md")
     options = parser.parse_args()
-    if not set(options.parts) <= set(parts):
-        parser.error(f"choose from {' '.join(parts)}")
+    if not set(options.parts) <= {*names, *SIZES}:
+        parser.error(f"choose {choice}")
+
+    parts["peers"] = partial(compare, list(SIZES), options.write)
     workloads = [name for name in SIZES if name in options.parts]
-    met = compare(workloads, options.rounds) if workloads else True
-    met &= scale() if "scale" in options.parts else True
-    for part in (part for part in ("hosts", "replay", "pools") if part in options.parts):
-        met &= on_test_hosts(f"{part}.py", options.rounds)
-    if "planning" in options.parts:
-        sys.stdout.flush()
-        met &= subprocess.run([HERE.parent / "build/bench/bench-planning"]).returncode == 0
-    if "loops" in options.parts:
+    met = compare(workloads, False, options.rounds) if workloads else True
+    for name in (name for name in names if name in options.parts):
+        with contextlib.redirect_stdout(Echo()) as table:
+            met &= parts[name](options.rounds)
         print(flush=True)
-        met &= subprocess.run([sys.executable, HERE / "loops.py"]).returncode == 0
-    for part in own_tables:
-        if part in options.parts:
-            print(flush=True)
-            command = [sys.executable, str(HERE / f"{part}.py"), str(options.rounds)]
-            met &= subprocess.run(command).returncode == 0
+        if options.write:
+            publish.write_table(name, table.getvalue())
     sys.exit(0 if met else 1)
 
 

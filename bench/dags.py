@@ -3,11 +3,10 @@
 import ctypes
 import os
 import sys
-import tempfile
 import time
 from pathlib import Path
 
-from figures import BUILD, faust, report, seconds_of
+from figures import BUILD, faust, heading, in_new_folder, report, seconds_of
 
 HOPS = 1000
 
@@ -54,11 +53,8 @@ def chains(rounds: int) -> list[tuple[float, float, float]]:
 
 def main() -> None:
     rounds = int(sys.argv[1])
-    os.environ.pop("FAUST_STORE", None)
-    print("| DAGs | Measured | Against | Ratio | Target | |\n" + "|---" * 6 + "|")
-    with tempfile.TemporaryDirectory() as folder:
-        os.chmod(folder, 0o711)
-        os.chdir(folder)
+    heading("DAGs")
+    with in_new_folder():
         Path("true.sub").write_text("executable = /bin/true\narguments = $(item)\nqueue\n")
         hops = chains(3 * rounds)
         met = report("A chain of 1,000 nodes, and W4, ms a hop", [(h[0], h[2]) for h in hops], 1.2)

@@ -6,13 +6,19 @@ import os
 import statistics
 import subprocess
 import sys
-import tempfile
 import time
 import urllib.request
-from collections.abc import Iterator
-from pathlib import Path
 
-from figures import BUILD, faust, report, seconds_of
+from figures import (
+    BUILD,
+    faust,
+    finished_array,
+    heading,
+    in_new_folder,
+    report,
+    running,
+    seconds_of,
+)
 
 CHROMIUM = [
     *("chromium", "--headless", "--disable-gpu", "--no-first-run", "--no-proxy-server"),
@@ -21,17 +27,6 @@ CHROMIUM = [
     *("--user-data-dir=browser", "--remote-debugging-port=0", "--window-size=1280,900"),
     *(["--no-sandbox"] if os.geteuid() == 0 else []),
 ]
-
-
-@contextlib.contextmanager
-def running(*command: str | Path) -> Iterator[subprocess.Popen[str]]:
-    with subprocess.Popen(
-        command, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL, text=True
-    ) as process:
-        try:
-            yield process
-        finally:
-            process.terminate()
 
 
 def w1() -> float:
@@ -79,7 +74,9 @@ def burst(waiters: int) -> float:
         faust("submit", "--app", name, "--hold", "--array", "1-1000", "--", "/bin/true")
     with contextlib.ExitStack() as stack:
         for n in range(3):
-            stack.enter_context(running(BUILD / "bin/faust-agent", f"--name={name}-{n}", "--cores=1"))
+            stack.enter_context(
+                running(BUILD / "bin/faust-agent", f"--name={name}-{n}", "--cores=1")
+            )
         for _ in range(waiters - 1):
             stack.enter_context(running(BUILD / "bin/faust", "wait", "--app", name))
         faust("release", "--app", name)
@@ -98,22 +95,15 @@ def slowest_request(url: str, job: int) -> float:
 
 
 def of_size(url: str, tasks: int) -> float:
-    """Each task has rows of its own, as when all write output; one in a hundred fails."""
-    job = int(faust("submit", "--array", f"1-{tasks}", "--hold", "--", "expr", "{}", "%", "100"))
-    script = Path(__file__).with_name("finish_job.sql")
-    command = ["psql", faust("uri"), "-qv", "ON_ERROR_STOP=1", "-v", f"job={job}", "-f", script]
-    subprocess.run(list(map(str, command)), check=True, stdout=subprocess.DEVNULL)
+    job = finished_array(tasks)
+    subprocess.run(["psql", faust("uri"), "-qc", "vacuum analyze"], check=True)
     return slowest_request(url, job)
 
 
 def main() -> None:
     rounds = int(sys.argv[1])
-    os.environ.pop("FAUST_STORE", None)
-    print("| Dashboards | Measured | Against | Ratio | Target | |\n" + "|---" * 6 + "|")
-    with tempfile.TemporaryDirectory() as folder, contextlib.ExitStack() as stack:
-        os.chmod(folder, 0o711)
-        os.chdir(folder)
-        os.environ["FAUST_HOME"] = os.path.abspath("home")
+    heading("Dashboards")
+    with in_new_folder(), contextlib.ExitStack() as stack:
         faust("up", "--cores", "2")
         stack.callback(faust, "down")
         server = stack.enter_context(running(BUILD / "bin/faust", "dashboard", "--port", "0"))

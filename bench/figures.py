@@ -1,9 +1,12 @@
 """What the benchmarks that print their own tables have in common."""
 
+import contextlib
+import os
 import statistics
 import subprocess
+import tempfile
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from pathlib import Path
 
 BUILD = Path(__file__).resolve().parents[1] / "build"
@@ -14,6 +17,37 @@ def faust(*words: str) -> str:
     return done.stdout.strip()
 
 
+@contextlib.contextmanager
+def in_new_folder() -> Iterator[None]:
+    """Which has FAUST_HOME too."""
+    with tempfile.TemporaryDirectory() as folder:
+        os.chmod(folder, 0o711)
+        os.chdir(folder)
+        os.environ.pop("FAUST_STORE", None)
+        os.environ["FAUST_HOME"] = os.path.abspath("home")
+        yield
+
+
+@contextlib.contextmanager
+def running(*command: str | Path) -> Iterator[subprocess.Popen[str]]:
+    with subprocess.Popen(
+        command, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL, text=True
+    ) as process:
+        try:
+            yield process
+        finally:
+            process.terminate()
+
+
+def finished_array(tasks: int) -> int:
+    """Each task has rows of its own, as when all write output; one in a hundred fails."""
+    job = int(faust("submit", "--array", f"1-{tasks}", "--hold", "--", "expr", "{}", "%", "100"))
+    script = str(Path(__file__).with_name("finish_job.sql"))
+    command = ["psql", faust("uri"), "-qv", "ON_ERROR_STOP=1", "-v", f"job={job}", "-f", script]
+    subprocess.run(command, check=True, stdout=subprocess.DEVNULL)
+    return job
+
+
 def seconds_of(action: Callable[[], object]) -> float:
     began = time.perf_counter()
     action()
@@ -22,6 +56,14 @@ def seconds_of(action: Callable[[], object]) -> float:
 
 def number(value: float) -> str:
     return f"{value:,.0f}" if value >= 100 else f"{value:.3g}"
+
+
+def heading(subject: str) -> None:
+    print(f"| {subject} | Measured | Against | Ratio | Target | |\n" + "|---" * 6 + "|", flush=True)
+
+
+def tell(title: str, figure: float) -> None:
+    print(f"| {title} | {number(figure)} | | | | |", flush=True)
 
 
 def report(

@@ -13,4 +13,3 @@ insert into span (job, lo, hi, rank, state, class, priority, attempts, last_atte
 select job, p, p + 1, rank, (case why when 'success' then 'done' else 'failed' end)::task_state, class, priority, 1, id, why from ran;
 update job set failed = size / 100, done = size - size / 100, ended_at = now() where id = :job;
 commit;
-vacuum analyze span, attempt, event;

@@ -11,7 +11,7 @@ import sys
 import tempfile
 from pathlib import Path
 
-from dags import BUILD, report, seconds_of
+from figures import BUILD, report, seconds_of
 
 HERE = Path(__file__).resolve().parent
 GIGABYTE = 10**9

@@ -17,7 +17,7 @@
 #include "framework/formats/text.hpp"
 #include "framework/job/dependencies.hpp"
 #include "framework/job/draft.hpp"
-#include "framework/tuple/surroundings.hpp"
+#include "framework/job/surroundings.hpp"
 
 namespace faust::cli {
 namespace {
@@ -267,11 +267,11 @@ job::selection submit_condor_file(const invocation& line, job::session& session)
 }
 
 exit_code be_step() {
-  const auto task = tuples::this_attempt();
+  const auto task = job::this_attempt();
   if (!task)
     throw invalid_input(std::string(condor::step_flag) + " is for agents; see `faust --help`");
-  return condor::run_step(*tuples::shared_store(), task->attempt) ? exit_code::success
-                                                                  : exit_code::unsuccessful;
+  return condor::run_step(*job::shared_store(), task->attempt) ? exit_code::success
+                                                               : exit_code::unsuccessful;
 }
 
 }  // namespace faust::cli

@@ -11,7 +11,7 @@ namespace faust::cli {
 std::optional<json> json_of(const std::string& value) {
   // The parser recurses, so what is nested deeply is left out.
   try {
-    static_cast<void>(value_document().parse(value, 1000));
+    static_cast<void>(detail::value_document().parse(value, 1000));
   } catch (const invalid_input&) {
     return std::nullopt;
   }

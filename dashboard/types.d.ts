@@ -115,7 +115,7 @@ interface TaskDetails {
   range: TaskRange | null;
   callees: Run["callees"];
   attempts: (Attempt &
-    Ending & { counts: boolean; cpu_s: number | null; peak_memory: number | null; log: Log | null })[];
+    Ending & { stale: boolean; cpu_s: number | null; peak_memory: number | null; log: Log | null })[];
 }
 interface Failures {
   failed: number;
@@ -164,7 +164,7 @@ interface Queue {
   partition: string | null;
   state: string;
   problem: string | null;
-  nodes: number | null;
+  nodes_total: number | null;
   nodes_busy: number | null;
   nodes_down: number | null;
   nodes_queued: number | null;

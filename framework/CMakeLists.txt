@@ -13,11 +13,11 @@ add_subdirectory(workflow)
 
 faust_part(faust_data
   data/cache_folder.cpp data/download.cpp data/file_names.cpp data/folder_mark.cpp data/gather.cpp data/incoming.cpp
-  data/safe_folder.cpp data/trailing_copy.cpp)
+  data/peer_request.cpp data/safe_folder.cpp data/trailing_copy.cpp)
 target_link_libraries(faust_data PUBLIC faust_advert faust_formats)
 
-faust_part(faust_deploy deploy/agent_command.cpp deploy/agent_settings.cpp deploy/local_agent.cpp)
-target_link_libraries(faust_deploy PUBLIC faust_data faust_hostfiles)
+faust_part(faust_deploy deploy/agent_command.cpp deploy/agent_settings.cpp deploy/local_agent.cpp deploy/programs.cpp)
+target_link_libraries(faust_deploy PUBLIC faust_data faust_hostfiles PRIVATE faust_batch)
 
 add_subdirectory(planning)
 add_subdirectory(condor)
@@ -66,7 +66,7 @@ faust_part(faust_framework
   flow/driver.cpp flow/key_index.cpp flow/plan.cpp flow/records.cpp flow/runs.cpp flow/splits.cpp
   flow/streaming.cpp flow/submission.cpp flow/task.cpp
   replicated/file_system.cpp replicated/own_station.cpp
-  tuple/c_api.cpp tuple/hosted.cpp tuple/objects.cpp tuple/opening.cpp tuple/search.cpp tuple/space.cpp tuple/surroundings.cpp
+  tuple/c_api.cpp tuple/hosted.cpp tuple/objects.cpp tuple/opening.cpp tuple/search.cpp tuple/space.cpp job/surroundings.cpp
   tuple/this_module.cpp tuple/tuple_space.cpp)
 target_link_libraries(faust_framework PUBLIC faust_condor_job faust_modules faust_planning faust_protocol faust_remote faust_replicated
   faust_route)

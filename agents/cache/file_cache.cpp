@@ -17,7 +17,7 @@ namespace fs = std::filesystem;
 using store::clock;
 
 constexpr std::time_t seal = data::cache_seal;
-constexpr std::array<timespec, 2> sealed_times{{{0, UTIME_OMIT}, {seal, 0}}};
+using data::sealed_times;
 constexpr std::time_t parts_kept_for = std::time_t{7} * 24 * 3600;
 
 std::pair<std::time_t, long> file_clock_now() {

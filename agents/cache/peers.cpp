@@ -8,9 +8,9 @@
 #include <semaphore>
 #include <thread>
 
-#include "advert/bytes.hpp"
 #include "advert/digest.hpp"
 #include "agents/cache/listening.hpp"
+#include "framework/data/peer_request.hpp"
 #include "framework/peer/channel.hpp"
 
 namespace faust::agent {
@@ -20,17 +20,14 @@ using namespace std::chrono_literals;
 
 constexpr std::ptrdiff_t most_served = 48;
 
-// A request is the digest, the path, the start and the size. The answer is why not, or else an
-// empty message and the bytes.
 void answer(depot& files, peer::channel& channel) {
   constexpr std::int64_t block = std::int64_t{256} << 10U;
-  const auto request = store::unpack(channel.receive_message());
-  if (request.size() != 4) throw peer::channel_broken("not a request");
-  auto at = std::strtoll(request[2].c_str(), nullptr, 10);
-  const auto end = at + std::strtoll(request[3].c_str(), nullptr, 10);
+  const auto request = data::peer_request::parse(channel.receive_message());
+  const auto& wanted = request.file;
+  auto at = request.start;
+  const auto end = at + request.size;
   store::descriptor file;
   try {
-    const store::remote_file wanted{request[0], request[1]};
     // Every user of the store has the key, so it is the digest that shows a right to a path.
     if (!wanted.path.empty() && !(store::is_digest(wanted.digest) &&
                                   store::is_copy_on(*files.store(), files.host(), wanted)))

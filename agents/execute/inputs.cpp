@@ -27,7 +27,7 @@ std::vector<input_file> one_for_each_name(std::vector<input_file> all) {
   std::map<std::string, input_file> chosen;
   for (auto& file : all) {
     // A whole path stands for a replicated file, for the planner's sake.
-    if ((file.mode & store::file_entry::log_bit) != 0 || file.name.starts_with('/')) continue;
+    if ((file.mode & store::file_entry::log_bit) != 0 || data::is_replicated_input(file)) continue;
     const auto [place, is_new] = chosen.try_emplace(file.name, file);
     auto& other = place->second;
     if (is_sure(file) && is_sure(other) && file.digest != other.digest) {

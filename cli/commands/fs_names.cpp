@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <faust/file_system.hpp>
 
+#include "advert/stored_files.hpp"
 #include "cli/commands/commands.hpp"
 #include "cli/json_output.hpp"
 #include "cli/replicated_files.hpp"
@@ -19,7 +20,7 @@ namespace {
 
 using formats::format_size;
 
-const std::vector<std::string_view> access_names{"none", "read", "write"};
+using store::access_names;
 
 std::string name_of(file_access right) {
   return std::string(access_names.at(static_cast<std::size_t>(right)));
@@ -76,7 +77,8 @@ exit_code list(const invocation& line) {
     auto found = is_glob ? files_matching(path, line.has("--recursive"))
                          : files.list(path, line.has("--recursive"));
     if (!line.has("--all") && data::replicated_path(path) == "/")
-      std::erase_if(found, [](const file_info& file) { return file.path.starts_with("/.flow-"); });
+      std::erase_if(found,
+                    [](const file_info& file) { return data::is_in_flow_folder(file.path); });
     std::ranges::move(found, std::back_inserter(all));
   }
   print_files(all, line);
@@ -126,7 +128,7 @@ exit_code check(const invocation& line) {
     files.set_replicas(path, static_cast<int>(*replicas));
   auto all = files.check(path);
   if (data::replicated_path(path) == "/")
-    std::erase_if(all, [](const file_info& file) { return file.path.starts_with("/.flow-"); });
+    std::erase_if(all, [](const file_info& file) { return data::is_in_flow_folder(file.path); });
   print_files(all, line);
   tell_of_missing_copies(all);
   std::erase_if(all, [](const file_info& file) { return file.copies > 0; });
@@ -143,8 +145,9 @@ std::pair<std::string, std::optional<file_access>> grant_in(const std::string& w
                         " grants nothing; write USER=read, USER=write or USER=none");
   const auto right = formats::lower_case(word.substr(sign + 1));
   if (right.empty()) return {word.substr(0, sign), std::nullopt};
-  const auto known = std::ranges::find(access_names, right);
-  if (known == access_names.end()) formats::refuse_unknown("access", right, access_names);
+  const auto* const known = std::ranges::find(access_names, right);
+  if (known == access_names.end())
+    formats::refuse_unknown("access", right, {access_names.begin(), access_names.end()});
   return {word.substr(0, sign), static_cast<file_access>(known - access_names.begin())};
 }
 
@@ -171,7 +174,10 @@ exit_code access(const invocation& line) {
   for (const auto& [user, right] : grants) file_system().set_access(folder, user, right);
   const auto owner = line.value("--owner");
   if (!owner) return show_folder(folder, line);
-  file_system().set_owner(folder, *owner);
+  // Afterwards it may be closed to its giver.
+  auto given = file_system().info(folder);
+  file_system().set_owner(folder, given.owner = *owner);
+  if (line.has("--json")) print_json(json_of(given));
   return exit_code::success;
 }
 

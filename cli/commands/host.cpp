@@ -83,7 +83,7 @@ std::shared_ptr<store::client> store_with_hosts(const invocation& line) {
   if (line.operands.empty())
     throw invalid_input("say which hosts, by name; `faust host ls` lists them");
   auto store = std::make_shared<store::client>(store::location::from_environment());
-  for (const auto& name : line.operands) static_cast<void>(resmon(store).get(name));
+  for (const auto& name : line.operands) static_cast<void>(detail::resmon_of(store).get(name));
   return store;
 }
 

@@ -146,7 +146,7 @@ std::vector<resource_state> chosen_hosts(store::client& store, const resmon& mon
 
 exit_code list(const invocation& line) {
   const auto store = std::make_shared<store::client>(store::location::from_environment());
-  const resmon monitor(store);
+  const auto monitor = detail::resmon_of(store);
   if (line.has("--links")) return list_links(monitor, line);
   const auto hosts = chosen_hosts(*store, monitor, line);
   if (line.has("--json")) {

@@ -179,7 +179,8 @@ exit_code run(const invocation& line) {
 
   init(0, nullptr);
   const job::service service(line.value("--app").value_or(job::default_application));
-  const future<std::int64_t> flow(submit(service, options.attributes, last, terms));
+  const auto flow =
+      detail::future_access::make<std::int64_t>(submit(service, options.attributes, last, terms));
   if (line.has("--detach")) return print_line(flow.id()), exit_code::success;
   const auto farewell = fmt::format(
       "job {0} goes on; after `faust wait {0}`, its output is in fs:{1}", flow.id(), terms.target);

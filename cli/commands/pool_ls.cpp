@@ -37,7 +37,7 @@ json allocation_json(const allocation_record& one) {
           {"job", one.only_job == 0 ? json() : json(one.only_job)},
           {"hosts", one.hosts},
           {"reason", unless_empty(one.reason)},
-          {"problem", unless_empty(one.problem)}};
+          {"message", unless_empty(one.problem)}};
 }
 
 json pool_json(const pool_record& pool, const std::vector<allocation_record>& allocations) {

@@ -11,8 +11,8 @@
 #include "cli/json_output.hpp"
 #include "cli/terminal.hpp"
 #include "framework/formats/text.hpp"
+#include "framework/job/surroundings.hpp"
 #include "framework/tuple/space.hpp"
-#include "framework/tuple/surroundings.hpp"
 
 namespace faust::cli {
 namespace {
@@ -77,7 +77,7 @@ exit_code put(const invocation& line) {
   for (const auto& value : file ? std::vector{content_of(*file)}
                                 : std::vector(line.operands.begin() + 2, line.operands.end()))
     all.push_back({key, encoded(value, line.has("--typed"))});
-  const auto left = tuple_space(line.operands[0]).put_encoded(std::move(all), timeout);
+  const auto left = detail::put_encoded(tuple_space(line.operands[0]), std::move(all), timeout);
   if (left.empty()) return exit_code::success;
   tell(fmt::format("the space is full, so the last {} not put; take some, or wait longer",
                    left.size() == 1 ? "value was" : fmt::format("{} values were", left.size())));
@@ -92,7 +92,7 @@ bool is_faithful(const json& value) {
 }
 
 std::string text_of(const invocation& line, const keyed<std::string>& one) {
-  value_document document;
+  detail::value_document document;
   const auto is_text =
       (static_cast<unsigned char>(one.value[0]) >> 5U) == 5 ||
       std::string_view("\xc4\xc5\xc6\xd9\xda\xdb").find(one.value[0]) != std::string_view::npos;
@@ -124,7 +124,7 @@ exit_code fetch(const invocation& line, bool takes) {
     throw invalid_input("--raw and --json are two forms; leave out one");
   const auto& name = line.operands[0];
   tuples::check_space_name(name);
-  if (!tuples::is_in_task() && !store::find_space(*tuples::shared_store(), name)) {
+  if (!job::is_in_task() && !store::find_space(*job::shared_store(), name)) {
     const bool waits = timeout > tuple_space::duration::zero();
     tell("there is no space " + formats::in_quotes(name) +
          (waits ? " yet, so this makes it, and waits" : ""));
@@ -141,8 +141,8 @@ exit_code fetch(const invocation& line, bool takes) {
     print(all);
     flush_output();
   };
-  if ((line.has("--tied") ? space.tied() : space)
-          .fetch_encoded(key, takes, most, timeout, print_all))
+  if (detail::fetch_encoded(line.has("--tied") ? space.tied() : space, key, takes, most, timeout,
+                            print_all))
     return exit_code::success;
   tell(fmt::format("no tuple came under {} in the space {}", formats::in_quotes(key.name()),
                    formats::in_quotes(space.name())));

@@ -5,8 +5,8 @@
 #include "cli/terminal.hpp"
 #include "framework/formats/text.hpp"
 #include "framework/formats/units.hpp"
+#include "framework/job/surroundings.hpp"
 #include "framework/tuple/space.hpp"
-#include "framework/tuple/surroundings.hpp"
 
 namespace faust::cli {
 namespace {
@@ -43,7 +43,7 @@ store::space_record existing(store::client& store, const std::string& name) {
 exit_code rm(const invocation& line) {
   line.expect_operands(1, SIZE_MAX, "tuple rm SPACE");
   std::vector<store::space_id> ids;
-  for (const auto& name : line.operands) ids.push_back(existing(*tuples::shared_store(), name).id);
+  for (const auto& name : line.operands) ids.push_back(existing(*job::shared_store(), name).id);
   for (const auto id : ids) detail::space::handle_to(id).dispose();
   return exit_code::success;
 }
@@ -70,7 +70,7 @@ std::optional<std::pair<std::int64_t, std::int64_t>> census_of(
 }
 
 exit_code list_spaces(const invocation& line) {
-  const auto store = tuples::shared_store();
+  const auto store = job::shared_store();
   json all = json::array();
   std::vector<std::vector<std::string>> table{{"SPACE", "STATE", "TUPLES", "WAITERS", "KIND"}};
   for (const auto& summary : store::read_spaces(*store)) {
@@ -109,8 +109,7 @@ exit_code list_spaces(const invocation& line) {
 exit_code ls(const invocation& line) {
   line.expect_operands(0, 2, "tuple ls");
   if (line.operands.empty()) return list_spaces(line);
-  const auto space =
-      detail::space::handle_to(existing(*tuples::shared_store(), line.operands[0]).id);
+  const auto space = detail::space::handle_to(existing(*job::shared_store(), line.operands[0]).id);
   json all = json::array();
   std::vector<std::vector<std::string>> table{{"KEY", "HOLDS", "TUPLES"}};
   for (const auto& [key, holds, count] :

@@ -13,7 +13,7 @@ function queueCard(queue, now) {
       "Asked for": count(queue.own_queued),
       "Usual wait": duration(queue.wait_s),
       "Node hours": count(queue.node_hours),
-      "Cluster busy": queue.nodes === null ? "–" : `${count(queue.nodes_busy)} of ${count(queue.nodes)}`,
+      "Cluster busy": queue.nodes_total === null ? "–" : `${count(queue.nodes_busy)} of ${count(queue.nodes_total)}`,
       "Down; queued": `${count(queue.nodes_down)}; ${count(queue.nodes_queued)}`,
     }),
     queue.allocations.length > 0 &&

@@ -24,7 +24,7 @@ function attemptCard(attempt, id) {
     `Attempt ${attempt.attempt}`,
     [
       badge(attempt.cause === "success" ? "done" : "failed", cause(attempt)),
-      !attempt.counts && note("It came too late to count."),
+      attempt.stale && note("It came too late to count."),
     ],
     figures({
       Host: attempt.host,

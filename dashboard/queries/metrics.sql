@@ -19,7 +19,7 @@ samples(name, help, labels, value) as (
     ('host_available_memory_bytes', 'Memory that its machine has to spare.', memory_available)) v(name, help, n)
   union all
   select 'queue_nodes', 'Nodes of a batch queue.', array['queue', name, 'state', v.state], n from faust_views.queues, lateral (values
-    ('total', nodes), ('busy', nodes_busy), ('down', nodes_down), ('queued', nodes_queued),
+    ('total', nodes_total), ('busy', nodes_busy), ('down', nodes_down), ('queued', nodes_queued),
     ('own_running', own_running), ('own_queued', own_queued)) v(state, n)
   union all
   select 'queue_wait_seconds', 'How long allocations have waited to start.', array['queue', name], wait_s from faust_views.queues),

@@ -36,10 +36,9 @@ cache_draft::cache_draft(const fs::path& cache)
 cache_draft::~cache_draft() { ::unlink(path_.c_str()); }
 
 bool cache_draft::offer(const std::string& digest) const {
-  const std::array<timespec, 2> times{{{0, UTIME_OMIT}, {cache_seal, 0}}};
   const auto second = new_name_in(path_.parent_path(), ".part");
   const bool is_there = link_or_copy(path_, second) &&
-                        ::utimensat(AT_FDCWD, second.c_str(), times.data(), 0) == 0 &&
+                        ::utimensat(AT_FDCWD, second.c_str(), sealed_times.data(), 0) == 0 &&
                         ::rename(second.c_str(), (path_.parent_path() / digest).c_str()) == 0;
   const int cause = errno;
   // A rename onto the same file leaves both names.

@@ -1,5 +1,8 @@
 #pragma once
 
+#include <sys/stat.h>
+
+#include <array>
 #include <ctime>
 #include <filesystem>
 #include <string>
@@ -12,6 +15,7 @@ namespace faust::data {
 
 /// Every file there is given this time of change, so any write shows.
 inline constexpr std::time_t cache_seal = 1'000'000'000;
+inline constexpr std::array<timespec, 2> sealed_times{{{0, UTIME_OMIT}, {cache_seal, 0}}};
 
 /// A new file there, which the agent leaves alone while its process has it. Its end removes its
 /// name.

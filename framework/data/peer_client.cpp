@@ -1,6 +1,6 @@
 #include "framework/data/peer_client.hpp"
 
-#include "advert/bytes.hpp"
+#include "framework/data/peer_request.hpp"
 #include "framework/peer/endpoint.hpp"
 
 namespace faust::data {
@@ -58,8 +58,7 @@ bool peer_client::read(const std::string& host, const std::string& endpoint,
     if (!is_worth_a_try && !connect(host, endpoint)) break;
     auto channel = channels_.extract(host);
     try {
-      channel.mapped().send_message(
-          store::pack({file.digest, file.path, std::to_string(start), std::to_string(size)}));
+      channel.mapped().send_message(peer_request{file, start, size}.text());
       if (const auto problem = channel.mapped().receive_message(); !problem.empty())
         throw store::file_is_gone(problem);
       while (size > 0) {

@@ -14,6 +14,7 @@
 #include "advert/descriptor.hpp"
 #include "advert/process.hpp"
 #include "framework/data/safe_folder.hpp"
+#include "framework/deploy/programs.hpp"
 #include "framework/flow/records.hpp"
 #include "framework/formats/units.hpp"
 #include "framework/job/causes.hpp"
@@ -86,8 +87,7 @@ class piping final : public detail::linked_step<flow_record, flow_record, stream
   }
 
   void start(const std::array<descriptor, 3>& streams) {
-    const std::vector<std::string> arguments{
-        ::access("/bin/bash", X_OK) == 0 ? "/bin/bash" : "/bin/sh", "-c", terms_.code};
+    const std::vector<std::string> arguments{deploy::shell_program(), "-c", terms_.code};
     auto variables = store::current_environment();
     std::erase_if(variables, [](const auto& one) {
       return one.starts_with("PATH=") || one.starts_with("PWD=");

@@ -1,10 +1,13 @@
 #include "framework/planning/matching.hpp"
 
+#include <cfloat>
+
 #include <algorithm>
 #include <cmath>
 #include <cstdlib>
 
 #include "framework/formats/text.hpp"
+#include "framework/formats/units.hpp"
 #include "framework/planning/fleet.hpp"
 
 namespace faust::planning {
@@ -21,10 +24,9 @@ expression attribute_value(const std::string& written) {
     const bool is_structure =
         written.starts_with('{') || written.starts_with('[') || written.starts_with('"');
     const auto word = formats::lower_case(written);
-    char* end = nullptr;
-    std::strtod(written.c_str(), &end);
+    const bool is_number = formats::real_within(written, -DBL_MAX, DBL_MAX).has_value();
     if (is_structure || word == "true" || word == "false" ||
-        (*end == '\0' && parsed.references().empty()))
+        (is_number && parsed.references().empty()))
       return parsed;
   } catch (const classad::syntax_error&) {
     return expression::literal(written);

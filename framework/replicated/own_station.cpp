@@ -5,7 +5,7 @@
 #include "advert/hosts.hpp"
 #include "advert/process.hpp"
 #include "framework/deploy/local_agent.hpp"
-#include "framework/tuple/surroundings.hpp"
+#include "framework/job/surroundings.hpp"
 
 namespace faust::replicated {
 namespace {
@@ -14,7 +14,7 @@ class routes_of_task final : public data::routes {
  public:
   std::string peer_key() override {
     std::call_once(asked_, [this] {
-      key_ = store::read_company(*tuples::shared_store(), tuples::this_attempt()->host).key;
+      key_ = store::read_company(*job::shared_store(), job::this_attempt()->host).key;
     });
     return key_;
   }
@@ -36,19 +36,19 @@ void await_other_hosts(store::client& store) {
   });
 }
 
-bool is_task() { return tuples::is_in_task() && tuples::this_attempt(); }
+bool is_task() { return job::is_in_task() && job::this_attempt(); }
 
 }  // namespace
 
 station station_for_names() {
-  return {tuples::shared_store(), is_task() ? tuples::this_attempt()->attempt.job : 0};
+  return {job::shared_store(), is_task() ? job::this_attempt()->attempt.job : 0};
 }
 
 station own_station() {
   auto at = station_for_names();
   if (is_task()) {
     static auto* const routes = new routes_of_task;
-    at.host = tuples::this_attempt()->host;
+    at.host = job::this_attempt()->host;
     at.cache = at.store->where().home / "cache";
     at.routes = routes;
     return at;

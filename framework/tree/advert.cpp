@@ -7,8 +7,7 @@
 
 #include "advert/tree.hpp"
 #include "framework/formats/text.hpp"
-#include "framework/job/running_task.hpp"
-#include "framework/tuple/surroundings.hpp"
+#include "framework/job/surroundings.hpp"
 
 namespace faust {
 namespace {
@@ -84,8 +83,8 @@ bool matches(const std::vector<std::string_view>& patterns, const std::string& p
 }  // namespace
 
 advert::advert()
-    : store_(job::running_task::current() != nullptr
-                 ? tuples::shared_store()
+    : store_(job::is_in_task()
+                 ? job::shared_store()
                  : std::make_shared<store::client>(store::location::from_environment())) {}
 
 std::optional<advert::entry> advert::get(const std::string& path) const {

@@ -5,8 +5,8 @@
 
 #include "framework/formats/text.hpp"
 #include "framework/function/results.hpp"
+#include "framework/job/surroundings.hpp"
 #include "framework/tuple/space.hpp"
-#include "framework/tuple/surroundings.hpp"
 
 namespace faust::detail {
 namespace {
@@ -30,7 +30,7 @@ void shared_object::open(const char* kind, const object_options& options) {
   auto wanted = options.hosted ? tuples::record_for(name, *options.hosted)
                                : store::space_record{.name = name};
   wanted.object = kind;
-  if (const auto task = tuples::this_attempt(); task && options.name.empty())
+  if (const auto task = job::this_attempt(); task && options.name.empty())
     wanted.job = task->attempt.job;
   space_ = detail::space::open(wanted);
   const auto& found = detail::space::of(space_).record();

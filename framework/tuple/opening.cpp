@@ -9,8 +9,8 @@
 #include "framework/job/attributes.hpp"
 #include "framework/job/running_task.hpp"
 #include "framework/job/session.hpp"
+#include "framework/job/surroundings.hpp"
 #include "framework/tuple/space.hpp"
-#include "framework/tuple/surroundings.hpp"
 
 namespace faust::tuples {
 
@@ -70,7 +70,7 @@ bool is_simulations(std::string_view name) {
 }
 
 void prepare_hosts(store::client& store, const store::space_record& wanted) {
-  if (!tuples::is_in_task()) {
+  if (!job::is_in_task()) {
     const deploy::local_agent own(store.where());
     if (!own.ensure_running()) own.wait_until_registered();
   }
@@ -82,7 +82,7 @@ void prepare_hosts(store::client& store, const store::space_record& wanted) {
 
 tuple_space space::handle_to(store::space_id id, bool ties) {
   static auto& open = *new open_spaces;
-  auto store = tuples::shared_store();
+  auto store = job::shared_store();
   std::shared_ptr<space> let_go;
   const std::lock_guard lock(open.mutex);
   if (open.all.size() > 2 * open.swept_at) {
@@ -104,7 +104,7 @@ tuple_space space::handle_to(store::space_id id, bool ties) {
 
 tuple_space space::open(store::space_record wanted) {
   tuples::check_space_name(wanted.name);
-  const auto store = tuples::shared_store();
+  const auto store = job::shared_store();
   const bool may_be_made = wanted.generation || !is_simulations(wanted.name);
   auto found =
       wanted.shards > 0 || !may_be_made ? store::find_space(*store, wanted.name) : std::nullopt;
@@ -129,7 +129,7 @@ void space::know(store::space_record found) {
   const std::lock_guard lock(mutex_);
   if (is_known_) return;
   record_ = std::move(found);
-  if (record_.shards > 0) shards_.emplace(*store_, record_, tuples::is_in_task());
+  if (record_.shards > 0) shards_.emplace(*store_, record_, job::is_in_task());
   rights_ = tuples::rights_in(record_.name);
   is_known_ = true;
 }

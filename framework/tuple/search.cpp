@@ -2,8 +2,8 @@
 #include <thread>
 
 #include "framework/job/running_task.hpp"
+#include "framework/job/surroundings.hpp"
 #include "framework/tuple/space.hpp"
-#include "framework/tuple/surroundings.hpp"
 
 namespace faust::detail {
 
@@ -55,7 +55,7 @@ class space::search {
   [[nodiscard]] bool is_parked() const { return owner_.shards_ && count_ == 1; }
 
   [[nodiscard]] bool is_canceled() const {
-    const auto task = this_attempt();
+    const auto task = job::this_attempt();
     try {
       return task && store::is_task_canceled(*owner_.store_, task->attempt, clock::now() + 250ms);
     } catch (const store_unreachable&) {
@@ -113,7 +113,8 @@ class space::search {
   void await_hint() {
     // Waiters may be many, so they ask the store ever more seldom. It calls them.
     static std::atomic<int> waiting = 0;
-    const auto longest = std::min<clock::duration>(is_in_task() ? 30s : 500ms * (waiting + 1), 30s);
+    const auto longest =
+        std::min<clock::duration>(job::is_in_task() ? 30s : 500ms * (waiting + 1), 30s);
     auto pause =
         std::clamp<clock::duration>((clock::now() - began_) * (1 + waiting / 16), 100ms, longest);
     if (look_again_in_)

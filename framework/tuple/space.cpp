@@ -6,7 +6,7 @@
 
 #include "framework/formats/text.hpp"
 #include "framework/job/running_task.hpp"
-#include "framework/tuple/surroundings.hpp"
+#include "framework/job/surroundings.hpp"
 
 namespace faust::detail {
 namespace {
@@ -85,7 +85,7 @@ int space::shard_of(std::string_view key) const {
 }
 
 std::int64_t space::tie() {
-  const auto task = this_attempt();
+  const auto task = job::this_attempt();
   if (!task)
     throw invalid_input(
         "only a task can tie a take to its attempt, and this is none; take it untied");
@@ -103,7 +103,7 @@ std::vector<tuple_reply> space::ask(caller& own, std::vector<shard_request>& req
   if (shards_) {
     replies = shards_->ask(own.routes, requests, tries_once);
   } else {
-    const auto task = this_attempt();
+    const auto task = job::this_attempt();
     replies.push_back(store::ask_durable(
         *store_, id_, requests[0].request,
         task ? std::optional(std::pair(task->attempt.job, task->attempt.at)) : std::nullopt));

@@ -2,8 +2,8 @@
 
 #include "advert/process.hpp"
 #include "framework/formats/text.hpp"
+#include "framework/job/surroundings.hpp"
 #include "framework/tuple/space.hpp"
-#include "framework/tuple/surroundings.hpp"
 
 namespace faust {
 namespace {
@@ -12,7 +12,7 @@ std::string variable(const char* name) { return store::environment_variable(name
 
 bool is_module() {
   return !variable(modules::layout_variable).empty() && !variable("FAUST_RANK").empty() &&
-         tuples::this_attempt();
+         job::this_attempt();
 }
 
 struct membership {
@@ -24,7 +24,7 @@ struct membership {
   [[nodiscard]] store::space_record space_named(const std::string& suffix) const {
     return {.name = tuples::simulation_space_name(job) + suffix,
             .job = std::stoll(job),
-            .generation = tuples::this_attempt()->attempt.generation};
+            .generation = job::this_attempt()->attempt.generation};
   }
 
   [[nodiscard]] int rank_of(const this_module::address& other) const {

@@ -91,7 +91,10 @@ lateral (select case when s.state = 'reserved' then coalesce(s.recalled_to, s.st
 create or replace view faust_views.attempts as
 select j.leader as job, t.job as part, p.position, j.first_index + p.position * j.index_step as index, t.number as attempt, j.owner::text,
        (select host from agent where id = t.agent), t.cause::text, t.exit_code, t.signal, case when j.is_open then t.message end as message,
-       not t.stale as counts, t.reported_at - t.started_ago[p.n] * interval '1s' as started_at,
+       -- Of functions that were reported together, another agent may have been first with some.
+       t.stale or t.value is not null and t.hi - t.lo > 1 and (
+         select s.generation = t.generation and s.last_attempt <> t.id from span s where job = t.job and hi > p.position order by hi limit 1
+       ) is true as stale, t.reported_at - t.started_ago[p.n] * interval '1s' as started_at,
        t.reported_at - coalesce(t.started_ago[p.n] - t.wall[p.n], 0) * interval '1s' as ended_at,
        t.wall[p.n] as wall_s, t.cpu[p.n] as cpu_s, t.peak_memory[p.n] as peak_memory, t.hi as locator
 from attempt t join shown_job j on j.id = t.job,
@@ -134,7 +137,7 @@ from attempt t join shown_job j on j.id = t.job where (t.stdout).size > 0 or (t.
 create or replace view faust_views.hosts as
 select h.name, h.owner::text, standing.state, h.site, a.pool, h.cores, h.memory, h.gpus, held.tasks as running, held.cores as busy_cores,
        faust_views.as_number(m.attributes ->> 'load') as load, faust_views.as_number(m.attributes ->> 'memory_available') as memory_available,
-       faust_views.as_number(m.attributes ->> 'speed') as speed, h.guests::text[] as shared_with,
+       faust_views.as_number(m.attributes ->> 'speed') as speed, h.guests::text[] as guests,
        case when (select sees_all from viewer) or h.owner = (select name from viewer) then coalesce(d.problem, h.problem) end as problem,
        a.heard_at
 from host h join host_standing standing using (name) left join agent a on a.host = h.name and a.ended_at is null
@@ -159,7 +162,7 @@ from allocation a join pool p on p.name = a.pool;
 
 create or replace view faust_views.queues as
 select p.name, p.owner::text, p.host, p.system, nullif(p.partition, '') as partition, standing.state,
-       faust_views.as_number(p.census ->> 'total') as nodes, faust_views.as_number(p.census ->> 'busy') as nodes_busy,
+       faust_views.as_number(p.census ->> 'total') as nodes_total, faust_views.as_number(p.census ->> 'busy') as nodes_busy,
        faust_views.as_number(p.census ->> 'down') as nodes_down, faust_views.as_number(p.census ->> 'queued') as nodes_queued,
        p.wait as wait_s, p.walltime as walltime_s, p.max_nodes, live.running as own_running, live.queued as own_queued,
        p.spent / 3600 + live.hours as node_hours, p.budget / 3600 as budget_node_hours,

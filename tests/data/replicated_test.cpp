@@ -104,6 +104,7 @@ TEST_F(ReplicatedFiles, ADeadWritersLeaseRunsOutAndALivingOnesDoesNot) {
   auto living = files.create("/g");
   const auto writer = start("exec faust fs put - /f --chunk-size 1kB 0<>feed");
   ok("head -c 1000 /dev/zero >feed");
+  eventually("its chunk", [&] { return sql("select count(*) from faust.chunk") == "2"; });
   await_chunks_on_disk(2);
   ::kill(writer, SIGKILL);
   finish(writer);

@@ -1,4 +1,4 @@
-#include "framework/tuple/surroundings.hpp"
+#include "framework/job/surroundings.hpp"
 
 #include <map>
 #include <sstream>
@@ -7,7 +7,7 @@
 #include "advert/process.hpp"
 #include "framework/job/running_task.hpp"
 
-namespace faust::tuples {
+namespace faust::job {
 
 bool is_in_task() { return store::environment_variable(store::task_store_variable).has_value(); }
 
@@ -34,8 +34,7 @@ std::shared_ptr<store::client> shared_store() {
 }
 
 std::optional<own_task> this_attempt() {
-  if (const auto* const task = job::running_task::current())
-    return own_task{task->key(), task->host()};
+  if (const auto* const task = running_task::current()) return own_task{task->key(), task->host()};
   static const auto of_process = []() -> std::optional<own_task> {
     store::attempt_key key;
     std::istringstream words(store::environment_variable(store::task_variable).value_or(""));
@@ -45,4 +44,4 @@ std::optional<own_task> this_attempt() {
   return of_process;
 }
 
-}  // namespace faust::tuples
+}  // namespace faust::job

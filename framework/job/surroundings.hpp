@@ -3,8 +3,9 @@
 #include "advert/client.hpp"
 #include "advert/records.hpp"
 
-// Where a user of tuples finds itself: in an application, a process job or a function.
-namespace faust::tuples {
+// Where a user of tuples, files or adverts finds itself: in an application, a process job or a
+// function.
+namespace faust::job {
 
 /// One for the process. A task's goes through its agent, and outlasts any outage.
 std::shared_ptr<store::client> shared_store();
@@ -17,4 +18,4 @@ struct own_task {
 };
 std::optional<own_task> this_attempt();
 
-}  // namespace faust::tuples
+}  // namespace faust::job
