@@ -43,7 +43,7 @@ class Record:
     endings: Rows = field(default_factory=list)
     values: dict[str, str] = field(default_factory=dict)
     tuples: dict[str, list[str]] = field(default_factory=dict)
-    lost_spaces: set[str] = field(default_factory=set)
+    lost_spaces: dict[str, str] = field(default_factory=dict)  # with the error
     files: dict[str, bytes] = field(default_factory=dict)
     broken_invariants: list[str] = field(default_factory=list)
     left_behind: list[str] = field(default_factory=list)
@@ -73,20 +73,20 @@ def settle(bed: Bed, record: Record, patience: int) -> None:
 
 def read_values(bed: Bed, record: Record) -> None:
     done = {job["name"] for job in record.jobs if job["state"] == "done"}
-    for name, kind, future, *_ in bed.journal.of("called"):
-        if name in done:
-            record.values[name] = run("chaos-calls", "collect", kind, future, check=False)
+    futures = {name: (kind, future) for name, kind, future, *_ in bed.journal.of("called")}
+    # These take tuples even if their submission was not acknowledged.
+    futures |= {name: ("consumers", name) for name, _ in bed.journal.of("space")}
+    for name in done & futures.keys():
+        record.values[name] = run("chaos-calls", "collect", *futures[name], check=False)
 
 
 def read_tuples(bed: Bed, record: Record) -> None:
-    # Tuples that a lost attempt held come back when the store next tends them.
     for space, _ in bed.journal.of("space"):
         get = ["faust", "tuple", "get", space, "items", "-n1000", "--timeout=0s"]
         done = subprocess.run(get, capture_output=True, text=True, timeout=120)
         record.tuples[space] = done.stdout.split()
         if done.returncode not in (0, 3):
-            bed.journal.note("unreadable", space, *done.stderr.split())
-            record.lost_spaces.add(space)
+            record.lost_spaces[space] = done.stderr
 
 
 def read_files(bed: Bed, record: Record) -> None:

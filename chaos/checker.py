@@ -4,8 +4,6 @@ from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator
 
 from aftermath import Record, is_to_succeed
-from bed import HERE, HOSTS
-from faults import KINDS
 from journal import Journal
 from load import digest
 
@@ -14,19 +12,6 @@ Findings = Iterator[str]
 
 def nonce_in(said: str | None) -> str:
     return (said or "").split(" ")[0]
-
-
-def may_lose_shards(journal: Journal, space: str) -> bool:
-    """Two copies outlive the silence of one host, but not of two."""
-    made = [line.number for line in journal.lines("space") if line.words == [space, "hosted"]]
-    silencing = {kind.name for kind in KINDS if kind.silences_host}
-    hit = {
-        host
-        for line in journal.lines("fault", "froze", "healed")
-        if made and line.number > made[0] and line.words[0] in silencing
-        for host in (HOSTS if line.words[1] == HERE else [line.words[1]])
-    }
-    return len(hit) >= 2
 
 
 def every_job_ends(journal: Journal, record: Record) -> Findings:
@@ -111,9 +96,10 @@ def no_host_oversubscribed(journal: Journal, _: Record) -> Findings:
 
 
 def no_tuple_lost(journal: Journal, record: Record) -> Findings:
-    for space, _ in journal.of("space"):
+    for space, kind in journal.of("space"):
         if space in record.lost_spaces:
-            if not may_lose_shards(journal, space):
+            # Two copies do not outlive faults on two hosts, but their loss must be said.
+            if kind != "hosted" or "is lost" not in record.lost_spaces[space]:
                 yield f"{space} cannot be read"
             continue
         put = {value for words in journal.of("put") if words[0] == space for value in words[1:]}

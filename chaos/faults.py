@@ -96,15 +96,13 @@ class Kind:
     machines: list[str]
     weight: int
     lasts: bool = True
-    silences_host: bool = False
 
 
 def signals(
     victims: str, roles: list[str], machines: list[str], weight: int, hits_all: bool = False
 ) -> list[Kind]:
-    silences = "agent" in roles or "gate" in roles or "nursery" in roles or "keeper" in roles
     return [
-        Kind(f"{verb}-{victims}", course, machines, weight, freezes, silences)
+        Kind(f"{verb}-{victims}", course, machines, weight, freezes)
         for verb, freezes in (("kill", False), ("stop", True))
         for course in [partial(signalled, roles, freezes, hits_all)]
     ]
@@ -123,11 +121,11 @@ KINDS = [
     *signals("postgres", ["postmaster", "backend"], [HERE], 2, hits_all=True),
     *signals("postmaster", ["postmaster"], [HERE], 1),
     *signals("backend", ["backend"], [HERE], 1),
-    Kind("power-cut", power_cut, HOSTS, 3, silences_host=True),
-    Kind("partition", partition, [HERE, *HOSTS], 4, silences_host=True),
-    Kind("deaf", deaf, HOSTS, 3, silences_host=True),
-    Kind("mute", mute, HOSTS, 3, silences_host=True),
-    Kind("cut-from-peers", cut_from_peers, HOSTS, 2, silences_host=True),
+    Kind("power-cut", power_cut, HOSTS, 3),
+    Kind("partition", partition, [HERE, *HOSTS], 4),
+    Kind("deaf", deaf, HOSTS, 3),
+    Kind("mute", mute, HOSTS, 3),
+    Kind("cut-from-peers", cut_from_peers, HOSTS, 2),
     Kind("delay", delay, HOSTS, 3),
     Kind("clock-jump", clock_jump, WITH_FALSE_CLOCKS, 3, lasts=False),
     Kind("full-disk", full_disk, HOSTS, 4),

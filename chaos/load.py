@@ -135,7 +135,7 @@ class Application:
         try:
             for agent in agents:
                 agent.send(signal.SIGSTOP)
-                self.note("froze", "stop-agent", host)
+                self.note("froze", host)
             self.ask("faust", "cancel", name)
             if '"canceled"' in self.ask("faust", "ls", "--json", name):
                 edition.with_suffix(".new").write_text("new\n")

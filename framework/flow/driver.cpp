@@ -163,12 +163,14 @@ class driver {
       all.bytes_read += one.bytes_read;
       all.bytes_at_hand += one.bytes_at_hand;
     }
-    fmt::print(
+    const auto line = fmt::format(
         "stage {} (job {}): {} read {}, {}% of it on their own hosts, and made {}{}\n", s + 1, id,
         formats::counted(std::ssize(outcomes), "task"), formats::format_size(all.bytes_read),
         all.bytes_read == 0 ? 100 : 100 * all.bytes_at_hand / all.bytes_read,
         formats::counted(all.records, "record"),
         all.lost == 0 ? "" : fmt::format("; {} found input lost, which is made again", all.lost));
+    // Unlike fmt::print, this does not fail the flow on a full disk.
+    std::fputs(line.c_str(), stdout);
   }
 
   /// The tasks whose files are among these, or cannot be read now.

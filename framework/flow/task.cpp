@@ -1,5 +1,6 @@
 #include <fmt/core.h>
 
+#include "framework/data/incoming.hpp"
 #include "framework/flow/runs.hpp"
 #include "framework/replicated/draft.hpp"
 #include "framework/replicated/own_station.hpp"
@@ -100,6 +101,12 @@ void read_runs(replicated::chunk_source& chunks, const task& own, std::int64_t m
              sink);
 }
 
+// A crash is retried, perhaps on another host, where an exception would fail the flow.
+[[noreturn]] void crash_with(const std::exception& failure) {
+  std::fprintf(stderr, "\n%s\n", failure.what());
+  std::_Exit(1);
+}
+
 }  // namespace
 
 outcome run_task(const task& own, const stage_terms& terms) try {
@@ -126,8 +133,9 @@ outcome run_task(const task& own, const stage_terms& terms) try {
   none.lost = lost.edition;
   return none;
 } catch (const command_failed& failure) {
-  fmt::print(stderr, "\n{}\n", failure.what());
-  std::_Exit(1);
+  crash_with(failure);
+} catch (const data::cannot_keep& failure) {
+  crash_with(failure);
 }
 
 }  // namespace faust::dataflow

@@ -4,6 +4,7 @@
 #include <fmt/core.h>
 #include <unistd.h>
 
+#include "framework/data/incoming.hpp"
 #include "framework/formats/text.hpp"
 #include "framework/replicated/sums.hpp"
 
@@ -32,8 +33,8 @@ draft::draft(station at, store::draft_terms terms, std::int64_t chunk_size)
       copies_(replicas_) {}
 
 void draft::cannot_write() const {
-  throw error(fmt::format("cannot write fs:{} by way of {} on {}: {}", terms_.path,
-                          at_.cache.native(), at_.host, store::system_message()));
+  throw data::cannot_keep(fmt::format("cannot write fs:{} by way of {} on {}: {}", terms_.path,
+                                      at_.cache.native(), at_.host, store::system_message()));
 }
 
 void draft::write(std::string_view bytes) {

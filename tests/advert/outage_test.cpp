@@ -174,6 +174,17 @@ TEST_F(Outage, S3_ALostReplyMakesNoSecondClaim) {
   EXPECT_EQ(ok("sort -n runs"), ok("seq -f %g.1 40"));
 }
 
+// scripts/chaos fills real disks.
+TEST_F(Outage, S9_AFullStoreIsNamedAndTakesWorkAgainOnceItHasRoom) {
+  ok("faust run -J before -- echo kept");
+  sql("create function faust.no_room() returns trigger language plpgsql as 'begin raise disk_full; "
+      "end'");
+  sql("create trigger no_room before insert on faust.job execute function faust.no_room()");
+  EXPECT_THAT(sh("faust submit -- true").err, HasSubstr("the store's disk is full"));
+  sql("drop function faust.no_room cascade");
+  EXPECT_EQ(ok("faust logs before; faust run -- echo again"), "kept\nagain");
+}
+
 TEST_F(Outage, S4_AClockThatIsAnHourOffChangesNothing) {
   for (const std::string offset : {"+1h", "-1h"}) {
     const auto skewed =
