@@ -176,7 +176,7 @@ TEST_F(Outage, S3_ALostReplyMakesNoSecondClaim) {
 
 // scripts/chaos fills real disks.
 TEST_F(Outage, S9_AFullStoreIsNamedAndTakesWorkAgainOnceItHasRoom) {
-  ok("faust run -J before -- echo kept");
+  ok("faust up --cores 1 && faust run -J before -- echo kept");
   sql("create function faust.no_room() returns trigger language plpgsql as 'begin raise disk_full; "
       "end'");
   sql("create trigger no_room before insert on faust.job execute function faust.no_room()");
