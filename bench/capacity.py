@@ -20,6 +20,7 @@ from figures import (
     running,
     seconds_of,
     tell,
+    vacuum,
 )
 from usage import cpu_seconds, processes_of
 
@@ -40,7 +41,8 @@ def make_history() -> None:
     given = [f"-vjob={faust('submit', '--', 'true')}", f"-vtimes={SINGLE_JOBS}"]
     faust("wait")
     psql = ["psql", faust("uri"), "-qvON_ERROR_STOP=1"]
-    subprocess.run([*psql, *given, "-f", str(script), "-c", "vacuum analyze"], check=True)
+    subprocess.run([*psql, *given, "-f", str(script)], check=True)
+    vacuum()
 
 
 def history(rounds: int) -> bool:

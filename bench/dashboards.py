@@ -3,6 +3,7 @@
 import contextlib
 import ctypes
 import os
+import signal
 import statistics
 import subprocess
 import sys
@@ -18,6 +19,7 @@ from figures import (
     report,
     running,
     seconds_of,
+    vacuum,
 )
 
 CHROMIUM = [
@@ -44,14 +46,17 @@ def w1_for(seconds: float) -> float:
 
 
 def beside_page(url: str, rounds: int) -> list[tuple[float, float]]:
+    """The browser is frozen and thawed in short turns, since the machine's speed drifts."""
     pairs = []
-    for _ in range(rounds):
-        before = w1_for(5)
-        with running(*CHROMIUM, url):
-            w1_for(5)  # while the browser starts
-            watched = w1_for(10)
-        w1()
-        pairs.append((watched, (before + w1_for(5)) / 2))
+    with running(*CHROMIUM, url) as browser:
+        w1_for(15)  # while it starts
+        for _ in range(6 * rounds):
+            watched = w1_for(3)
+            os.killpg(browser.pid, signal.SIGSTOP)
+            try:
+                pairs.append((watched, w1_for(3)))
+            finally:
+                os.killpg(browser.pid, signal.SIGCONT)
     return pairs
 
 
@@ -96,7 +101,7 @@ def slowest_request(url: str, job: int) -> float:
 
 def of_size(url: str, tasks: int) -> float:
     job = finished_array(tasks)
-    subprocess.run(["psql", faust("uri"), "-qc", "vacuum analyze"], check=True)
+    vacuum()
     return slowest_request(url, job)
 
 

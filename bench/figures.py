@@ -31,7 +31,7 @@ def in_new_folder() -> Iterator[None]:
 @contextlib.contextmanager
 def running(*command: str | Path) -> Iterator[subprocess.Popen[str]]:
     with subprocess.Popen(
-        command, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL, text=True
+        command, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL, text=True, process_group=0
     ) as process:
         try:
             yield process
@@ -46,6 +46,12 @@ def finished_array(tasks: int) -> int:
     command = ["psql", faust("uri"), "-qv", "ON_ERROR_STOP=1", "-v", f"job={job}", "-f", script]
     subprocess.run(command, check=True, stdout=subprocess.DEVNULL)
     return job
+
+
+def vacuum() -> None:
+    """Without the warnings that the system's own tables are left out."""
+    quietly = ["-qc", "set client_min_messages = error"]
+    subprocess.run(["psql", faust("uri"), *quietly, "-c", "vacuum analyze"], check=True)
 
 
 def seconds_of(action: Callable[[], object]) -> float:
