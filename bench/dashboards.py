@@ -5,7 +5,6 @@ import ctypes
 import os
 import signal
 import statistics
-import subprocess
 import sys
 import time
 import urllib.request
