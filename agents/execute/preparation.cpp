@@ -121,6 +121,13 @@ void name_inputs(task_files& files, const std::string& folder,
   }
 }
 
+std::string checkpoint_name(const std::string& folder, const std::string& path) {
+  const auto name = data::name_below(folder, path);
+  if (!name)
+    throw invalid_input("its checkpoint " + formats::in_quotes(path) + " is outside its folder");
+  return name->empty() ? "." : *name + (path.ends_with('/') ? "/" : "");
+}
+
 }  // namespace
 
 bool placement::is_home_of(const store::launch& job) const {
@@ -282,12 +289,8 @@ prepared_task prepare(const std::shared_ptr<const store::granted_job>& of,
 
   if (!is_anothers(job.output)) work.output = expanded(job.output);
   if (!is_anothers(job.error_output)) work.error_output = expanded(job.error_output);
-  for (const auto& path : all_expanded(job.checkpoints)) {
-    const auto name = data::name_below(folder, path);
-    if (!name)
-      throw invalid_input("its checkpoint " + formats::in_quotes(path) + " is outside its folder");
-    work.checkpoints.push_back(name->empty() ? "." : *name + (path.ends_with('/') ? "/" : ""));
-  }
+  for (const auto& path : all_expanded(job.checkpoints))
+    work.checkpoints.push_back(checkpoint_name(folder, path));
   auto files = plan_files(of, attempt, folder, outputs, work);
   if (files) {
     name_inputs(*files, folder, inputs);
