@@ -54,11 +54,12 @@ session begin_connecting(const std::string& uri) {
   if (code == "FA001") throw invalid_input(message);
   if (code == "FA002") throw not_found(message);
   if (code == "FA004") throw error(message);
+  if (code == "FA005") throw passing_failure(code, message);
   if (code == "53100") {
-    throw call_failed(code,
-                      "the store's disk is full, so this changed nothing; make room there, "
-                      "and try again (" +
-                          message + ")");
+    throw passing_failure(code,
+                          "the store's disk is full, so this changed nothing; make room there, "
+                          "and try again (" +
+                              message + ")");
   }
   if (const char* context = PQresultErrorField(result, PG_DIAG_CONTEXT);
       code.starts_with("4") && context != nullptr) {

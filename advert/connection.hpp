@@ -35,6 +35,12 @@ class call_failed : public error {
   std::uint64_t code_;
 };
 
+/// Nothing was wrong with the work itself, which may succeed if it is begun again.
+class passing_failure : public call_failed {
+ public:
+  using call_failed::call_failed;
+};
+
 struct parameter {
   parameter(std::nullopt_t /*null*/) {}
   parameter(std::string text) : value(std::move(text)) {}

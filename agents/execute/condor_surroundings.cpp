@@ -28,14 +28,16 @@ std::string in_lines(const classad::ad& ad) {
 
 }  // namespace
 
-void condor_surroundings::write_ads() const {
+bool condor_surroundings::write_ads() const {
   for (const auto& [name, ad] :
        {std::pair{condor::job_ad_name, condor::ad_of(task_)},
         {condor::machine_ad_name, classad::ad::parse(task_[key::machine_ad])}}) {
-    static_cast<void>(store::descriptor::open(condor::path_in(task_[key::scratch], name),
-                                              O_WRONLY | O_CREAT | O_TRUNC)
-                          .write(in_lines(ad)));
+    const auto text = in_lines(ad);
+    const auto file = store::descriptor::open(condor::path_in(task_[key::scratch], name),
+                                              O_WRONLY | O_CREAT | O_TRUNC);
+    if (!file || file.write(text) < text.size()) return false;
   }
+  return true;
 }
 
 // A sandbox's events are logged when its files come home.
@@ -53,7 +55,11 @@ std::optional<store::outcome> condor_surroundings::set_up() {
   const std::array<timespec, 2> long_ago{};
   if (::mkdir(task_[key::scratch].c_str(), 0700) == 0)
     ::utimensat(AT_FDCWD, task_[key::scratch].c_str(), long_ago.data(), 0);
-  if (task_.has(key::machine_ad)) write_ads();
+  if (task_.has(key::machine_ad) && !write_ads()) {
+    const auto why = store::system_message();
+    return failure(cause::input_failed, fmt::format("cannot write its ads in {}: {}",
+                                                    formats::printable(task_[key::scratch]), why));
+  }
   if (task_.has(key::log)) {
     const double now = condor::wall_clock();
     log((task_.has(key::logs_submission) ? condor::submitted_event(task_, now) : "") +

@@ -17,7 +17,8 @@ class condor_surroundings {
   void clear_up(const store::outcome& result);
 
  private:
-  void write_ads() const;
+  /// False, with the cause in errno, if they could not be written whole.
+  [[nodiscard]] bool write_ads() const;
   void log(const std::string& events) const;
 
   const assignment& work_;

@@ -13,6 +13,11 @@ void porter::go_on() const {
   if (task_.abandoned) throw abandonment{};
 }
 
+void porter::fail_to_keep(const store::file_entry& file, const std::exception& cause) const {
+  throw error(fmt::format("cannot keep {} on {}: {}", formats::in_quotes(file.name), files_.host(),
+                          cause.what()));
+}
+
 bool porter::copy_from_cache(const store::file_entry& file) {
   const auto cached = files_.cache().open_checked(file.digest);
   return (cached || file.size == 0) &&
@@ -22,10 +27,12 @@ bool porter::copy_from_cache(const store::file_entry& file) {
          });
 }
 
-bool porter::place_at_hand(const store::file_entry& file) {
+bool porter::place_at_hand(const store::file_entry& file) try {
   go_on();
   if (file.is_folder()) folder_.make_folder(file.name);
   return file.is_folder() || (task_.in_place && folder_.holds(file)) || copy_from_cache(file);
+} catch (const data::cannot_keep& problem) {
+  fail_to_keep(file, problem);
 }
 
 void porter::fetch(const std::vector<const store::file_entry*>& absent,
@@ -44,8 +51,7 @@ void porter::fetch(const std::vector<const store::file_entry*>& absent,
     } catch (const data::no_copy& lost) {
       on_loss(n, lost);
     } catch (const data::cannot_keep& problem) {
-      throw error(fmt::format("cannot keep {} on {}: {}", formats::in_quotes(file.name),
-                              files_.host(), problem.what()));
+      fail_to_keep(file, problem);
     }
   });
   source.report(files_.host());

@@ -13,6 +13,7 @@
 #include "advert/connection.hpp"
 #include "framework/data/file_names.hpp"
 #include "framework/data/gather.hpp"
+#include "framework/data/incoming.hpp"
 #include "framework/formats/text.hpp"
 
 namespace faust::data {
@@ -114,7 +115,7 @@ void copy_content(const descriptor& from, const descriptor& to) {
   while ((copied = ::copy_file_range(from.get(), &at, to.get(), nullptr, step, 0)) > 0) continue;
   // Between two file systems, only this one works.
   while (copied != 0 && (copied = ::sendfile(to.get(), from.get(), &at, step)) > 0) continue;
-  if (copied < 0) throw error("cannot copy it: " + store::system_message());
+  if (copied < 0) throw cannot_keep(store::system_message());
 }
 
 void remove_tree(const fs::path& folder) {

@@ -4,8 +4,7 @@
 #include <sys/ioctl.h>
 #include <unistd.h>
 
-#include <faust/error.hpp>
-
+#include "framework/data/incoming.hpp"
 #include "framework/data/safe_folder.hpp"
 
 namespace faust::data {
@@ -32,7 +31,7 @@ void trailing_copy::finish(bool was_rewritten) {
   while (has_followed && !was_rewritten && advance()) continue;
   if (!was_rewritten && copied_ == ::lseek(from_.get(), 0, SEEK_END)) return;
   if (::ftruncate(to_.get(), 0) != 0 || ::lseek(to_.get(), 0, SEEK_SET) != 0)
-    throw error("cannot copy it: " + store::system_message());
+    throw cannot_keep(store::system_message());
   copy_content(from_, to_);
 }
 

@@ -1,5 +1,6 @@
 #include <fmt/core.h>
 
+#include "advert/connection.hpp"
 #include "framework/data/incoming.hpp"
 #include "framework/flow/runs.hpp"
 #include "framework/replicated/draft.hpp"
@@ -135,6 +136,8 @@ outcome run_task(const task& own, const stage_terms& terms) try {
 } catch (const command_failed& failure) {
   crash_with(failure);
 } catch (const data::cannot_keep& failure) {
+  crash_with(failure);
+} catch (const store::passing_failure& failure) {
   crash_with(failure);
 }
 

@@ -82,7 +82,7 @@ declare
 begin
   select * into l from fs_lease where token = lease and edition = lease and path is not null and least_size <= (select size from edition where id = lease);
   if not found then
-    raise exception using errcode = 'FA004',
+    raise exception using errcode = 'FA005',
       message = format('the lease on fs:%s ran out, or the store crashed meanwhile, so the file is as it was; write it again', at);
   end if;
   return l;

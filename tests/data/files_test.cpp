@@ -79,6 +79,13 @@ TEST_F(Files, ATrailingCopyEndsEqualAlsoIfItsSourceIsWrittenAnew) {
   }
 }
 
+TEST_F(Files, ACopyOntoAFullDiskBlamesThisSide) {
+  write("from", "content");
+  EXPECT_THROW(data::copy_content(store::descriptor::open("from", O_RDONLY),
+                                  store::descriptor::open("/dev/full", O_WRONLY)),
+               data::cannot_keep);
+}
+
 // H7
 TEST_F(Files, NamesThatWouldClashOrLeaveAreRefusedAtSubmission) {
   ok("mkdir -p ../x ../y a b; for d in ../x ../y a b; do echo $d >$d/data; done; mkfifo pipe");

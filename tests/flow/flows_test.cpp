@@ -164,6 +164,27 @@ TEST_F(Flows, AStragglerGetsABackupAndTheInputIsAsItWasAtSubmission) {
   await_gone({await_pids("starts", 2).at(0)});
 }
 
+TEST_F(Flows, ATaskThatLosesItsLeaseOrFindsTheStoreFullRunsAgain) {
+  ok("echo 1 | faust fs put - /one");
+  const flows from(on_cores(2));
+  int round = 0;
+  for (const auto* fault : {"raise disk_full", "perform faust.end_leases(array[new.token])"}) {
+    sql("create sequence faust.faults");
+    sql(
+        fmt::format("create function faust.fault() returns trigger language plpgsql as 'begin if "
+                    "nextval(''faust.faults'') = 1 then {}; end if; return null; end'",
+                    fault));
+    sql("create trigger fault after insert on faust.fs_lease for each row when (new.path is not "
+        "null) execute function faust.fault()");
+    from.text("fs:/one").save_text(fmt::format("fs:/copy{}", round)).get();
+    EXPECT_EQ(ok(fmt::format("faust fs get /copy{} -", round)), "1");
+    EXPECT_GE(std::stoi(sql("select last_value from faust.faults")), 2);
+    sql("drop function faust.fault cascade");
+    sql("drop sequence faust.faults");
+    ++round;
+  }
+}
+
 TEST_F(Flows, ADriverThatRunsAgainKeepsItsWorkWhateverHostsThereAre) {
   close_gate();
   ok("seq 300000 | faust fs put - /numbers");
