@@ -102,6 +102,7 @@ void macros::define(std::string_view name, std::string_view value, const place& 
 
 void macros::provide(std::string_view name, std::string value) {
   auto& known = table_[key_of(name)];
+  if (known.name.empty()) known.name = name;
   known.value = std::move(value);
   known.varies = true;
 }

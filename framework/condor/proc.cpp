@@ -162,11 +162,12 @@ void describe_needs(const command_reader& commands, attributes& own, shape& comm
   constexpr std::string_view prefix = "request_";
   for (const auto& [key, given] : commands.known().all()) {
     const auto usual = {"request_cpus", "request_gpus", "request_memory", "request_disk"};
-    if (!key.starts_with(prefix) || given.name.empty() || std::ranges::count(usual, key) > 0)
-      continue;
+    if (!key.starts_with(prefix) || std::ranges::count(usual, key) > 0) continue;
     const auto name = given.name.substr(prefix.size());
-    if (key == "request_cpu" || key == "request_gpu")
-      given.where.refuse(fmt::format("there is no {0}; write {0}s", given.name));
+    if (key == "request_cpu" || key == "request_gpu") {
+      const auto slip = fmt::format("there is no {0}; write {0}s", given.name);
+      given.where.file ? given.where.refuse(slip) : throw invalid_input(slip);
+    }
     if (const auto amount = own.request("Request" + name, {key.c_str()}, 0, INT32_MAX); amount > 0)
       needs.resources[name] = amount;
   }
@@ -262,10 +263,9 @@ void describe_order(const command_reader& commands, proc& task, notes& noted) {
 
 }  // namespace
 
-void command_reader::blame(const macros::definition& given, const char* name,
-                           const std::function<void()>& action) {
+void command_reader::blame(const macros::definition& given, const std::function<void()>& action) {
   // A queue variable may have a command's name, and has no place of its own.
-  given.where.file ? given.where.blame(given.name.empty() ? name : given.name, action) : action();
+  given.where.file ? given.where.blame(given.name, action) : action();
 }
 
 std::string command_reader::text(names spellings) const {

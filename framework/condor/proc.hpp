@@ -64,7 +64,7 @@ class command_reader {
     for (const char* name : spellings) {
       const auto* given = known_.find(name);
       if (given == nullptr) continue;
-      blame(*given, name, [&] {
+      blame(*given, [&] {
         if (const auto value = *known_.value_of(name); !value.empty() && !result)
           result = parse(value);
       });
@@ -79,8 +79,7 @@ class command_reader {
   [[nodiscard]] const macros& known() const { return known_; }
 
  private:
-  static void blame(const macros::definition& given, const char* name,
-                    const std::function<void()>& action);
+  static void blame(const macros::definition& given, const std::function<void()>& action);
 
   const macros& known_;
 };

@@ -102,6 +102,13 @@ TEST_F(CondorReader, RequestsHaveHTCondorsUnits) {
               HasSubstr("Disk >= 2097152"));
 }
 
+TEST_F(CondorReader, AQueueVariableMayBeARequestOrAnAttribute) {
+  const auto tasks = procs("request_cpus = Width\nqueue request_licence, MY.Width from (\n3 2\n)");
+  EXPECT_EQ(tasks.at(0).common.needs, (store::amounts{2, 0, 0, {{"licence", 3}}}));
+  EXPECT_THAT([&] { procs("queue request_cpu in (2)"); },
+              testing::ThrowsMessage<invalid_input>(HasSubstr("write request_cpus")));
+}
+
 TEST_F(CondorReader, WhatIsNotSupportedIsRefusedByNameAndLineWithTheAlternative) {
   for (const auto& [line, way_out] : std::map<std::string, std::string>{
            {"universe = standard", "checkpoint_exit_code"},
