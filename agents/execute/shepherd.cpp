@@ -213,13 +213,17 @@ class running_attempt {
       stop(cause::lost, 0);
     }
     if (wanted[0].revents != 0) {
-      // At shutdown every process gets SIGTERM, which is no fault of the task's.
-      signalfd_siginfo received{};
-      if (::read(shepherd_.signals.get(), &received, sizeof received) > 0 &&
-          received.ssi_signo != SIGCHLD)
-        stop(cause::preempted, work_.grace);
+      take_signal();
+      if (is_told_to_end_) stop(cause::preempted, work_.grace);
       reap();
     }
+  }
+
+  bool take_signal() {
+    signalfd_siginfo received{};
+    if (::read(shepherd_.signals.get(), &received, sizeof received) <= 0) return false;
+    is_told_to_end_ = is_told_to_end_ || received.ssi_signo != SIGCHLD;
+    return true;
   }
 
   [[nodiscard]] std::optional<store::outcome> judge_start(int exit_code) const {
@@ -285,15 +289,14 @@ class running_attempt {
     return checkpoint_when_warned_ && (exit_code != 0 || has_saved_since(checkpoint_when_warned_));
   }
 
-  // A batch system signals all of a job's processes, in any order.
-  [[nodiscard]] bool was_evicted(int exit_code) const {
+  // A batch system or a shutdown signals every process, in any order. That is no fault of the
+  // task's.
+  bool was_evicted(int exit_code) {
+    if (exit_code != 128 + SIGTERM && exit_code != 128 + SIGKILL) return false;
     pollfd next{shepherd_.signals.get(), POLLIN, 0};
-    signalfd_siginfo received{};
-    while (work_.is_on_a_node && (exit_code == 128 + SIGTERM || exit_code == 128 + SIGKILL) &&
-           ::poll(&next, 1, 250) > 0 && ::read(next.fd, &received, sizeof received) > 0) {
-      if (received.ssi_signo != SIGCHLD) return true;
-    }
-    return false;
+    const int patience_ms = work_.is_on_a_node ? 1000 : 0;
+    while (!is_told_to_end_ && ::poll(&next, 1, patience_ms) > 0 && take_signal()) continue;
+    return is_told_to_end_;
   }
 
   store::outcome judge() {
@@ -332,6 +335,7 @@ class running_attempt {
   int status_ = 0;
   bool has_children_ = false;
   bool agent_is_gone_ = false;
+  bool is_told_to_end_ = false;
   std::optional<cause> stopped_for_;
   std::optional<double> ended_at_;
   std::optional<double> suspended_at_;

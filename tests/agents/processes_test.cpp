@@ -75,6 +75,16 @@ TEST_F(Processes, P2_TheNextAgentSweepsUpIfTheShepherdsWereKilledToo) {
   await_gone(pids);
 }
 
+TEST_F(Processes, AShutdownThatReachesATaskBeforeItsShepherdIsNoFaultOfTheTask) {
+  // A process that is left has only a moment to send the second signal, so not each need manage.
+  write("task", R"sh([ $FAUST_ATTEMPT = 1 ] || { echo $FAUST_INDEX >>again; exit; }
+    { while kill -0 $$; do :; done; kill $PPID; echo $FAUST_INDEX >>signalled; while :; do :; done; } &
+    kill $$)sh");
+  ok("faust up --cores 1; faust run --array 1-10 -- sh task || true");
+  EXPECT_NE(read("signalled"), "");
+  EXPECT_EQ(ok("touch again; grep -vxFf again signalled || true"), "");
+}
+
 TEST_F(Processes, AStoppedShepherdIsContinued) {
   ok("faust submit -- sh -c 'kill -STOP $PPID'; faust wait --timeout 30s 1");
   EXPECT_EQ(shown("1", "attempts"), "1");
