@@ -1,12 +1,14 @@
 #include "agents/cache/depot.hpp"
 
 #include <fcntl.h>
+#include <fmt/core.h>
 
 #include <algorithm>
 #include <cmath>
 
 #include "advert/files.hpp"
 #include "advert/hosts.hpp"
+#include "framework/formats/text.hpp"
 
 namespace faust::agent {
 
@@ -56,6 +58,11 @@ store::descriptor depot::open(const store::remote_file& file) {
 
 std::chrono::milliseconds depot::patience() const {
   return std::chrono::milliseconds(std::lround(std::clamp(lease / 3, 2.0, 20.0) * 1000));
+}
+
+void depot::fail_to_keep(std::string_view name, const std::exception& cause) const {
+  throw error(
+      fmt::format("cannot keep {} on {}: {}", formats::in_quotes(name), host_, cause.what()));
 }
 
 }  // namespace faust::agent

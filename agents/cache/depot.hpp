@@ -29,6 +29,7 @@ class depot : public data::routes {
   std::shared_ptr<const std::vector<store::file_entry>> listing(std::int64_t id);
   /// For another host. Throws file_is_gone.
   store::descriptor open(const store::remote_file& file);
+  [[noreturn]] void fail_to_keep(std::string_view name, const std::exception& cause) const;
 
   std::atomic<double> lease = 30;
   std::atomic<bool> is_on_a_node =

@@ -117,8 +117,7 @@ class collection {
       if (!cache.admit(draft, file.digest)) throw error(store::system_message());
     } catch (const error& problem) {
       fs::remove(draft);
-      throw error(fmt::format("cannot keep {} on {}: {}", in_quotes(file.name), files_.host(),
-                              problem.what()));
+      files_.fail_to_keep(file.name, problem);
     }
   }
 

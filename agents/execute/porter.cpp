@@ -1,21 +1,14 @@
 #include "agents/execute/porter.hpp"
 
 #include <fcntl.h>
-#include <fmt/core.h>
 #include <unistd.h>
 
 #include "framework/data/trailing_copy.hpp"
-#include "framework/formats/text.hpp"
 
 namespace faust::agent {
 
 void porter::go_on() const {
   if (task_.abandoned) throw abandonment{};
-}
-
-void porter::fail_to_keep(const store::file_entry& file, const std::exception& cause) const {
-  throw error(fmt::format("cannot keep {} on {}: {}", formats::in_quotes(file.name), files_.host(),
-                          cause.what()));
 }
 
 bool porter::copy_from_cache(const store::file_entry& file) {
@@ -32,7 +25,7 @@ bool porter::place_at_hand(const store::file_entry& file) try {
   if (file.is_folder()) folder_.make_folder(file.name);
   return file.is_folder() || (task_.in_place && folder_.holds(file)) || copy_from_cache(file);
 } catch (const data::cannot_keep& problem) {
-  fail_to_keep(file, problem);
+  files_.fail_to_keep(file.name, problem);
 }
 
 void porter::fetch(const std::vector<const store::file_entry*>& absent,
@@ -51,7 +44,7 @@ void porter::fetch(const std::vector<const store::file_entry*>& absent,
     } catch (const data::no_copy& lost) {
       on_loss(n, lost);
     } catch (const data::cannot_keep& problem) {
-      fail_to_keep(file, problem);
+      files_.fail_to_keep(file.name, problem);
     }
   });
   source.report(files_.host());

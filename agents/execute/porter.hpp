@@ -26,7 +26,6 @@ class porter {
   void fetch(const std::vector<const store::file_entry*>& absent, const loss_handler& on_loss);
 
  private:
-  [[noreturn]] void fail_to_keep(const store::file_entry& file, const std::exception& cause) const;
   bool copy_from_cache(const store::file_entry& file);
   void fetch_one(data::downloader& source, const store::file_entry& file,
                  const store::whereabouts& places);

@@ -55,6 +55,8 @@ std::string place::text() const {
 }
 
 void place::refuse(const std::string& problem) const {
+  // A queue variable has no place, and takes that of whoever blames it.
+  if (!file) throw invalid_input(problem);
   throw placed_error(text() + ": " + problem);
 }
 

@@ -164,10 +164,8 @@ void describe_needs(const command_reader& commands, attributes& own, shape& comm
     const auto usual = {"request_cpus", "request_gpus", "request_memory", "request_disk"};
     if (!key.starts_with(prefix) || std::ranges::count(usual, key) > 0) continue;
     const auto name = given.name.substr(prefix.size());
-    if (key == "request_cpu" || key == "request_gpu") {
-      const auto slip = fmt::format("there is no {0}; write {0}s", given.name);
-      given.where.file ? given.where.refuse(slip) : throw invalid_input(slip);
-    }
+    if (key == "request_cpu" || key == "request_gpu")
+      given.where.refuse(fmt::format("there is no {0}; write {0}s", given.name));
     if (const auto amount = own.request("Request" + name, {key.c_str()}, 0, INT32_MAX); amount > 0)
       needs.resources[name] = amount;
   }
