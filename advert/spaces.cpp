@@ -31,7 +31,7 @@ space_record space_in(const json& row) {
           value_in<job_id>(row["job"]),
           maybe_in<int>(row["generation"]),
           value_in<int>(row["shards"]),
-          maybe_in<int>(row["copies"]).value_or(1),
+          maybe_in<int>(row["replicas"]).value_or(1),
           value_in<std::int64_t>(row["memory"]),
           value_in<std::vector<std::string>>(row["hosts"]),
           value_in<bool>(row["is_pinned"]),
@@ -45,7 +45,7 @@ space_record open_space(client& store, space_record wanted) {
   if (wanted.generation) row["generation"] = *wanted.generation;
   if (wanted.shards > 0) {
     row.update({{"shards", wanted.shards},
-                {"copies", wanted.copies},
+                {"replicas", wanted.replicas},
                 {"memory", wanted.memory},
                 {"is_pinned", wanted.is_pinned}});
     if (!wanted.hosts.empty()) row["hosts"] = std::move(wanted.hosts);

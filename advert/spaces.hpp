@@ -13,7 +13,7 @@ struct space_record {
   job_id job = 0;                      // with which it is purged
   std::optional<int> generation = {};  // of the gang whose modules it couples
   int shards = 0;                      // none if it is durable
-  int copies = 1;
+  int replicas = 1;
   std::int64_t memory = 0;  // of each shard
   std::vector<std::string> hosts = {};
   bool is_pinned = false;  // each shard starts on the host at its place

@@ -70,7 +70,7 @@ int main(int argc, char** argv) {
   const bool is_hosted = words.at(0) == "hosted";
   const faust::job::service s;
   const auto open = [&](const std::string& name) {
-    return is_hosted ? tuple_space(name, {.shards = 1, .copies = std::stoi(words.at(2))})
+    return is_hosted ? tuple_space(name, {.shards = 1, .replicas = std::stoi(words.at(2))})
                      : tuple_space(name);
   };
   const long count = is_hosted ? 20'000 : 1000;

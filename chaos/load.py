@@ -186,7 +186,7 @@ class Application:
 
     def new_space(self, name: str) -> None:
         is_hosted = self.dice.random() < 0.5
-        self.ask("faust", "tuple", "create", name, *["--shards=2", "--copies=2"] * is_hosted)
+        self.ask("faust", "tuple", "create", name, *["--shards=2", "--replicas=2"] * is_hosted)
         self.note("space", name, "hosted" if is_hosted else "durable")
 
     def put(self, space: str, name: str) -> None:

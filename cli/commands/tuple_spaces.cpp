@@ -22,7 +22,8 @@ exit_code create(const invocation& line) {
   }
   hosting how;
   how.shards = static_cast<int>(line.integer("--shards", 1, hosting::most_shards).value_or(1));
-  how.copies = static_cast<int>(line.integer("--copies", 1, hosting::most_copies).value_or(1));
+  how.replicas =
+      static_cast<int>(line.integer("--replicas", 1, hosting::most_replicas).value_or(1));
   how.memory = line.size("--mem", formats::bare_number::refused).value_or(how.memory);
   for (const auto& list : line.values("--on")) {
     for (const auto host : formats::split(list, ',')) how.hosts.emplace_back(host);
@@ -53,7 +54,7 @@ std::string state_of(const store::space_record& space,
   const auto any = [&](const auto& holds) { return std::ranges::any_of(shards, holds); };
   if (any([](const auto& one) { return one.is_lost; })) return "lost";
   if (any([](const auto& one) { return !one.is_settled; })) return "copying";
-  return any([&](const auto& one) { return std::ssize(one.followers) + 1 < space.copies; })
+  return any([&](const auto& one) { return std::ssize(one.followers) + 1 < space.replicas; })
              ? "one copy"
              : "ok";
 }
@@ -85,7 +86,7 @@ exit_code list_spaces(const invocation& line) {
                {"state", state_of(space, shards)},
                {"tuples", counts ? json(counts->first) : json()},
                {"waiters", counts ? json(counts->second) : json()}};
-    if (!is_durable) shown.update({{"copies", space.copies}, {"memory", space.memory}});
+    if (!is_durable) shown.update({{"replicas", space.replicas}, {"memory", space.memory}});
     std::set<std::string> hosts;
     for (const auto& one : shards) {
       shown["shards"].push_back(
@@ -141,10 +142,10 @@ std::vector<command> space_commands() {
            words,
            {{"--hosted", "", "In the agents' memory, rather than in the store"},
             {"--shards", "N", "Spread its keys over so many shards [1]"},
-            {"--copies", "N", "With 2, it outlives any one agent [1]"},
+            {"--replicas", "N", "With 2, it outlives any one agent [1]"},
             {"--mem", "SIZE", "For each shard; a put waits while its shard is full [256MiB]"},
             {"--on", "HOST", "Only on these hosts, sites or pools", "Options", true}},
-           "  faust tuple create halo --shards 16 --copies 2",
+           "  faust tuple create halo --shards 16 --replicas 2",
            create},
           {"tuple rm",
            "Remove spaces or shared objects, with all their tuples",

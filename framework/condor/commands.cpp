@@ -110,7 +110,7 @@ void check_commands(const macros& known, notes& noted) {
         (value == "0" && key.starts_with("core")))
       continue;
     if (kin->how == handling::refused)
-      given.where.refuse(given.name + " is not supported; " + std::string(kin->advice));
+      given.where.refuse(given.name + " is not supported; " + std::string(kin->advice), true);
     noted.add(given.where, given.name + " is ignored: " + std::string(kin->advice));
   }
 }

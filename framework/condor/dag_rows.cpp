@@ -95,8 +95,8 @@ class node_rows {
       return task;
     } catch (const invalid_input& problem) {
       // A script or a parent may yet write the file, and a script count on the failure.
-      const bool is_unsupported =
-          std::string_view(problem.what()).find("not supported") != std::string::npos;
+      const auto* placed = dynamic_cast<const placed_error*>(&problem);
+      const bool is_unsupported = placed != nullptr && placed->is_unsupported;
       if (!one.pre && !one.post && (one.parents.empty() || one.description || is_unsupported))
         throw;
       noted_.add(one.where, problem.what());

@@ -54,10 +54,10 @@ std::string place::text() const {
   return formats::printable(*file) + (line > 0 ? fmt::format(":{}", line) : "");
 }
 
-void place::refuse(const std::string& problem) const {
+void place::refuse(const std::string& problem, bool is_unsupported) const {
   // A queue variable has no place, and takes that of whoever blames it.
   if (!file) throw invalid_input(problem);
-  throw placed_error(text() + ": " + problem);
+  throw placed_error(text() + ": " + problem, is_unsupported);
 }
 
 void notes::add(const place& where, const std::string& words) {

@@ -14,10 +14,19 @@ inline constexpr std::int64_t most_tasks = 1'000'000;  // of a submit file, and 
 inline constexpr int deepest_nesting = 100;            // of files, conditions and macros
 inline constexpr std::size_t longest_value = std::size_t{16} << 20U;
 
+/// Right for HTCondor, so nothing that a script or a parent does will mend it.
+class unsupported : public invalid_input {
+ public:
+  using invalid_input::invalid_input;
+};
+
 /// Its message starts with the place.
 class placed_error : public invalid_input {
  public:
-  using invalid_input::invalid_input;
+  placed_error(const std::string& message, bool unsupported)
+      : invalid_input(message), is_unsupported(unsupported) {}
+
+  bool is_unsupported;
 };
 
 struct place {
@@ -25,7 +34,7 @@ struct place {
   int line = 0;
 
   [[nodiscard]] std::string text() const;
-  [[noreturn]] void refuse(const std::string& problem) const;
+  [[noreturn]] void refuse(const std::string& problem, bool is_unsupported = false) const;
 
   /// Gives what `action` throws this place and a prefix, unless it has a place already.
   template <class Action>
@@ -35,7 +44,8 @@ struct place {
     } catch (const placed_error&) {
       throw;
     } catch (const invalid_input& problem) {
-      refuse(std::string(prefix) + (prefix.empty() ? "" : ": ") + problem.what());
+      refuse(std::string(prefix) + (prefix.empty() ? "" : ": ") + problem.what(),
+             dynamic_cast<const unsupported*>(&problem) != nullptr);
     }
   }
 };

@@ -42,7 +42,7 @@ universe universe_named(const std::string& written) {
   const auto name = lower_case(written);
   if (known.contains(name)) return known.at(name);
   if (alternatives.contains(name))
-    throw invalid_input(fmt::format("{} is not supported; {}", written, alternatives.at(name)));
+    throw unsupported(fmt::format("{} is not supported; {}", written, alternatives.at(name)));
   formats::refuse_unknown("universe", written,
                           {"vanilla", "local", "scheduler", "parallel", "mpi", "grid"});
 }
@@ -57,9 +57,9 @@ void describe_grid(const command_reader& commands, proc& task) {
     if (lower_case(given.at(0)) == "batch") given.erase(given.begin());
     const auto systems = {"slurm", "pbs", "sge"};
     if (given.empty() || std::ranges::count(systems, given[0] = lower_case(given[0])) == 0) {
-      throw invalid_input(in_quotes(text) +
-                          " is not supported; add the cluster with `faust pool add`, and write "
-                          "`batch slurm`, `batch pbs` or `batch sge`");
+      throw unsupported(in_quotes(text) +
+                        " is not supported; add the cluster with `faust pool add`, and write "
+                        "`batch slurm`, `batch pbs` or `batch sge`");
     }
     return given;
   });

@@ -17,8 +17,8 @@ std::string local_path(std::string_view path) {
   if (path.starts_with(own_scheme)) return std::string(path.substr(own_scheme.size()));
   const auto scheme = path.find("://");
   if (scheme != std::string_view::npos && path.find('/') > scheme) {
-    throw invalid_input(in_quotes(path) +
-                        " is a URL, which is not supported; fetch it in the job or a PRE script");
+    throw unsupported(in_quotes(path) +
+                      " is a URL, which is not supported; fetch it in the job or a PRE script");
   }
   return std::string(path);
 }
@@ -27,7 +27,7 @@ words inputs_in(const std::string& text) {
   auto paths = pieces_of(unquoted(text), ",\n");
   std::ranges::transform(paths, paths.begin(), local_path);
   if (text.find("$$(") != std::string::npos)
-    throw invalid_input("$$() is not supported here; list the files for all kinds of host");
+    throw unsupported("$$() is not supported here; list the files for all kinds of host");
   return paths;
 }
 
@@ -105,7 +105,7 @@ void describe_transfer(const command_reader& commands, proc& task) {
   }
   commands.get({"transfer_input"}, [&](const std::string& text) {
     if (truth_in(text) || !own.has(key::input)) return true;
-    throw invalid_input("false is not supported; have the job open the host's file itself");
+    throw unsupported("false is not supported; have the job open the host's file itself");
   });
   own.set_list(key::inputs, inputs);
   own.set_list(key::outputs, outputs);

@@ -112,7 +112,7 @@ void queue_statement::read_tail(std::string_view tail, const std::optional<std::
     tail = rest;
   }
   if (rest = tail; from == source::file && take_word(rest) == "TABLE" && !rest.empty())
-    throw invalid_input(
+    throw unsupported(
         "TABLE is not supported; name the variables before `from`, and leave out the header");
   // A pattern may start with a bracket too.
   if (const auto end = tail.find(']');

@@ -24,7 +24,7 @@ int layout::first_rank_of(const module& one) const {
 }
 
 std::string to_text(const layout& whole, const module& own) {
-  auto text = fmt::format("{} {} {}", whole.shards, whole.copies, whole.memory);
+  auto text = fmt::format("{} {} {}", whole.shards, whole.replicas, whole.memory);
   for (const auto& one : whole.modules) {
     text += fmt::format(" module {} {}", one.name, one.copies);
     if (one.name != own.name) continue;
@@ -37,7 +37,7 @@ std::string to_text(const layout& whole, const module& own) {
 layout from_text(const std::string& text) {
   std::istringstream words(text);
   layout whole;
-  words >> whole.shards >> whole.copies >> whole.memory;
+  words >> whole.shards >> whole.replicas >> whole.memory;
   for (std::string word, name; words >> word >> name;) {
     if (word == "module") {
       words >> whole.modules.emplace_back(module{name}).copies;

@@ -19,7 +19,7 @@ struct module {
 struct layout {
   std::vector<module> modules;  // in the order of their ranks
   int shards = 0;               // none if the space is durable
-  int copies = 1;
+  int replicas = 1;
   std::int64_t memory = 0;
 
   /// Throws invalid_input if there is none of that name.

@@ -141,13 +141,14 @@ class reader : formats::xml_walker {
     hosting how;
     bool has_shard_settings = false;
     each_of(
-        element, {"kind", "shards", "copies", "memory"},
+        element, {"kind", "shards", "replicas", "memory"},
         [&](const std::string& key, std::string_view value) {
           has_shard_settings = has_shard_settings || key != "kind";
           if (key == "shards")
             how.shards = static_cast<int>(formats::parse_integer(value, 1, hosting::most_shards));
-          if (key == "copies")
-            how.copies = static_cast<int>(formats::parse_integer(value, 1, hosting::most_copies));
+          if (key == "replicas")
+            how.replicas =
+                static_cast<int>(formats::parse_integer(value, 1, hosting::most_replicas));
           if (key == "memory")
             how.memory = std::max<std::int64_t>(
                 formats::parse_size(value, formats::bare_number::refused), 1);
@@ -156,11 +157,11 @@ class reader : formats::xml_walker {
         });
     if (kind != "hosted" && has_shard_settings)
       throw invalid_input(
-          R"(only a hosted space has shards, copies and memory; write kind="hosted")");
+          R"(only a hosted space has shards, replicas and memory; write kind="hosted")");
     expect_no_children(element);
     if (kind != "hosted") return;
     read_.whole.shards = how.shards;
-    read_.whole.copies = how.copies;
+    read_.whole.replicas = how.replicas;
     read_.whole.memory = how.memory;
   }
 

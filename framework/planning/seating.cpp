@@ -20,6 +20,7 @@ double remaining_time(const store::workload::span& running, std::optional<double
 struct gang_wishes {
   scheduler::gang_request request;
   std::vector<fleet::verdict> verdicts;  // by host set
+  std::vector<store::amounts> needs;     // likewise
   double least_time = 0;
 };
 
@@ -37,7 +38,10 @@ std::optional<gang_wishes> wishes_of(store::job_id gang, const store::workload& 
     if (job.leader != gang) continue;
     const auto& asks = work.classes.at(span->class_id);
     const auto [set, is_new] = sets.try_emplace(span->class_id, static_cast<int>(sets.size()));
-    if (is_new) found.verdicts.push_back(hosts.hosts_for(asks, gang));
+    if (is_new) {
+      found.verdicts.push_back(hosts.hosts_for(asks, gang));
+      found.needs.push_back(asks.needs);
+    }
     found.least_time = std::max({found.least_time, job.least_time, span->lasted});
     request.members.resize(static_cast<std::size_t>(job.gang_size));
     for (auto at = span->tasks.lo; at < span->tasks.hi; ++at, ++members)
@@ -65,21 +69,29 @@ store::seating in_words(store::job_id gang, const scheduler::seating& seats, con
   return named;
 }
 
+// So many cores of members, whichever they are, use no more of a resource than a host offers.
+int cores_within(const gang_wishes& wishes, const std::string& resource, std::int64_t offered) {
+  double demand = 0;
+  double most = INT_MAX;
+  for (const auto& member : wishes.request.members) {
+    const auto& needs = wishes.needs.at(static_cast<std::size_t>(member.host_set));
+    const auto asked = needs.resources.find(resource);
+    if (asked == needs.resources.end() || asked->second > offered) continue;
+    const auto amount = static_cast<double>(asked->second);
+    demand += amount;
+    most = std::min(most, static_cast<double>(offered) * needs.cores / amount);
+  }
+  return demand > static_cast<double>(offered) ? static_cast<int>(most) : INT_MAX;
+}
+
 // The scheduler counts cores, memory and GPUs; here each host's other resources limit its members
 // too.
-void limit_by_resources(store::job_id gang, const store::workload& work, const fleet& hosts,
+void limit_by_resources(const gang_wishes& wishes, const fleet& hosts,
                         scheduler::platform& machines, std::vector<scheduler::vacancy>& room) {
-  const auto span =
-      std::ranges::lower_bound(work.spans, gang, {}, [](const auto& s) { return s.tasks.job; });
-  if (span == work.spans.end()) return;
-  const auto& needs = work.classes.at(span->class_id).needs;
-  for (const auto& [name, amount] : needs.resources) {
-    for (std::size_t n = 0; n < room.size(); ++n) {
-      const auto& offered = hosts.hosts()[n].capacity.resources;
-      const auto members = offered.contains(name) ? offered.at(name) / amount : 0;
-      auto& cores = machines.hosts[n].has.cores;
-      const int excess = cores - static_cast<int>(std::min<std::int64_t>(
-                                     cores, std::min<std::int64_t>(members, cores) * needs.cores));
+  for (std::size_t n = 0; n < room.size(); ++n) {
+    auto& cores = machines.hosts[n].has.cores;
+    for (const auto& [resource, offered] : hosts.hosts()[n].capacity.resources) {
+      const int excess = std::max(cores - cores_within(wishes, resource, offered), 0);
       cores -= excess;
       room[n].free.cores -= excess;
     }
@@ -214,7 +226,7 @@ std::optional<scheduler::seating> seating_for(store::job_id gang, const store::w
   if (!wishes) return std::nullopt;
   auto limited = machines;
   auto left = room;
-  limit_by_resources(gang, work, hosts, limited, left);
+  limit_by_resources(*wishes, hosts, limited, left);
   std::set<double, std::greater<>> levels;
   for (const auto& verdict : wishes->verdicts)
     levels.insert(verdict.preferences.begin(), verdict.preferences.end());

@@ -121,9 +121,9 @@ int faust_open(const char* name, faust_space** space) {
   return open_into(space, [&] { return tuple_space(given(name, "name")); });
 }
 
-int faust_open_hosted(const char* name, int shards, int copies, size_t memory,
+int faust_open_hosted(const char* name, int shards, int replicas, size_t memory,
                       faust_space** space) {
-  faust::hosting how{shards, copies};
+  faust::hosting how{shards, replicas};
   if (memory > 0) how.memory = static_cast<std::int64_t>(memory);
   return open_into(space, [&] { return tuple_space(given(name, "name"), how); });
 }

@@ -72,7 +72,7 @@ void directory::expect_unlost(const std::vector<store::shard_place>& where,
       "shard {} of the space {} is lost, with its tuples: the agent on {} had the only "
       "copy, and is gone or silent. Remove the space with `faust tuple rm`, and make it again{}",
       asked.shard, formats::in_quotes(space_.name), place.host,
-      space_.copies == 1 ? "; with two copies it outlives an agent" : ""));
+      space_.replicas == 1 ? "; with two copies it outlives an agent" : ""));
 }
 
 std::vector<tuple_reply> directory::ask(routes& own, const std::vector<shard_request>& requests,

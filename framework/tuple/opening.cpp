@@ -17,15 +17,16 @@ namespace faust::tuples {
 void check_space_name(const std::string& name) { job::check_name("a space's name", name); }
 
 store::space_record record_for(const std::string& name, const hosting& how) {
-  if (how.shards < 1 || how.shards > hosting::most_shards || how.copies < 1 ||
-      how.copies > hosting::most_copies || how.memory < 1) {
-    throw invalid_input(fmt::format(
-        "a hosted space has 1 to {} shards, 1 or 2 copies, and some memory", hosting::most_shards));
+  if (how.shards < 1 || how.shards > hosting::most_shards || how.replicas < 1 ||
+      how.replicas > hosting::most_replicas || how.memory < 1) {
+    throw invalid_input(
+        fmt::format("a hosted space has 1 to {} shards, 1 or 2 replicas, and some memory",
+                    hosting::most_shards));
   }
   for (const auto& host : how.hosts) job::check_name("a host's name", host);
   return {.name = name,
           .shards = how.shards,
-          .copies = how.copies,
+          .replicas = how.replicas,
           .memory = how.memory,
           .hosts = how.hosts};
 }
@@ -34,13 +35,13 @@ std::string kind_of(const store::space_record& space) {
   if (space.shards == 0) return "durable";
   return fmt::format(
       "hosted in {} of {}{}{}", formats::counted(space.shards, "shard"),
-      formats::format_size(space.memory), space.copies == 1 ? "" : " with two copies",
+      formats::format_size(space.memory), space.replicas == 1 ? "" : " with two copies",
       space.hosts.empty() || space.is_pinned ? "" : " for " + formats::joined(space.hosts, ","));
 }
 
 void expect_alike(const store::space_record& found, const store::space_record& wanted) {
   const auto settings = [](const store::space_record& one) {
-    return std::tie(one.shards, one.copies, one.memory, one.hosts);
+    return std::tie(one.shards, one.replicas, one.memory, one.hosts);
   };
   if (settings(found) == settings(wanted)) return;
   throw invalid_input(fmt::format(

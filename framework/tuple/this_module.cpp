@@ -78,7 +78,7 @@ tuple_space space() {
   static const auto& opened = *new tuple_space([] {
     auto wanted = own().space_named("");
     wanted.shards = own().whole.shards;
-    wanted.copies = own().whole.copies;
+    wanted.replicas = own().whole.replicas;
     wanted.memory = own().whole.memory;
     return detail::space::open(std::move(wanted));
   }());

@@ -145,6 +145,7 @@ create table job (
   caller_generation integer,
   fingerprints bigint[],  -- by which that task knows its futures when it runs again
   has_callees boolean,
+  has_edited_cores boolean,
   cancellation text,
   retry_delay float8,
 

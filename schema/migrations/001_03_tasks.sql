@@ -103,6 +103,7 @@ create table attempt (
   stderr stream,
   value bytea,  -- each task's, or the exception
   has_result boolean,  -- none of the values is nil
+  cores integer,  -- if its task's have been edited since
   primary key (job, hi, id)
 );
 create sequence attempt_id owned by attempt.id;

@@ -8,7 +8,7 @@ create table space (
   job bigint,  -- with which it is purged
   generation integer,  -- of the gang whose modules it couples
   shards integer,  -- null if it is durable, as the rest are then
-  copies integer,
+  replicas integer,
   memory bigint,  -- of each shard
   hosts text[],
   is_pinned boolean,  -- each shard starts on the host at its place in `hosts`

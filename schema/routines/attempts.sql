@@ -71,6 +71,9 @@ begin
       s.not_before := now() + make_interval(
         secs => least(j.retry_delay * 2 ^ least(s.failures - 1, 20), greatest(j.retry_delay, 3600)));
     end if;
+    if again and j.gang_size is null and is_quick_failure(r) then
+      perform retry_elsewhere(s, r);
+    end if;
   end if;
 
   update span set

@@ -116,6 +116,12 @@ begin
   end if;
   changes := changes - case when j.role < 'overseer' then 'name' else '' end;
   edited := jsonb_populate_record(j, changes);
+  if changes ? 'cores' then
+    update attempt t set cores = (select cores from class where id = (
+      select class from span where job = t.job and hi >= t.hi order by hi limit 1))
+    where job = j.id and cores is null;
+    update job set has_edited_cores = true where id = j.id;
+  end if;
   if j.gang_size is not null and edited.throttle is not null then
     perform refuse(format('job %s is a gang, whose tasks all run at once; leave out --max-running', j.leader));
   elsif wanted @> j.positions then

@@ -49,7 +49,7 @@ end $$;
 create or replace function host_new_space(s space) returns void language plpgsql as $$
 begin
   perform pg_advisory_xact_lock(placement_lock());
-  for copy in 1..s.copies loop
+  for copy in 1..s.replicas loop
     for number in 0..s.shards - 1 loop
       if not add_replica(s, number, copy = 1, true) then
         perform refuse(format(case when copy = 1
@@ -63,7 +63,7 @@ end $$;
 create or replace function fill_shard(s space, number integer) returns void language plpgsql as $$
 begin
   while (select count(*) from replica r join agent a on a.id = r.agent
-         where space = s.id and shard = number and is_staying(a)) < s.copies loop
+         where space = s.id and shard = number and is_staying(a)) < s.replicas loop
     exit when not add_replica(s, number, false, false);
   end loop;
 end $$;
@@ -99,13 +99,13 @@ begin
   -- A follower that is leaving still counts until another is whole.
   delete from replica r using agent a
   where space = s.id and shard = number and not is_primary and a.id = r.agent and not is_staying(a)
-    and (not is_living(a) or not is_whole or s.copies <= (
+    and (not is_living(a) or not is_whole or s.replicas <= (
       select count(*) from replica o join agent oa on oa.id = o.agent
       where o.space = s.id and o.shard = number and o.is_whole and is_staying(oa)));
   -- One too many is left if a host is no longer drained.
   delete from replica where id in (
     select r.id from replica r join agent a on a.id = r.agent where space = s.id and shard = number and is_staying(a)
-    order by is_primary desc, is_whole desc, r.id offset s.copies);
+    order by is_primary desc, is_whole desc, r.id offset s.replicas);
   perform fill_shard(s, number);
 end $$;
 
@@ -126,7 +126,7 @@ begin
       select space, shard, count(*) as copies, bool_and(is_staying(a)) as all_stay,
              bool_and(a.ended_at is not null) as is_lost
       from replica r join agent a on a.id = r.agent group by space, shard) shards join space s on s.id = shards.space
-    where (shards.copies <> s.copies or not all_stay) and not is_lost order by s.id, shard
+    where (shards.copies <> s.replicas or not all_stay) and not is_lost order by s.id, shard
   loop
     select array_agg(agent), array_agg(r order by id)::text into agents, before
     from replica r where space = (amiss.s).id and shard = amiss.shard;

@@ -18,6 +18,29 @@ create or replace function sound_agents(but bigint) returns setof agent language
     and (select cores from host where name = a.host) > 0
 $$;
 
+create or replace function could_run(c class, a agent) returns boolean language plpgsql stable as $$
+begin
+  return may_run_on(c, a) and fits_when_idle(c, a.host) and c.members = 0
+    and (not needs_match(c, a) or exists (select from match where agent = a.id and class = c.id and allowed));
+end $$;
+
+-- A host that fails a task at once would be the first to ask for it again. Another gets a head start,
+-- if it is idle or the cause is likely to be the host's.
+create or replace function retry_elsewhere(s span, r attempt) returns void language plpgsql as $$
+declare
+  other agent;
+begin
+  select a.* into other from sound_agents(r.agent) a, class c
+  where c.id = s.class and c.id > 0 and could_run(c, a) and serves(a, c.owner)
+    and (a.hungry and how_many_fit(c, a.room) > 0 or r.cause in ('launch_failed', 'input_failed', 'output_failed'))
+  order by a.hungry desc, random() limit 1;
+  if found then
+    update span set lane = other.host, helpers = null, open_at = coalesce(s.not_before, now()) + interval '5s'
+    where job = s.job and hi = s.hi;
+    perform pg_notify('faust_' || other.id, '');
+  end if;
+end $$;
+
 -- Takes back the failures that were the host's.
 create or replace function refund(suspect bigint, strikes tasks[]) returns void language plpgsql as $$
 declare
@@ -66,9 +89,7 @@ begin
     select f from unnest(failures) f where exists (
       select from spans_in(f.job, f.lo, f.hi) t join class c on c.id = t.class,
                   agent a
-      where a.ended_at is null and a.id <> me.id and a.lease_until > now() and may_run_on(c, a)
-        and fits_when_idle(c, a.host) and c.members = 0
-        and (not needs_match(c, a) or exists (select from match where agent = a.id and class = c.id and allowed))));
+      where a.ended_at is null and a.id <> me.id and a.lease_until > now() and could_run(c, a)));
   if cardinality(failures) = 0 then
     return me.strikes;
   end if;

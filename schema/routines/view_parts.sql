@@ -63,9 +63,11 @@ from job j join application a on a.id = j.application where j.role is distinct f
 -- A row of functions' successes has one time for all of them.
 create or replace view attempt_usage as
 select t.job as part, (t.reported_at at time zone 'UTC')::date as day, a.owner, a.name as application, n.host, t.hi - t.lo as attempts,
-       c.cores * spent.wall as core_seconds, spent.cpu as cpu_seconds
+       coalesce(t.cores, c.cores) * spent.wall as core_seconds, spent.cpu as cpu_seconds
 from attempt t join job j on j.id = t.job join application a on a.id = j.application
-join class c on c.id = j.class join agent n on n.id = t.agent,
+join class c on c.id = case when j.has_edited_cores is null then j.class
+                            else (select class from span where job = t.job and hi >= t.hi order by hi limit 1) end
+join agent n on n.id = t.agent,
 lateral (select coalesce(avg(coalesce(wall, ago)), 0) * (t.hi - t.lo) as wall, coalesce(avg(cpu), 0) * (t.hi - t.lo) as cpu
          from unnest(t.wall, t.cpu, t.started_ago) each_task(wall, cpu, ago)) spent
 where c.cores > 0;

@@ -184,7 +184,7 @@ from job j join faust_views.parts p on p.part = j.id, lateral (
 where j.scheme is not null;
 
 create or replace view faust_views.tuple_spaces with (security_barrier) as
-select s.name, s.owner::text, case when shards is null then 'durable' else 'hosted' end as kind, object, shards, copies,
+select s.name, s.owner::text, case when shards is null then 'durable' else 'hosted' end as kind, object, shards, replicas,
        case when shards is null then (select coalesce(sum(back - front), 0)::bigint from tuple_key where space = s.id) end as tuples,
        case when shards is null then (select count(*) from tuple_waiter where space = s.id and until > now()) end as waiters, created_at
 from space s where (select sees_all from viewer) or s.owner = (select name from viewer);

@@ -119,6 +119,17 @@ TEST_F(CondorDags, FilesThatEarlierNodesWriteAreReadWhenTheirTurnComes) {
   EXPECT_EQ(trace(), "changed,changed,x,y,y");
 }
 
+TEST_F(CondorDags, WhatIsNotSupportedIsRefusedAtOnceEvenBelowAParent) {
+  write("a.sub", "executable = /bin/true\nqueue\n");
+  write("pair.dag", "JOB A a.sub\nJOB B b.sub\nPARENT A CHILD B\n");
+  for (const std::string line : {"universe = vm", "deferral_time = 5", "input = https://a/b"}) {
+    write("b.sub", "executable = /bin/true\n" + line + "\nqueue\n");
+    const auto refused = sh("faust submit pair.dag");
+    EXPECT_EQ(refused.code, 2) << line;
+    EXPECT_THAT(refused.err, HasSubstr("b.sub:2"));
+  }
+}
+
 TEST_F(CondorDags, AStepOutlivesItsAgentAndSubmitsItsJobOnce) {
   close_gate();
   bring_up(R"(<host name="worker" cores="1"/>)");

@@ -133,6 +133,20 @@ TEST_F(Resources, AHostThatFailsEverythingIsSetAsideAndCostsNoRetry) {
   EXPECT_EQ(state_of("bad"), "up");
 }
 
+TEST_F(Resources, ARetryGoesToAnIdleHostRatherThanTheOneThatFailedIt) {
+  up_with_two_hosts();
+  close_gate();
+  ok("faust host drain good; faust submit --retries 1 --shell -- "
+     "'flock -s gate true; test $FAUST_HOST = good'");
+  await_state("1", "running");
+  ok("faust host drain --undo good");
+  eventually("good to ask for work",
+             [&] { return sql("select hungry from faust.agent where host = 'good'") == "t"; });
+  open_gate();
+  ok("faust wait 1");
+  EXPECT_EQ(shown("1", "attempts"), "2");
+}
+
 TEST_F(Resources, TasksThatFailAnywhereSetNoHostAsideAndRunOnce) {
   up_with_two_hosts();
   ok("faust run --array 1-4 -- true");

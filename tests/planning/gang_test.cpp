@@ -44,6 +44,22 @@ TEST_F(Gang, ManyThatEachNeedMostOfTheCoresNeverDeadlock) {
             "0");
 }
 
+TEST_F(Gang, EachKindOfMemberGetsItsOwnResources) {
+  bring_up(R"(<host name="a" cores="4"><resource name="licence" amount="1"/></host>
+              <host name="b" cores="1"><resource name="licence" amount="1"/></host>
+              <host name="c" cores="1"/>)");
+  job::description plain;
+  plain.set_attribute(attribute::executable, "printenv FAUST_HOST")
+      .set_attribute(attribute::shell, true);
+  auto licensed = plain;
+  licensed.set_attribute(attribute::named_resources, "licence=1");
+  job::service s;
+  const auto gang = s.create_job_group({plain, licensed, licensed}, type::COMM);
+  s.schedule();
+  EXPECT_EQ(gang.wait(), job::state::done);
+  EXPECT_EQ(ok("faust logs 1.1 1.2 | sort | xargs"), "a b");
+}
+
 TEST_F(Gang, ManyThatFitNoHostsHoldUpNoOther) {
   bring_up_two();
   job::description too_many;

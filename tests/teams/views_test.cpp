@@ -189,6 +189,16 @@ TEST_F(Views, HistoryIsPrunedAsStatedAndUsageOutlivesIt) {
   await_answer("select events_pruned_to, (select count(*) from events) from store", last + "|0");
 }
 
+TEST_F(Views, UsageCountsTheCoresThatEachAttemptHad) {
+  ok("faust up --cores 3");
+  EXPECT_EQ(sh("faust run --array 1-2 -- test -e mended").code, 1);
+  ok("touch mended; faust retry 1.1; faust retry 1.2 -c 2; faust wait -q 1; faust edit 1 -c 3");
+  EXPECT_EQ(sql("select round((select sum(core_seconds) from faust_views.usage)::numeric, 6) = "
+                "round(sum(wall[1] * case when hi = 2 and generation = 1 then 2 else 1 end)"
+                "::numeric, 6) from faust.attempt"),
+            "t");
+}
+
 TEST_F(Views, S5_AReadersOpenTransactionIsEnded) {
   ok("faust up");
   store::connection idle(reader_);

@@ -85,7 +85,7 @@ TEST_P(LongHistory, ShowsNoTupleLostOrTakenTwice) {
   ok("faust up --cores 4 --lease 1h");
   for (const auto* name : {"a", "b", "c"}) start_victim(name);
   const auto space = GetParam()
-                         ? tuple_space("s", {.shards = 6, .copies = 2, .hosts = {"a", "b", "c"}})
+                         ? tuple_space("s", {.shards = 6, .replicas = 2, .hosts = {"a", "b", "c"}})
                          : tuple_space("s");
   const job::service s;
   const auto safe = s.with(call_options().on(store::machine_name()));

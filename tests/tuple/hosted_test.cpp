@@ -79,7 +79,7 @@ TEST_F(Hosted, ALostShardIsAnErrorToAllItsUsersAndToNoOthers) {
 
 TEST_F(Hosted, TwoCopiesOutliveOneAgentAfterAnotherAndFenceAFrozenOne) {
   start_agents({"a", "b", "c"}, "--lease 2s");
-  const tuple_space space("s", {.shards = 6, .copies = 2, .hosts = {"a", "b", "c"}});
+  const tuple_space space("s", {.shards = 6, .replicas = 2, .hosts = {"a", "b", "c"}});
   fill(space);
   const auto task = job::service().async(await_long, space, "awaited");
   await_waiters(1);
@@ -193,7 +193,7 @@ TEST_F(Hosted, AConnectionWithoutTheSpacesKeyGetsNothing) {
 }
 
 TEST_F(Hosted, ASpaceThatCannotBeMadeOrDiffersIsRefused) {
-  EXPECT_THAT(sh("faust tuple create s --copies 2").err, HasSubstr("need two hosts"));
+  EXPECT_THAT(sh("faust tuple create s --replicas 2").err, HasSubstr("need two hosts"));
   EXPECT_THAT(sh("faust tuple create s --on nowhere").err, HasSubstr("no host or site is named"));
   EXPECT_THAT(sh("faust tuple create s --mem 5").err, HasSubstr("--mem"));
   ok("faust tuple create s --shards 2; faust tuple create s --shards 2; faust tuple put d k v");

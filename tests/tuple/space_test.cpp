@@ -28,8 +28,8 @@ class Tuples : public tuple_bench, public testing::WithParamInterface<int> {
     tuple_bench::SetUp();
     ok("faust up --cores 1");
     if (GetParam() == 2) start_agent("other", "--cores 0");
-    space =
-        GetParam() == 0 ? tuple_space("s") : tuple_space("s", {.shards = 3, .copies = GetParam()});
+    space = GetParam() == 0 ? tuple_space("s")
+                            : tuple_space("s", {.shards = 3, .replicas = GetParam()});
   }
   void TearDown() override {
     space = {};
