@@ -37,36 +37,47 @@ Figures = dict[str, float]
 
 
 @dataclass
-class Target:
-    row: str
-    title: str
-    rule: str
-    baseline: Callable[[Figures], float]
-    limit: float
+class Bound:
+    factor: float
+    of: str  # a peer, "best peer", or "" if the factor stands alone
     at_least: bool = False
 
+    def ratio(self, row: Figures) -> float:
+        if self.of == "best peer":
+            return row["faust"] / min(row[peer] for peer in PEERS if peer in row)
+        return row["faust"] / row.get(self.of.lower(), 1)
 
-def best_peer(row: Figures) -> float:
-    return min(row[peer] for peer in PEERS if peer in row)
+    def is_met(self, row: Figures) -> bool:
+        return self.ratio(row) >= self.factor if self.at_least else self.ratio(row) <= self.factor
+
+    def judge(self, row: Figures) -> str:
+        times = f" × {self.of}" * bool(self.of)
+        sign = "≥" if self.at_least else "≤"
+        return f"{number(self.ratio(row))}{times} ({sign} {self.factor}) {verdict(self.is_met(row))}"
 
 
-def peer(name: str) -> Callable[[Figures], float]:
-    return lambda row: row[name]
+def rates(least: float, aim: float, of: str) -> tuple[Bound, Bound]:
+    return Bound(least, of, True), Bound(aim, of, True)
 
 
-TARGETS = [
-    Target("W1", "W1 3,000 × `/bin/true` as a group, tasks/s", "xargs", peer("xargs"), 0.75, True),
-    Target("W1 jobs", "W1 as 3,000 separate jobs", "xargs", peer("xargs"), 0.75, True),
-    Target("W2", "W2 10,000 empty functions, one by one, tasks/s", "Ray", peer("ray"), 15, True),
-    Target("W2 map", "W2 as one `map` of 1,000,000", "Ray's W2", peer("ray"), 100, True),
-    Target("W3p", "W3p one process, there and back, ms", "best peer", best_peer, 0.8),
-    Target("W3f", "W3f one function, there and back, ms", "best peer", best_peer, 0.8),
-    Target("W4", "W4 chain of 1,000 processes, ms a hop", "best peer", best_peer, 0.5),
-    Target("W5", "W5 2,000 × `sleep 0.1` on 64 slots, s", "xargs", peer("xargs"), 1.1),
-    Target("W6", "W6 nothing to first result, first use ever, s", "Dask", peer("dask"), 1.4),
-    Target("W6 again", "W6 with the store made but stopped, s", "TaskVine", peer("taskvine"), 1),
-    Target("memory", "W6 idle memory (PSS), store included, MiB", "64 MiB", lambda _: 64, 1),
-]
+def costs(most: float, aim: float, of: str) -> tuple[Bound, Bound]:
+    return Bound(most, of), Bound(aim, of)
+
+
+# A row's title, its target and its aim.
+TARGETS = {
+    "W1": ("W1 3,000 × `/bin/true` as a group, tasks/s", *rates(0.75, 0.9, "xargs")),
+    "W1 jobs": ("W1 as 3,000 separate jobs", *rates(0.75, 0.9, "xargs")),
+    "W2": ("W2 10,000 empty functions, one by one, tasks/s", *rates(15, 30, "Ray")),
+    "W2 map": ("W2 as one `map` of 1,000,000", *rates(100, 500, "Ray")),
+    "W3p": ("W3p one process, there and back, ms", *costs(0.8, 0.6, "best peer")),
+    "W3f": ("W3f one function, there and back, ms", *costs(0.8, 0.5, "best peer")),
+    "W4": ("W4 chain of 1,000 processes, ms a hop", Bound(0.5, "best peer"), Bound(1.7, "xargs")),
+    "W5": ("W5 2,000 × `sleep 0.1` on 64 slots, s", *costs(1.1, 1.02, "xargs")),
+    "W6": ("W6 nothing to first result, first use ever, s", *costs(1.4, 0.7, "Dask")),
+    "W6 again": ("W6 with the store made but stopped, s", *costs(1, 0.5, "TaskVine")),
+    "memory": ("W6 idle memory (PSS), store included, MiB", *costs(64, 37, "")),
+}
 
 
 def run_json(script: str, *arguments: object, **variables: str) -> dict[str, Figures]:
@@ -129,23 +140,20 @@ def compare(workloads: list[str], draws: bool, rounds: int) -> bool:
         for name, row in measure(workload).items():
             samples[name].append(row)
 
-    print("| Work | FAUST | xargs | Ray | Parsl | TaskVine | Dask | Ratio | Target | |")
-    print("|---" * 10 + "|")
+    print("| Work | FAUST | xargs | Ray | Parsl | TaskVine | Dask | Target | Aim |")
+    print("|---" * 9 + "|")
     all_met = True
     panels = {}
-    for target in (target for target in TARGETS if target.row in samples):
-        rows = samples[target.row]
+    for key, rows in samples.items():
+        title, target, aim = TARGETS[key]
         medians = {name: statistics.median(row[name] for row in rows) for name in rows[0]}
-        if target.row in CHARTED:
-            panels[target.title] = medians
-        ratio = medians["faust"] / target.baseline(medians)
-        met = ratio >= target.limit if target.at_least else ratio <= target.limit
-        all_met &= met
+        if key in CHARTED:
+            panels[title] = medians
+        all_met &= target.is_met(medians)
         cells = [
             number(medians[name]) if name in medians else "" for name in ["faust", "xargs", *PEERS]
         ]
-        rule = f"{'≥' if target.at_least else '≤'} {target.limit} × {target.rule}"
-        print("|", " | ".join([target.title, *cells, f"{ratio:.2f}", rule, verdict(met)]), "|")
+        print("|", " | ".join([title, *cells, target.judge(medians), aim.judge(medians)]), "|")
     if draws:
         publish.write_chart(panels)
     return all_met

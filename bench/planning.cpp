@@ -86,8 +86,8 @@ class sections {
     double difference = 0;
     for (const auto& [name, asked, reference_heft, bound] : all_) {
       const auto [made, took] = timed_plan(asked);
-      fmt::print("{:<22} {:.4f} of HEFT's, in {:.2f} s\n", name, made.makespan / reference_heft,
-                 took);
+      fmt::print(stderr, "{:<22} {:.4f} of HEFT's, in {:.2f} s\n", name,
+                 made.makespan / reference_heft, took);
       ratios.add(made.makespan / reference_heft);
       seconds.add(took);
       excess = std::max(excess, made.makespan - reference_heft);
@@ -115,9 +115,9 @@ class sections {
           seconds.add(took);
         }
       }
-      verdict(fmt::format("{} tasks: {:.3f} of HEFT's, in {:.3f} s or less; the longest", tasks,
-                          ratios.mean(), seconds.most),
-              ratios.most, 1);
+      tell(fmt::format("Generated graphs of {} tasks: plans over HEFT's", tasks), ratios.mean());
+      verdict("The worst of those", ratios.most, 1);
+      tell("The slowest to make, s", seconds.most);
     }
   }
 
@@ -140,10 +140,12 @@ class sections {
         fixed.add(follow_plan(truth, heft(asked)) / queue);
         told.add(heft(truth).makespan / queue);
       }
-      fmt::print("{} noise, over a plain queue. HEFT told the true times: {:.3f}\n",
-                 how == spread::uniform ? "Uniform" : "Log-uniform", told.mean());
-      verdict("  Dispatch, against HEFT's fixed plan", dispatched.mean(), fixed.mean());
-      fmt::print("  Plans in a run: {:.0f}, and at most {}\n", plans.mean(), plans.most);
+      tell(fmt::format("With {} noise, over a plain queue: HEFT's fixed plan",
+                       how == spread::uniform ? "uniform" : "log-uniform"),
+           fixed.mean());
+      verdict("FAUST", dispatched.mean(), fixed.mean());
+      tell("HEFT told the true times", told.mean());
+      tell("FAUST's plans in a run", plans.mean());
     }
   }
 
@@ -160,22 +162,26 @@ class sections {
     }
     const std::array names{"free lines", "shared lines", "shared lines, 3 fetches at once"};
     for (std::size_t n = 0; n < names.size(); ++n) {
-      verdict(fmt::format("Runs with exact times over their plans, {}: {:.3f}; the longest",
-                          names.at(n), ratios.at(n).mean()),
-              ratios.at(n).most, 1.15);
+      tell(fmt::format("Runs with true estimates over their plans, {}", names.at(n)),
+           ratios.at(n).mean());
+      verdict("The worst of those", ratios.at(n).most, 1.15);
     }
   }
 
   void scale() {
     const auto machines = random_platform(100, 8, 1);
+    series seconds;
+    series growth;
     for (const auto& [form, name] : shapes) {
       const double small = timed_plan(random_problem(form, 10'000, 1000, machines, 1)).second;
       const double large = timed_plan(random_problem(form, 100'000, 1000, machines, 1)).second;
-      verdict(fmt::format("100,000 tasks, {}: {:.2f} s; over 10,000", name, large), large / small,
-              15);
+      seconds.add(large);
+      growth.add(large / small);
     }
-    fmt::print("A plan of 1,000 tasks on 10 hosts, with the effort of a renewal: {:.3f} s\n",
-               timed_plan(random_problem(1000, 10, 100, 1), effort_to_replan()).second);
+    tell("100,000 tasks on 100 hosts, the slowest of five shapes, s", seconds.most);
+    verdict("The most over the time for 10,000, which get more search", growth.most, 15);
+    tell("1,000 tasks on 10 hosts, with a renewal's effort, s",
+         timed_plan(random_problem(1000, 10, 100, 1), effort_to_replan()).second);
     rusage used{};
     ::getrusage(RUSAGE_SELF, &used);
     verdict("Peak memory, MB", static_cast<double>(used.ru_maxrss) * 1.024e-3, 1000);
@@ -184,9 +190,14 @@ class sections {
   int misses = 0;
 
  private:
+  static void tell(const std::string& what, double value) {
+    fmt::print("| {} | {:.4g} | | |\n", what, value);
+  }
+
   void verdict(const std::string& what, double value, double most) {
     const bool is_met = value <= most * (1 + 1e-9);
-    fmt::print("{}: {:.4g} (at most {:.4g}: {})\n", what, value, most, is_met ? "met" : "MISSED");
+    fmt::print("| {} | {:.4g} | ≤ {:.4g} | {} |\n", what, value, most,
+               is_met ? "met" : "**missed**");
     if (!is_met) ++misses;
   }
 
@@ -215,10 +226,11 @@ int main(int count, char** words) try {
   }
   const auto shared = store::environment_variable("FAUST_SHARED");
   sections bench(shared ? read_references(*shared) : std::vector<reference>());
+  fmt::print("| Planning | Measured | Target | |\n|---|---|---|---|\n");
   for (const auto& [name, run, needs_references] : known) {
     if (!wanted.empty() && std::ranges::count(wanted, name) == 0) continue;
     if (needs_references && !shared) {
-      fmt::print("FAUST_SHARED is not set, so \"{}\" is left out\n", name);
+      fmt::print(stderr, "FAUST_SHARED is not set, so \"{}\" is left out\n", name);
     } else {
       std::invoke(run, bench);
     }

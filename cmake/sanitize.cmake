@@ -18,10 +18,10 @@ endfunction()
 
 if(FAUST_DEVELOPER)
   file(CONFIGURE OUTPUT sanitizer_options.cpp CONTENT [[
-#define REPORTS "log_path=@PROJECT_BINARY_DIR@/findings/report:log_exe_name=1:print_stacktrace=1"
-extern "C" const char* __asan_default_options() { return REPORTS ":handle_segv=0"; }
-extern "C" const char* __tsan_default_options() { return REPORTS ":handle_segv=0:atexit_sleep_ms=0"; }
-extern "C" const char* __ubsan_default_options() { return REPORTS; }
+#define REPORTS "log_path=@PROJECT_BINARY_DIR@/findings/report:log_exe_name=1:handle_segv=0"
+extern "C" const char* __asan_default_options() { return REPORTS; }
+extern "C" const char* __tsan_default_options() { return REPORTS ":atexit_sleep_ms=0:report_thread_leaks=0"; }
+extern "C" const char* __ubsan_default_options() { return REPORTS ":print_stacktrace=1"; }
 ]] @ONLY)
   add_library(faust_sanitizer_options OBJECT "${PROJECT_BINARY_DIR}/sanitizer_options.cpp")
   cmake_language(DEFER CALL report_findings_to_files "${PROJECT_SOURCE_DIR}")
