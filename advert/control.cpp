@@ -1,5 +1,6 @@
 #include "advert/control.hpp"
 
+#include "advert/bytes.hpp"
 #include "advert/json_records.hpp"
 
 namespace faust::store {
@@ -49,6 +50,7 @@ std::int64_t edit(client& store, const std::vector<task_range>& tasks, const cha
   set("comm_pattern", wanted.comm_pattern);
   set("priority", wanted.priority);
   set("name", wanted.name);
+  if (wanted.setup) fields["setup"] = to_hex(*wanted.setup);
   set("retries", wanted.retries);
   set_or_remove("walltime", wanted.walltime);
   set_or_remove("time_limit", wanted.time_limit);

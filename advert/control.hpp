@@ -37,6 +37,7 @@ struct changes {
   std::optional<std::string> preference;
   std::optional<double> comm_ratio;
   std::optional<std::string> comm_pattern;
+  std::optional<std::string> setup;
 };
 
 std::int64_t edit(client& store, const std::vector<task_range>& tasks, const changes& wanted);

@@ -156,7 +156,8 @@ void explain_no_host(const store::job_record& row, const store::condition& tasks
       parts.insert(parts.begin(), fmt::format("it needs {}, and {}", needs_text(asks.needs),
                                               some_of(found.small, "; ")));
     why.text = fmt::format(
-        "fits no host: {}. Ask for less with `faust edit`, or offer more with `faust up`",
+        "fits no host: {}. Ask for less with `faust edit`, or offer more with `faust up`, `host "
+        "add` or `pool add`",
         some_of(parts, "; "));
   }
 }

@@ -154,8 +154,8 @@ std::optional<store::allocation_failure> broker::verdict_on(const allocation_rec
   if (std::error_code absent;
       one.joined == 0 && last_state != "CANCELLED" && !fs::exists(papers.output(), absent)) {
     words = fmt::format(
-        "it left no output. If it ran, its nodes do not see {}; give the host a `folder` that they "
-        "do",
+        "it left no output. If it ran, its nodes do not see {}; choose one that they do, with the "
+        "--folder of `faust host add`, or of `faust up --on` if it has the store",
         formats::printable(office_.where.home.native()));
   }
   return store::allocation_failure{

@@ -19,19 +19,19 @@
 namespace faust::agent {
 namespace {
 
+// A shell that was not a login shell has no `module` yet.
+std::string_view modules_for(const std::string& code) {
+  if (code.find("module") == std::string::npos) return "";
+  return R"(command -v module >/dev/null || for f in /etc/profile.d/*lmod.sh /etc/profile.d/modules.sh )"
+         R"("$MODULESHOME/init/bash"; do if [ -r "$f" ]; then . "$f"; break; fi; done; )";
+}
+
 std::string with_setup(const std::string& setup, const std::vector<std::string>& arguments) {
-  // A shell that was not a login shell has no `module` yet.
-  constexpr std::string_view find_modules =
-      "command -v module >/dev/null || for f in /etc/profile.d/*lmod.sh /etc/profile.d/modules.sh; "
-      "do "
-      "if [ -r \"$f\" ]; then . \"$f\"; break; fi; done\n";
-  const bool uses_modules = setup.find("module") != std::string::npos;
   return fmt::format(
       "{}{{ {}\n}} 3>&- || exit\nprintf {}%s \"$(type -P -- {} 2>/dev/null || command -v -- {})\" "
       ">&3\nexec 3>&-\nexec {}\n",
-      uses_modules ? find_modules : "", setup, setup_succeeded,
-      formats::quote_words({arguments[0]}), formats::quote_words({arguments[0]}),
-      formats::quote_words(arguments));
+      modules_for(setup), setup, setup_succeeded, formats::quote_words({arguments[0]}),
+      formats::quote_words({arguments[0]}), formats::quote_words(arguments));
 }
 
 std::vector<std::string> gang_variables(const store::gang_start& gang, std::int64_t rank) {
@@ -265,6 +265,7 @@ prepared_task prepare(const std::shared_ptr<const store::granted_job>& of,
   }
   if (!program_folder.empty()) work.arguments[0] = program_folder / program_starter;
   if (job.shell) {
+    work.arguments[0].insert(0, modules_for(work.arguments[0]));
     // The warning is for the shell's commands; left alone, it would kill the shell itself.
     if (job.warning_signal != 0)
       work.arguments[0].insert(0, fmt::format("trap : {}; ", job.warning_signal));

@@ -42,7 +42,8 @@ store::changes changes_in(const job::description& what) {
                         given(attribute::requirements, parsed.requirements),
                         given(attribute::rank, parsed.preference),
                         given(attribute::comm_comp_ratio, parsed.comm_ratio),
-                        given(attribute::comm_pattern, parsed.comm_pattern)};
+                        given(attribute::comm_pattern, parsed.comm_pattern),
+                        given(attribute::setup, parsed.setup)};
   for (const auto& resource : what.get_vector_attribute(attribute::named_resources))
     wanted.resources.insert(formats::parse_resource(resource));
   return wanted;
@@ -115,7 +116,9 @@ exit_code retry(const invocation& line) {
       return exit_code::unsuccessful;
     }
   }
-  print_line("nothing to retry: " + counts_text(job::count(chosen.store, chosen.tasks)));
+  print_line(
+      (what.list_attributes().empty() ? "nothing to retry: " : "edited, with nothing to retry: ") +
+      counts_text(job::count(chosen.store, chosen.tasks)));
   return exit_code::success;
 }
 
@@ -123,7 +126,7 @@ std::vector<option> options_for(std::vector<std::string> names) {
   names.insert(names.end(),
                {"--cores", "--mem", "--gpus", "--resource", "--on", "--estimate", "--time-limit",
                 "--priority", "--retries", "--max-fails", "--max-running", "--requirements",
-                "--rank", "--comm-ratio", "--comm-pattern"});
+                "--rank", "--comm-ratio", "--comm-pattern", "--setup"});
   auto options = job_options(names);
   options.insert(options.end(), {{"--all", "", "All jobs"}, app_option});
   return options;

@@ -84,9 +84,10 @@ std::string advice_for(const failure_group& group) {
   if (task.failed_parent) return fmt::format("faust retry {}", *task.failed_parent);
   std::vector<std::string> jobs;
   for (const auto& [id, runs] : group.indices) jobs.push_back(std::to_string(id));
-  const char* remedy = task.why == cause::out_of_memory ? " --mem SIZE"
-                       : task.why == cause::time_limit  ? " -t DURATION"
-                                                        : "";
+  const char* remedy = task.why == cause::out_of_memory  ? " --mem SIZE"
+                       : task.why == cause::time_limit   ? " -t DURATION"
+                       : task.why == cause::setup_failed ? " --setup CODE"
+                                                         : "";
   return fmt::format("faust retry {} --cause {}{}",
                      formats::printable(formats::joined(jobs, " "), 60), store::name_of(*task.why),
                      remedy);

@@ -52,8 +52,13 @@ void describe(const invocation& line, hostfiles::host_file& file) {
 void recall(store::client& store, const invocation& line, hostfiles::host_file& file) {
   for (const auto& known : store::read_deployments(store)) {
     for (auto& host : file.hosts) {
-      if (host.name == known.host && file.places[host.name] == host.name && !line.has("--name"))
-        host = deploy::host_in(known.description);
+      if (host.name != known.host || file.places[host.name] != host.name || line.has("--name"))
+        continue;
+      host = deploy::host_in(known.description);
+      if (!host.url->is_local || store.where().store_host.empty()) continue;
+      // To the keeper there, the store's host is the local one.
+      if (const auto hub = deploy::store_host::load(store.where()); known.keeper == hub.keeper)
+        host.url = hub.host.url;
     }
   }
 }

@@ -11,6 +11,7 @@
 #include "framework/deploy/hosts.hpp"
 #include "framework/deploy/local_agent.hpp"
 #include "framework/deploy/store_host.hpp"
+#include "hostfiles/host_file.hpp"
 
 namespace faust::cli {
 namespace {
@@ -68,7 +69,15 @@ exit_code up(const invocation& line) {
   settings_for(line, where.agent_folder());
   const auto user = wishes_in(line);
   if (const auto word = line.value("--on")) {
-    where = deploy::move_store(where, store_host_in(*word, file, where), user);
+    auto host = store_host_in(*word, file, where);
+    if (const auto folder = line.value("--folder")) {
+      host.folder.clear();
+      if (!folder->empty())
+        invocation::blame("--folder", [&] { hostfiles::set_attribute(host, "folder", *folder); });
+    }
+    where = deploy::move_store(where, host, user);
+  } else if (line.has("--folder")) {
+    throw invalid_input("--folder goes with --on; this machine's folder is set by FAUST_HOME");
   } else if (!where.store_host.empty()) {
     deploy::log_in_to_store_host(where, user);
   }
@@ -99,6 +108,7 @@ command up_command() {
   std::vector<option> options{
       {"--hosts", "FILE", "Also start agents on the hosts in this file", "Options", true},
       {"--on", "HOST", "Keep the store on that host, so that work goes on without this machine"},
+      {"--folder", "PATH", "Where on that host [~/.local/state/faust]"},
       accept_key_option,
       keeper_key_option};
   for (const auto& setting : agent_settings::options()) {

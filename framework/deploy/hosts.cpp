@@ -93,7 +93,13 @@ class campaign {
     if (hub_ && !host.url->is_local) {
       wanted.keeper = hub_->keeper;
       wanted.access = {};
-      if (host.url == hub_->host.url) {
+      if (is_hub(host)) {
+        if (!host.folder.empty() && host.folder != hub_->host.folder) {
+          throw invalid_input(fmt::format(
+              "{0} has the store, and its agent is in the store's folder; `faust up --on {0} "
+              "--folder PATH` starts a new store in another",
+              host.name));
+        }
         host.url = this_machine;
         wanted.description = xml_of(host);
       } else if (const auto before = earlier_.find(host.name);
@@ -147,6 +153,12 @@ class campaign {
   }
 
  private:
+  [[nodiscard]] bool is_hub(const hostfiles::host& host) const {
+    auto url = *host.url;
+    if (url.user.empty() && host.name == hub_->host.name) url.user = hub_->host.url->user;
+    return url == hub_->host.url;
+  }
+
   [[nodiscard]] ssh::destination destination_for(const wanted_host& host) const {
     return destination_of(host_in(host.description), own_access(), where_);
   }

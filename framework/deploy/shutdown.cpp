@@ -46,7 +46,7 @@ void note_hosted_spaces(const store::location& where, std::vector<std::string>& 
 
 }  // namespace
 
-stopped_parts stop_everything(const store::location& where) {
+stopped_parts stop_everything(const store::location& where, logins second_factors) {
   stopped_parts stopped;
   if (!fs::exists(where.home)) return stopped;
   const auto alone = where.begin_stopping();
@@ -58,7 +58,7 @@ stopped_parts stop_everything(const store::location& where) {
     stopped.leftovers.emplace_back(problem.what());
   }
   stopped.keeper = stop_keeper(where);
-  ssh::log_out(control_folder(where));
+  if (second_factors == logins::closed) ssh::log_out(control_folder(where));
   stopped.store = where.store_host.empty() ? !where.external && store::embedded_server(where).stop()
                                            : stopped.keeper;
   if (!stopped.keeper) return stopped;

@@ -20,7 +20,9 @@ struct stopped_parts {
   std::vector<std::string> leftovers;
 };
 
+enum class logins { closed, kept };
+
 /// What `faust down` does. Throws store_unreachable if the store is on a host that it cannot reach.
-stopped_parts stop_everything(const store::location& where);
+stopped_parts stop_everything(const store::location& where, logins second_factors = logins::closed);
 
 }  // namespace faust::deploy

@@ -6,6 +6,7 @@
 #include "framework/deploy/agent_settings.hpp"
 #include "framework/deploy/local_agent.hpp"
 #include "framework/deploy/shutdown.hpp"
+#include "framework/formats/shell_words.hpp"
 #include "hostfiles/host_file.hpp"
 
 namespace faust::deploy {
@@ -17,10 +18,11 @@ void leave(const store::location& from, const user_wishes& user) {
   if (!from.store_host.empty()) {
     static_cast<void>(local_agent(from).stop());
     store::companion(from.keeper_folder()).stop(std::chrono::seconds(5));
+    const auto folder = store_host::load(from).host.folder;
     user.tell(
         fmt::format("{} goes on by itself, but not with hosts that only this machine can log in "
-                    "to; `faust up --on {}` returns to it",
-                    from.describe(), from.store_host));
+                    "to; `faust up --on {} --folder {}` returns to it",
+                    from.describe(), from.store_host, formats::quote_words({folder})));
     return;
   }
   if (!fs::exists(from.store_folder())) return;
@@ -33,7 +35,7 @@ void leave(const store::location& from, const user_wishes& user) {
           "put them by with `faust down`");
     }
   }
-  stop_everything(from);
+  stop_everything(from, logins::kept);
   user.tell(
       "earlier jobs and hosts stay in this machine's store; `faust up --on localhost` returns to "
       "it");
@@ -68,7 +70,8 @@ store::location move_store(const store::location& from, const hostfiles::host& h
   const store_host there{host, own_access(), ""};
   auto to = from.on_host(hostfiles::to_url(*host.url));
   const auto link = visit_gate(there.plan(to), user);
-  const bool moves = to.store_host != from.store_host;
+  const bool moves =
+      to.store_host != from.store_host || host.folder != store_host::load(from).host.folder;
   if (moves) leave(from, user);
   const auto keeper = link->ask({"serve", "wake"}).at(0);
   if (moves && !fs::exists(to.agent_folder() / "settings"))

@@ -184,6 +184,13 @@ class output_names {
   void claim(const std::string& name, const maker& task) {
     const auto& first = makers_.try_emplace(name, task).first->second;
     if (first.first->id == task.first->id && first.second == task.second) return;
+    if (first.first->id > 0 && first.first->leader != task.first->leader &&
+        !task.first->name.empty() && first.first->name == task.first->name) {
+      throw invalid_input(fmt::format(
+          "two parents make {}: {} and {}, which are both named {}. If one is of an earlier run, "
+          "`faust purge` it, or give the other's id",
+          in_quotes(name), describe(first), describe(task), in_quotes(task.first->name)));
+    }
     throw invalid_input(
         fmt::format("two parents make {}: {} and {}. A child gets their files in one folder, so "
                     "give each its own name, like tile-{{}}.png",

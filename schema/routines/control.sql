@@ -130,7 +130,7 @@ begin
       class = edited_class(j.class, changes), priority = edited.priority, name = edited.name,
       walltime = edited.walltime, rank = edited.rank, time_limit = edited.time_limit,
       retries = edited.retries, max_fails = edited.max_fails, throttle = edited.throttle,
-      comm_ratio = edited.comm_ratio, comm_pattern = edited.comm_pattern
+      comm_ratio = edited.comm_ratio, comm_pattern = edited.comm_pattern, setup = edited.setup
     where id = j.id;
     if edited.rank > j.rank then
       insert into rank_change values (j.id) on conflict do nothing;

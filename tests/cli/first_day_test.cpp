@@ -57,5 +57,14 @@ TEST_F(FirstDay, FourGpusWithModuleLoadAndTheRightThreadCount) {
   ok("faust wait 1");
 }
 
+TEST_F(FirstDay, MendAWrongSetupAndLoadModulesInShellCode) {
+  ok(R"(mkdir init; echo 'module() { test $2 = gcc && export LOADED=$2; }' >init/bash)");
+  const std::string site = "export MODULESHOME=$PWD; ";
+  EXPECT_EQ(sh(site + "faust run --setup 'module load gc' -- printenv LOADED").code, 1);
+  EXPECT_EQ(ok("faust retry 1 --setup 'module load gcc' >&2; faust wait -q 1; faust logs 1"),
+            "gcc");
+  EXPECT_EQ(ok(site + "faust run --shell -- 'module load gcc && echo $LOADED'"), "gcc");
+}
+
 }  // namespace
 }  // namespace faust::test

@@ -110,6 +110,8 @@ TEST_F(Files, NamesThatWouldClashOrLeaveAreRefusedAtSubmission) {
   EXPECT_THAT(refusal("--after 1 --after 2"),
               AllOf(HasSubstr("two parents make \"t-2\""), HasSubstr("job 1 and job 2.2")));
   ok("faust submit --after 1 --after 2.3 --in t-2 -- true");
+  ok("for run in 1 2; do faust submit --hold -J tiles --out t -- true; done");
+  EXPECT_THAT(refusal("--after tiles"), HasSubstr("earlier run, `faust purge` it"));
 }
 
 // H8

@@ -101,7 +101,7 @@ TEST_F(LongAcrossHosts, ASecondFactorOnTheBastionIsGivenOnceAndTheLaptopIsClosed
   answer_prompts();
   write("hosts.txt", "login cores=1\n");
   close_gate_on("login");
-  ok(R"(faust up --cores 0 --on login --hosts hosts.txt; echo 21 >number
+  ok(R"(faust run -- true; faust up --cores 0 --on login --hosts hosts.txt; echo 21 >number
         faust submit -J double --in number --out twice --shell -- 'flock -s ~/gate expr $(cat number) \* 2 >twice'
         faust submit --after double --shell -- 'cp twice ~/finished')");
   cut(here);
@@ -110,6 +110,20 @@ TEST_F(LongAcrossHosts, ASecondFactorOnTheBastionIsGivenOnceAndTheLaptopIsClosed
   restore(here);
   EXPECT_EQ(ok("faust fetch double; cat twice"), "twice\n42");
   EXPECT_EQ(prompts().size(), 1);
+}
+
+TEST_F(LongAcrossHosts, TheStoresHostHasOneFolderWhichUpChooses) {
+  add_host("hub");
+  ok("faust up --cores 0 --on ada@hub; faust host add hub --cores 1; faust run -J first -- true");
+  const auto refused = sh("faust host add hub --folder '~/scratch'");
+  EXPECT_EQ(refused.code, 2);
+  EXPECT_THAT(refused.err, HasSubstr("faust up --on hub --folder PATH"));
+  EXPECT_EQ(sh("faust up --on hub --folder scratch").code, 2);
+  EXPECT_THAT(sh("faust up --on hub --folder '~/scratch'").err, HasSubstr("--folder ''` returns"));
+  EXPECT_EQ(ok("faust host add hub --cores 1 >&2; faust submit -- true; faust wait -q 1"), "1");
+  ok_on("hub", "test -d scratch/agents");
+  ok("faust down; faust up --on hub --folder ''");
+  EXPECT_EQ(shown("first"), "done");
 }
 
 TEST_F(LongAcrossHosts, WithoutConsentNoKeyIsAddedAndThisMachineHoldsTheTunnel) {

@@ -33,6 +33,9 @@ TEST_F(FirstDay, RunFromTheTarballAsAnOrdinaryUserWithNothingInstalled) {
                "env -i HOME=/home/ada PATH=/bin $(command -v chroot) --userspec=4321:4321 root "
                "/bin/sh /inside; exit $?'"),
             "hello\nidentical to the image\n5\nhello");
+  EXPECT_EQ(ok(R"sh(module() { echo "it's $2"; }; export -f module
+                    root/home/ada/moved*/bin/faust run --setup 'module load gcc' -- true)sh"),
+            "it's gcc");
   // What it would send to other hosts.
   for (const std::string kind : {"", "--store"}) {
     EXPECT_THAT(ok("mkdir -p sent; tar -xf $(FAUST_BUNDLE_CACHE=$PWD/b "

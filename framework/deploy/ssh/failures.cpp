@@ -34,7 +34,7 @@ failure unreachable(const leg& machine, std::string_view cause) {
 }
 
 failure not_let_in(const leg& machine, bool would_ask) {
-  const std::string way_out = fmt::format("run `faust host add {}` in a terminal", machine.goal);
+  const std::string way_out = "run `faust up` in a terminal";
   if (const auto locked = std::ranges::find_if(machine.identities, is_locked);
       locked != machine.identities.end() && !would_ask) {
     return {failure::kind::needs_login,

@@ -52,9 +52,9 @@ void start_master(way legs) {
   if (!terminal && !store::environment_variable("SSH_ASKPASS")) {
     throw failure(
         failure::kind::needs_login,
-        fmt::format("{}: needs login, and there is no terminal to ask on; run `faust host "
-                    "add {}` in one, or set SSH_ASKPASS",
-                    describe(machine), machine.goal));
+        fmt::format("{}: needs login, and there is no terminal to ask on; run this in one, "
+                    "or set SSH_ASKPASS",
+                    describe(machine)));
   }
   const std::string socket = own_master(legs);
   ::unlink(socket.c_str());
