@@ -28,4 +28,8 @@ if(open_mpi_FOUND)
   target_compile_definitions(heat PRIVATE OMPI_SKIP_MPICXX)
   target_link_libraries(heat PRIVATE PkgConfig::open_mpi)
   add_dependencies(programs heat)
+  if(FAUST_SANITIZE) # Open MPI leaks, and this program has nothing of FAUST's.
+    target_compile_options(heat PRIVATE -fno-sanitize=all)
+    target_link_options(heat PRIVATE -fno-sanitize=all)
+  endif()
 endif()

@@ -204,7 +204,7 @@ class running_attempt {
                                   {out_.read_end(), POLLIN, 0},
                                   {err_.read_end(), POLLIN, 0}}};
     if (::poll(wanted.data(), wanted.size(),
-               static_cast<int>(std::max(due - moment, 0.0) * 1000) + 1) <= 0)
+               static_cast<int>(std::clamp(due - moment, 0.0, 3600.0) * 1000) + 1) <= 0)
       return;
     if (wanted[2].revents != 0) out_.read();
     if (wanted[3].revents != 0) err_.read();
