@@ -288,8 +288,12 @@ void agent::plan_next_poll(const store::exchange_reply& reply) {
   const bool was_idle =
       std::exchange(is_idle_, reply.hungry && reply.work.empty() && !reply.wake_in &&
                                   ledger_.free().cores == ledger_.total().cores);
-  if (was_idle && !reply.work.empty() && poll_pause_ > deaf_poll / 2 && ++unannounced_ == 2)
-    log::warn("work comes with no notification, as through pgbouncer; polling until one arrives");
+  if (was_idle && !reply.work.empty() && poll_pause_ > deaf_poll / 2) {
+    if (++unannounced_ == 2)
+      log::warn("work comes with no notification, as through pgbouncer; polling until one arrives");
+    // Perhaps others were woken for it instead.
+    errands_.push_back({store::ping_call(self_.id), [](const auto&) {}});
+  }
   // A submission that crossed with this exchange found no hungry agent to wake, so ask again soon.
   const auto longest =
       unannounced_ > 0 ? std::min<clock::duration>(heartbeat_, deaf_poll) : heartbeat_;

@@ -50,7 +50,7 @@ def history(rounds: int) -> bool:
         "`faust ls` with 10 million tasks of history, and with none, ms": ["ls"],
         "`faust show` of a new job": ["show", "last"],
         "`faust run` of one task": ["run", "--", "true"],
-        "`faust run` of 3,000": ["run", "-q", "--array", "1-3000", "--", "true"],
+        "`faust run` of 3,000": ["run", "--array", "1-3000", "--", "true"],
     }
 
     def milliseconds(home: str, words: list[str]) -> float:
@@ -89,8 +89,11 @@ def many_agents() -> bool:
     faust("up", "--cores", "0")
     with contextlib.ExitStack() as agents:
         agents.callback(faust, "down")
+        # As on hosts of their own, where measuring a task does not go through 2,000 processes.
+        apart = [*"unshare --pid --kill-child --mount-proc env".split(), f"FAUST_STORE={faust('uri')}"]
         for n in range(AGENTS):
-            agents.enter_context(running(BUILD / "bin/faust-agent", f"--name=a{n}", "--cores=1"))
+            command = [*apart, BUILD / "bin/faust-agent", f"--name=a{n}", "--cores=1"]
+            agents.callback(agents.enter_context(running(*command)).kill)
             time.sleep(0.05)
         # Each agent measures its speed once, which is no part of a task's cost.
         while (
@@ -103,21 +106,33 @@ def many_agents() -> bool:
             "The store's ms of CPU a second for each of 500 idle agents",
             1000 * idle / seconds / AGENTS,
         )
-        tasks = 6 * AGENTS
-        seconds, busy = store_cpu_during(
-            lambda: faust("run", "-q", f"--array=1-{tasks}", "sleep", "10")
-        )
-        met = report(
-            "3,000 × `sleep 10` on those agents, and the ideal, s", [(seconds, 60)], most=1.1
-        )
-        tell("The store's ms of CPU for each of those tasks", 1000 * busy / tasks)
+        return work_of_many()
+
+
+def work_of_many() -> bool:
+    def run(*words: str) -> tuple[float, float]:
+        return store_cpu_during(lambda: faust("run", *words))
+
+    # Each connection compiles the routines at its first task.
+    report("Their first 500 × `sleep 10`, and the ideal, s", [(run("--array=1-500", "sleep", "10")[0], 10)])
+    seconds, busy = run("--array=1-3000", "sleep", "10")
+    met = report("Then 3,000 more", [(seconds, 60)], most=1.1)
+    tell("The store's ms of CPU for each of those tasks, idling included", busy / 3)
+    nodes = [f"n{n}" for n in range(1000)]
+    lines = [f"JOB {node} sleep.sub" for node in [*nodes, "last"]]
+    Path("fan.dag").write_text("\n".join([*lines, f"PARENT {' '.join(nodes)} CHILD last"]))
+    Path("sleep.sub").write_text("executable = /bin/sleep\narguments = 10\nqueue\n")
+    report("A DAG of 1,000 such nodes and their one child", [(run("fan.dag")[0], 30)])
+    tell("5,000 × `true` on them, tasks/s", 5000 / run("--array=1-5000", "true")[0])
+    tell("A gang of 100 × `true`, s", run("--gang=100", "true")[0])
+    tell("One `faust run -- true`, ms", 1000 * statistics.median(run("true")[0] for _ in range(9)))
     return met
 
 
 def short_tasks(rounds: int) -> None:
     use("short")
     faust("up", "--cores", "2")
-    command = ["run", "-q", "--array=1-10000", "--", "true"]
+    command = ["run", "--array=1-10000", "--", "true"]
     cost = (
         statistics.median(store_cpu_during(lambda: faust(*command))[1] for _ in range(rounds)) / 10
     )

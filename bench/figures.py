@@ -13,7 +13,9 @@ BUILD = Path(__file__).resolve().parents[1] / "build"
 
 
 def faust(*words: str) -> str:
-    done = subprocess.run([BUILD / "bin/faust", *words], check=True, capture_output=True, text=True)
+    done = subprocess.run([BUILD / "bin/faust", *words], capture_output=True, text=True)
+    if done.returncode:
+        raise RuntimeError(f"faust {' '.join(words)} failed:\n{done.stderr[-2000:]}")
     return done.stdout.strip()
 
 

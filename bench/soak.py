@@ -18,12 +18,12 @@ def one_turn(calls: subprocess.Popen[str]) -> None:
     for line in ("calls 2000", "map 20000"):
         print(line, file=calls.stdin, flush=True)
         assert calls.stdout.readline() == "done\n"
-    faust("run", "-q", "--array=1-1000", "--", "true")
+    faust("run", "--array=1-1000", "--", "true")
     made = faust(
         "submit", "--array=1-100", "--out=part-{}", "--shell", "--", "seq {} | tee part-{}"
     )
-    faust("run", "-q", "--after-each", made, "--array=1-100", "--", "cat", "part-{}")
-    faust("run", "-q", "--gang=2", "--", "true")
+    faust("run", "--after-each", made, "--array=1-100", "--", "cat", "part-{}")
+    faust("run", "--gang=2", "--", "true")
     faust("cancel", faust("submit", "--", "sleep", "60"))
     faust("tuple", "put", "hosted", "key", *map(str, range(100)))
     faust("tuple", "get", "hosted", "key", "-n", "100")

@@ -22,7 +22,8 @@ create table pulse (
   single boolean primary key default true constraint pulse_has_one_row check (single),
   at timestamptz not null,
   server_started_at timestamptz not null,
-  swept_at timestamptz not null default now()
+  swept_at timestamptz not null default now(),
+  shortest_lease float8
 );
 insert into pulse values (true, now(), pg_postmaster_start_time());
 

@@ -89,9 +89,11 @@ begin
     perform advert_note(gone, null);
   end loop;
   delete from advert_watcher where until < now();
-  delete from advert_change where version = any (array(
-    select version from (select * from advert_change order by version limit 1000) oldest
-    where at < now() - interval '1 hour'));
+  if (select at from advert_change order by version limit 1) < now() - interval '1 hour' then
+    delete from advert_change where version = any (array(
+      select version from (select * from advert_change order by version limit 1000) oldest
+      where at < now() - interval '1 hour'));
+  end if;
 end $$;
 
 create or replace function advert_entries(folder text, recursive boolean)

@@ -129,20 +129,23 @@ declare
   moment timestamptz := clock_timestamp();
   last pulse;
   silent agent;
-  shortest float8 := (select extract(epoch from min(lease)) from agent where ended_at is null and not lapsed);
+  shortest float8;
 begin
   select * into last from pulse where at not between moment - interval '100ms' and moment
   for update skip locked;
   if not found then
-    return shortest;
+    return (select shortest_lease from pulse);
   end if;
-  update pulse set at = moment, server_started_at = pg_postmaster_start_time();
+  shortest := (select extract(epoch from min(lease)) from agent where ended_at is null and not lapsed);
+  update pulse set at = moment, server_started_at = pg_postmaster_start_time(), shortest_lease = shortest;
 
   -- While the store was away no agent could renew its lease, so each gets a full term again.
-  update agent set lease_until = moment + lease, heard_at = moment where id = any (array(
-    select id from agent where ended_at is null and not lapsed
-      and (moment - last.at > lease / 2 or last.server_started_at <> pg_postmaster_start_time())
-    for update skip locked));
+  if extract(epoch from moment - last.at) > shortest / 2 or last.server_started_at <> pg_postmaster_start_time() then
+    update agent set lease_until = moment + lease, heard_at = moment where id = any (array(
+      select id from agent where ended_at is null and not lapsed
+        and (moment - last.at > lease / 2 or last.server_started_at <> pg_postmaster_start_time())
+      for update skip locked));
+  end if;
 
   if exists (select from deployment) then
     perform excuse_outages(moment);

@@ -86,7 +86,7 @@ begin
     if j.role > 'node' and next.why = 'caller' then
       perform wind_up(j);
     elsif settle(cancel_tasks(next.job, int8multirange(int8range(next.lo, next.hi)), next.why)) then
-      perform wake_agents();
+      perform announce_work();
     end if;
   end loop;
 end $$;

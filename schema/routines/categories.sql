@@ -38,7 +38,7 @@ begin
     returning job)
   update turn set admitted = true where job = any (array(select job from let_go));
   if found then
-    perform wake_agents();
+    perform announce_work();
   end if;
   return null;
 end $$;

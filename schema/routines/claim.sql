@@ -117,6 +117,25 @@ begin
              (head.s).rank desc, (head.s).job, (head.s).hi);
 end $$;
 
+-- Waits for a ready task that another has locked, which costs less than hundreds that ask again and again.
+create or replace function await_offer(me agent, classes class[], lanes text[]) returns boolean
+language plpgsql set lock_timeout = '1s' as $$
+declare
+  wanted span := (
+    select head.s from unnest(classes) k, unnest(lanes) l, lateral (
+      select span as s from span where state = 'ready' and class = k.id and lane = l and (not_before is null or not_before <= now())
+      order by priority desc, rank desc, job, hi limit 1) head limit 1);
+begin
+  if wanted.job is null then
+    return false;
+  end if;
+  perform pass_turnstile(me.id);
+  perform from span where job = wanted.job and hi = wanted.hi and state = 'ready' for update;
+  return found;
+exception when lock_not_available then
+  return false;
+end $$;
+
 -- The tasks planned for other hosts that this one may take. framework/scheduler/directions.hpp has the rule.
 create or replace function others_offers(me agent, r room, classes class[]) returns offer[]
 language plpgsql as $$
@@ -179,10 +198,10 @@ begin
 end $$;
 
 -- Fills the room with ready tasks, by priority, then rank, then age. `made` and `allows` come in if
--- a gang has booked room. `more` is the rest of the reply.
+-- a gang has booked room. `more` is the rest of the reply. Only a caller that has locked no task may wait.
 create or replace function claim(
-  me agent, aside boolean, inout r room, inout made booking, allows leeway, within scope, out work text[],
-  out environments bigint[], out more text, out must_flush boolean, out knows_gangs boolean, out has_nice boolean)
+  me agent, aside boolean, inout r room, inout made booking, allows leeway, within scope, may_wait boolean default false,
+  out work text[], out environments bigint[], out more text, out must_flush boolean, out knows_gangs boolean, out has_nice boolean)
 language plpgsql as $$
 declare
   classes record := ready_classes(me, aside, r, within);
@@ -220,6 +239,9 @@ begin
     n := r.cores + r.reserve + case when classes.wide is null and made.class is null then 0 else 32 end;
     offers := case when me.ends_at is null then own_offers(me, r, classes.fitting, lanes, n::integer)
                    else timely_offers(me, r, classes.fitting, lanes, n::integer) end;
+    if may_wait and ((offers[1]).s).job is null and me.ends_at is null and await_offer(me, classes.fitting, lanes) then
+      offers := own_offers(me, r, classes.fitting, lanes, n::integer);
+    end if;
     if classes.wide is not null and made.class is null and within.nice is not true then
       result := book(me, r, classes.wide, (offers[1]).s);
       made := result.made;

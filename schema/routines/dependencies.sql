@@ -85,7 +85,7 @@ end $$;
 
 -- Tells children of their parents' endings, a generation at a time: a loop, because a chain may be
 -- longer than any stack. Children are locked in order of id, so that agents do not deadlock.
--- Returns whether any child was touched.
+-- Returns whether any child may have moved on.
 create or replace function settle(endings ending[]) returns boolean language plpgsql as $$
 declare
   next_endings ending[];
@@ -133,7 +133,7 @@ begin
       end if;
       if j.id is not null and j.ended_at is null then
         more := advance(j, lower(paired), upper(paired));
-        touched := true;
+        touched := touched or j.unmet = 0 or j.broken > 0 or j.form is not null;
         if more is not null then
           next_endings := next_endings || more[1];
         end if;

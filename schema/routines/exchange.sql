@@ -64,6 +64,7 @@ declare
   more_work boolean := news.returned is not null;
   must_flush boolean := report_json is not null;
   answer text;
+  admitted boolean := news.jobs is null or pass_turnstile(agent_id);
 begin
   select * into me from agent where id = agent_id for update;
   if not found or me.owner <> session_user or me.sequence < 0 then
@@ -233,7 +234,8 @@ begin
         perform keep_accounts(me);
         taking := claim_fairly(me, aside, space, booked, allows, (null, false, false, null));
       else
-        taking := claim(me, aside, space, booked, allows, null);
+        taking := claim(me, aside, space, booked, allows, null,
+                        may_wait => news.jobs is null and news.resync is not true and work is null and me.knows_gangs is not true);
       end if;
       if taking.has_nice or space.with_nice is not null then
         taking := mind_nice(me, aside, space, taking);
@@ -282,8 +284,10 @@ begin
   end if;
 
   -- A result may have let a throttled task go, which an agent with no room cannot take.
-  if more_work or (news.ended is not null and not me.hungry) then
-    perform wake_agents(agent_id);
+  if more_work then
+    perform announce_work(agent_id);
+  elsif news.ended is not null and not me.hungry then
+    perform announce_work(agent_id) where exists (select from job where id = any (news.jobs) and throttle is not null);
   end if;
   update agent set sequence = sequence_number, reply = answer, hungry = me.hungry,
                    room = me.room, pushed = null, lapsed = me.lapsed, strikes = me.strikes,

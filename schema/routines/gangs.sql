@@ -77,7 +77,8 @@ begin
                                      now() + make_interval(secs => least(one.start, 1e9)))
     where id = one.id;
   end loop;
-  perform wake_agents();
+  perform pg_notify('faust_' || agent, '') from seat where not acknowledged group by agent;
+  perform announce_work();
 end $$;
 
 create or replace function start_gang(g gang) returns void language plpgsql as $$

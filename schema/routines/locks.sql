@@ -29,3 +29,19 @@ $$;
 create or replace function reader_lock() returns bigint language sql immutable as $$
   select x'6661757374000009'::bigint
 $$;
+
+-- Lets 32 transactions in at once, and queues the rest in as many lines. Hundreds that wait for one row
+-- would all wake whenever it changes, and PostgreSQL's search for deadlocks is cubic in a line's length.
+-- It is taken before any job or task is locked.
+create or replace function pass_turnstile(who bigint) returns boolean language plpgsql as $$
+declare
+  first constant bigint := x'6661757374000100'::bigint;
+begin
+  for step in 0..31 loop
+    if pg_try_advisory_xact_lock(first + (((who & 31) + step) & 31)) then
+      return true;
+    end if;
+  end loop;
+  perform pg_advisory_xact_lock(first + (who & 31));
+  return true;
+end $$;

@@ -169,6 +169,6 @@ begin
         where j.id = d.job and is_worth_staging(f.size));
     end if;
   end loop;
-  perform stage(wanted), wake_agents();
+  perform stage(wanted), announce_work();
   return missed;
 end $$;

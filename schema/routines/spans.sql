@@ -99,6 +99,41 @@ begin
     or machine is not null and exists (select from span where state = 'ready' and class < 0));
 end $$;
 
+-- Among many agents with room, ready tasks wake twice as many as could take them, and first those that
+-- they are planned for. Whatever is left is found by polling, which is soon where so many poll.
+create or replace function announce_work(except_agent bigint default 0) returns void
+language plpgsql as $$
+declare
+  c class;
+  waiting record;
+begin
+  if not exists (select from agent where ended_at is null and hungry offset 16) then
+    perform wake_agents(except_agent);
+    return;
+  end if;
+  c.id := 2147483647;
+  loop
+    select * into c from class
+    where id = (select class from span where state = 'ready' and class < c.id order by class desc limit 1);
+    exit when not found;
+    if c.cores = 0 then
+      perform pg_notify('faust_' || id, '') from agent where ended_at is null and id <> except_agent and machine is not null;
+      return;
+    end if;
+    select coalesce(sum(hi - lo), 0) as tasks, array_agg(lane) as lanes, array_agg(helpers[1]) as helpers into waiting
+    from (select * from span where state = 'ready' and class = c.id and lane <> '?' limit 1000) s;
+    continue when waiting.tasks = 0;
+    waiting.tasks := case when c.members > 0 then 1 else waiting.tasks end;  -- any one agent finds a gang's seats
+    perform pg_notify('faust_' || id, '') from (
+      select id, is_unsure, row_number() over (
+        order by is_unsure, host = any (waiting.lanes) desc, host = any (waiting.helpers) is true desc, random()) as place
+      from agent a, lateral (select needs_match(c, a) or (room).with_nice is not null as is_unsure) match
+      where ended_at is null and id <> except_agent and serves(a, c.owner) and may_run_on(c, a)
+        and (hungry and how_many_fit(c, room) > 0 or (room).with_nice is not null)) takers
+    where is_unsure or place <= 2 * waiting.tasks;
+  end loop;
+end $$;
+
 -- With a purged job, or 0 for none, the agent also clears its cache of files that no job has.
 create or replace function nudge_host(host_name text, purged bigint default null) returns void
 language plpgsql as $$

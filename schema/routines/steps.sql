@@ -113,7 +113,7 @@ begin
   perform wake_step(id) from (
     select id from job where id = any (array(select job from step where wake_at < now())) for update skip locked) due;
   if found then
-    perform wake_agents();
+    perform announce_work();
   end if;
 end $$;
 

@@ -156,7 +156,7 @@ begin
   if request.awaits_plan and fresh is not null then
     perform await_plan(array(select id from unnest(fresh)));
   end if;
-  perform wake_agents();
+  perform announce_work();
   return '[' || array_to_string(replies, ',') || ']';
 end $$;
 
