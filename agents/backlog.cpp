@@ -60,10 +60,11 @@ std::optional<backlog::entry> backlog::take_next(
   return task;
 }
 
-void backlog::drop(const store::task_range& tasks) {
+void backlog::drop(const store::task_range& tasks, std::optional<int> generation) {
   for (auto& own : std::exchange(entries_, {})) {
     const auto [lo, hi] = own.given.tasks;
-    if (own.given.of->job.id != tasks.job || hi <= tasks.lo || lo >= tasks.hi) {
+    if (own.given.of->job.id != tasks.job || hi <= tasks.lo || lo >= tasks.hi ||
+        (generation && own.given.generation != *generation)) {
       entries_.push_back(std::move(own));
       continue;
     }

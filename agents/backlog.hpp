@@ -32,8 +32,8 @@ class backlog {
   /// functions it takes as many as `portion` says, which may be none.
   std::optional<entry> take_next(const std::function<bool(const store::amounts&)>& fits,
                                  const std::function<std::int64_t(entry&)>& portion = {});
-  /// Forgets these functions.
-  void drop(const store::task_range& tasks);
+  /// Forgets these functions, of one generation or of all.
+  void drop(const store::task_range& tasks, std::optional<int> generation = {});
   [[nodiscard]] bool is_empty() const { return entries_.empty(); }
   [[nodiscard]] bool has_chunks() const;
   [[nodiscard]] bool has_tasks_of(store::job_id job) const;

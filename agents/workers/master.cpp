@@ -55,6 +55,11 @@ void foreman::give_up(const store::task_range& tasks) {
 
 void foreman::cancel_rivals(const worker& winner, const store::ended_attempt& ending) {
   const auto count = ending.values ? ending.values->count : 1;
+  // A duplicate that started now would be canceled, and its worker killed for nothing.
+  if (winner.is_duplicated) {
+    const auto& done = ending.key;
+    agent_.waiting.drop({done.job, done.at, done.at + count}, done.generation);
+  }
   for (const auto& one : workers_) {
     if (one.get() == &winner || !one->may_have_rivals() || one->is_leaving || one->aside_since ||
         one->duty->unstarted() > 0)

@@ -41,11 +41,12 @@ program_file placed(const store::file_entry& listed) {
   return file;
 }
 
-bool has_content_of(const fs::path& path, const store::file_entry& wanted) {
+bool has_content_of(const fs::path& path, const store::file_entry& wanted,
+                    const fs::path& digests) {
   data::found_file own{{"", 0, wanted.size, "", path, std::nullopt}, {}};
   if (::stat(path.c_str(), &own.status) != 0 || own.status.st_size != wanted.size) return false;
   try {
-    data::take_digest(own);
+    data::take_digest(own, wanted.size >= function::worth_remembering ? digests : "");
   } catch (const error&) {
     return false;
   }
@@ -53,7 +54,7 @@ bool has_content_of(const fs::path& path, const store::file_entry& wanted) {
 }
 
 // An agent that came over SSH has brought most of what FAUST's own library needs.
-std::optional<fs::path> own_copy_of(const program_file& file) {
+std::optional<fs::path> own_copy_of(const program_file& file, const fs::path& digests) {
   static const auto agents = function::files_of_this_process().libraries;
   if (file.usual_place.empty()) return std::nullopt;
   std::error_code unknown;
@@ -62,7 +63,7 @@ std::optional<fs::path> own_copy_of(const program_file& file) {
                            : in_agent != agents.end() ? fs::path(in_agent->second)
                                                       : fs::path();
   for (const auto& path : {file.usual_place, brought}) {
-    if (has_content_of(path, file)) return path;
+    if (has_content_of(path, file, digests)) return path;
   }
   return std::nullopt;
 }
@@ -93,7 +94,7 @@ void unpack_program(depot& files, std::int64_t listing, const fs::path& folder) 
   std::vector<const store::file_entry*> lacking;
   for (const auto& file : all) {
     if (!data::is_safe_name(file.name)) throw error("its program has a file with a bad name");
-    const auto own = own_copy_of(file);
+    const auto own = own_copy_of(file, files.cache().folder().parent_path() / "digests");
     own ? fs::create_symlink(*own, folder / file.name) : lacking.push_back(&file);
   }
   place_all(files, folder, lacking, [&](const store::file_entry& file, const data::no_copy& lost) {

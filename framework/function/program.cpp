@@ -3,8 +3,10 @@
 #include <link.h>
 #include <sys/auxv.h>
 
+#include <atomic>
 #include <faust/error.hpp>
 #include <filesystem>
+#include <future>
 #include <mutex>
 
 #include "advert/descriptor.hpp"
@@ -25,8 +27,6 @@ store::file_entry entry_for(std::string name, std::string path) {
                         "; start the program again");
   }
   file.size = file.status.st_size;
-  // Each run of each program would otherwise read all of the system's libraries.
-  constexpr std::int64_t worth_remembering = 200'000;
   const bool is_remembered = file.size >= worth_remembering && file.name != executable_name;
   data::take_digest(
       file, is_remembered ? store::location::from_environment().agent_folder() / "digests" : "");
@@ -55,11 +55,22 @@ fs::path own_executable() {
 store::listing list_program(const fs::path& executable, const loaded_files& needs) {
   std::vector files{entry_for(std::string(executable_name), executable)};
   if (!needs.loader.empty()) files.push_back(library_entry(needs.loader, loader_mark));
+  std::vector<fs::path> libraries;
   for (const auto& [name, library] : needs.libraries) {
     // These belong to a host's own driver.
     if (!name.starts_with("libcuda.so") && !name.starts_with("libnvidia-"))
-      files.push_back(library_entry(library));
+      libraries.emplace_back(library);
   }
+  const auto first = files.size();
+  files.resize(first + libraries.size());
+  std::atomic<std::size_t> next = 0;
+  const auto read_some = [&] {
+    for (auto n = next++; n < libraries.size(); n = next++)
+      files[first + n] = library_entry(libraries[n]);
+  };
+  auto helper = std::async(std::launch::async | std::launch::deferred, read_some);
+  read_some();
+  helper.get();
   return store::listing(std::move(files));
 }
 

@@ -15,6 +15,9 @@ inline constexpr std::string_view executable_name = "program";
 inline constexpr std::string_view own_libraries = "lib/";
 inline constexpr std::string_view loader_mark = "*";
 
+/// Digests of libraries so large are kept on disk, or each run of each program would read them all.
+inline constexpr std::int64_t worth_remembering = 200'000;
+
 struct loaded_files {
   std::string loader;                            // none if the program is static
   std::map<std::string, std::string> libraries;  // their paths, by their files' names

@@ -119,7 +119,7 @@ end $$;
 
 -- Waits for a ready task that another has locked, which costs less than hundreds that ask again and again.
 create or replace function await_offer(me agent, classes class[], lanes text[]) returns boolean
-language plpgsql set lock_timeout = '1s' as $$
+language plpgsql as $$
 declare
   wanted span := (
     select head.s from unnest(classes) k, unnest(lanes) l, lateral (
@@ -130,10 +130,9 @@ begin
     return false;
   end if;
   perform pass_turnstile(me.id);
+  perform from job where id = wanted.job for update;  -- in one line with those that report
   perform from span where job = wanted.job and hi = wanted.hi and state = 'ready' for update;
   return found;
-exception when lock_not_available then
-  return false;
 end $$;
 
 -- The tasks planned for other hosts that this one may take. framework/scheduler/directions.hpp has the rule.

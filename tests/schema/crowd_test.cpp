@@ -89,18 +89,12 @@ TEST_F(Crowd, WorkWakesAFewOfThoseThatCouldTakeIt) {
   EXPECT_THAT(woken_by("--requirements 'Memory > 0'"), SizeIs(40));
 }
 
-TEST_F(Crowd, AnAgentWaitsForATaskThatIsLockedButNotForEver) {
+TEST_F(Crowd, AnAgentWaitsForATaskThatIsLocked) {
   ok("faust submit --array 1-1000 -- true");
   auto holder = connect();
   ask(holder, {"begin", {}});
   ask(holder, {"select from faust.span for update", {}});
-  EXPECT_TRUE(agents[0].exchange().contended);
-
-  auto taking = std::async(std::launch::async, [&] {
-    auto reply = agents[0].exchange();
-    while (reply.contended) reply = agents[0].exchange();
-    return reply.work.size();
-  });
+  auto taking = std::async(std::launch::async, [&] { return agents[0].exchange().work.size(); });
   eventually("the agent to wait", [&] { return waiting_for_locks() == "1"; });
   ask(holder, {"commit", {}});
   EXPECT_EQ(taking.get(), 1);
