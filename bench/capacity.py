@@ -90,7 +90,10 @@ def many_agents() -> bool:
     with contextlib.ExitStack() as agents:
         agents.callback(faust, "down")
         # As on hosts of their own, where measuring a task does not go through 2,000 processes.
-        apart = [*"unshare --pid --kill-child --mount-proc env".split(), f"FAUST_STORE={faust('uri')}"]
+        apart = [
+            *"unshare --pid --kill-child --mount-proc env".split(),
+            f"FAUST_STORE={faust('uri')}",
+        ]
         for n in range(AGENTS):
             command = [*apart, BUILD / "bin/faust-agent", f"--name=a{n}", "--cores=1"]
             agents.callback(agents.enter_context(running(*command)).kill)
@@ -114,7 +117,10 @@ def work_of_many() -> bool:
         return store_cpu_during(lambda: faust("run", *words))
 
     # Each connection compiles the routines at its first task.
-    report("Their first 500 × `sleep 10`, and the ideal, s", [(run("--array=1-500", "sleep", "10")[0], 10)])
+    report(
+        "Their first 500 × `sleep 10`, and the ideal, s",
+        [(run("--array=1-500", "sleep", "10")[0], 10)],
+    )
     seconds, busy = run("--array=1-3000", "sleep", "10")
     met = report("Then 3,000 more", [(seconds, 60)], most=1.1)
     tell("The store's ms of CPU for each of those tasks, idling included", busy / 3)

@@ -53,7 +53,9 @@ class Bound:
     def judge(self, row: Figures) -> str:
         times = f" × {self.of}" * bool(self.of)
         sign = "≥" if self.at_least else "≤"
-        return f"{number(self.ratio(row))}{times} ({sign} {self.factor}) {verdict(self.is_met(row))}"
+        return (
+            f"{number(self.ratio(row))}{times} ({sign} {self.factor}) {verdict(self.is_met(row))}"
+        )
 
 
 def rates(least: float, aim: float, of: str) -> tuple[Bound, Bound]:

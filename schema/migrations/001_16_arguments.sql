@@ -2,8 +2,9 @@
 
 -- Submissions ------------------------------------------------------------------------------------
 
+-- Jobs and edges are read one by one. As arrays, each would hold 20 kB until all were read.
 create type submission as (
-  application integer, watcher bigint, environments bigint[], jobs job[], edges edge[],
+  application integer, watcher bigint, environments bigint[], jobs json, edges json,
   parameters tasks[], listings bigint[], inputs input[], awaits_plan boolean, value_listings input[],
   categories category[]
 );

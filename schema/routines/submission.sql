@@ -45,7 +45,8 @@ $$;
 create or replace function submit(request submission, blobs bytea[]) returns text
 language plpgsql as $$
 declare
-  jobs job[] := request.jobs;
+  jobs job[] := array(select json_populate_record(null::job, one) from json_array_elements(request.jobs) one);
+  edges edge[];
   fresh job[];
   ids bigint[];
   leaders bigint[];
@@ -56,13 +57,16 @@ declare
   may_be_unwanted boolean;
   locked text := pg_advisory_xact_lock_shared(environment_lock());
 begin
+  if request.edges is not null then
+    edges := array(select json_populate_record(null::edge, one) from json_array_elements(request.edges) one);
+  end if;
   if (select count(*) from environment where id = any (request.environments))
      < cardinality(request.environments)
      or request.listings is not null
         and (select count(*) from listing where id = any (request.listings)) < cardinality(request.listings) then
     raise exception using errcode = 'FA003', message = 'an environment or a file was purged; send it again';
   elsif not is_founder() then
-    perform expect_own_terms(request.application, jobs, request.edges);
+    perform expect_own_terms(request.application, jobs, edges);
   end if;
 
   for n in 1..cardinality(jobs) loop
@@ -128,8 +132,8 @@ begin
     insert into category select id, leaders[1], most from unnest(request.categories);
   end if;
 
-  if request.edges is not null then
-    perform link(request.edges, ids, is_new);
+  if edges is not null then
+    perform link(edges, ids, is_new);
   end if;
 
   foreach j in array coalesce(fresh, '{}') loop
@@ -150,7 +154,7 @@ begin
   if may_be_unwanted then
     perform cancel_unwanted(false);
   end if;
-  if request.awaits_plan or request.edges is not null and j.form is null then
+  if request.awaits_plan or edges is not null and j.form is null then
     perform want_plan();
   end if;
   if request.awaits_plan and fresh is not null then

@@ -39,7 +39,8 @@ const char* faust_last_error(void);
 
 int faust_open(const char* name, faust_space** space);
 /* `memory` is for each shard, in bytes; 0 is the default. */
-int faust_open_hosted(const char* name, int shards, int replicas, size_t memory, faust_space** space);
+int faust_open_hosted(const char* name, int shards, int replicas, size_t memory,
+                      faust_space** space);
 /* Frees the handle, and leaves the space. */
 void faust_close(faust_space* space);
 int faust_dispose(faust_space* space);
