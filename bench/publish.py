@@ -16,7 +16,10 @@ BAR, PANEL_WIDTH, PANEL_HEIGHT, LONGEST = 20, 420, 170, 260
 def write_table(part: str, text: str) -> None:
     page = DOCS / "speed.md"
     place = re.compile(rf"(?<=<!-- {part} -->\n).*?(?=<!-- end -->)", re.DOTALL)
-    page.write_text(place.sub(lambda _: f"\n{text.strip()}\n\n", page.read_text()))
+    written, count = place.subn(lambda _: f"\n{text.strip()}\n\n", page.read_text())
+    if count != 1:
+        raise SystemExit(f"{page} needs one place for this table: <!-- {part} --> and <!-- end -->")
+    page.write_text(written)
 
 
 def panel(title: str, figures: dict[str, float]) -> str:
