@@ -24,5 +24,6 @@ extern "C" const char* __tsan_default_options() { return REPORTS ":atexit_sleep_
 extern "C" const char* __ubsan_default_options() { return REPORTS ":print_stacktrace=1"; }
 ]] @ONLY)
   add_library(faust_sanitizer_options OBJECT "${PROJECT_BINARY_DIR}/sanitizer_options.cpp")
+  target_compile_options(faust_sanitizer_options PRIVATE -fno-sanitize=all)
   cmake_language(DEFER CALL report_findings_to_files "${PROJECT_SOURCE_DIR}")
 endif()
