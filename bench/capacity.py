@@ -95,7 +95,7 @@ def many_agents() -> bool:
             f"FAUST_STORE={faust('uri')}",
         ]
         for n in range(AGENTS):
-            command = [*apart, BUILD / "bin/faust-agent", f"--name=a{n}", "--cores=1"]
+            command = [*apart, f"{BUILD}/bin/faust-agent", f"--name=a{n}", "--cores=1"]
             agents.callback(agents.enter_context(running(*command)).kill)
             time.sleep(0.05)
         # Each agent measures its speed once, which is no part of a task's cost.

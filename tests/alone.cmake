@@ -4,3 +4,5 @@ set_tests_properties(LongProcesses.P5_FiveGigabytesOfOutputTakeNoMemoryAndAreAll
 set_tests_properties(
   LongManyNodes.TwoHundredAgentsWorkWithThirtyConnections
   LongModules.DielsStressTestPassesWith16ShardsAnd256Clients PROPERTIES RUN_SERIAL TRUE)
+# On a crowded machine a worker is rightly set aside, which changes the chunks.
+set_tests_properties(Loops.WorkersGetTheChunksOfTheListOfLoopsMapsAndArrays PROPERTIES RUN_SERIAL TRUE)
