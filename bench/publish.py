@@ -16,9 +16,9 @@ BAR, PANEL_WIDTH, PANEL_HEIGHT, LONGEST = 20, 420, 170, 260
 def write_table(part: str, text: str) -> None:
     page = DOCS / "speed.md"
     place = re.compile(rf"(?<=<!-- {part} -->\n).*?(?=<!-- end -->)", re.DOTALL)
-    written, count = place.subn(lambda _: f"\n{text.strip()}\n\n", page.read_text())
-    if count != 1:
-        raise SystemExit(f"{page} needs one place for this table: <!-- {part} --> and <!-- end -->")
+    written, count = place.subn(lambda _: f"\n{text.strip()}\n\n", page.read_text(), count=1)
+    if not count:
+        raise SystemExit(f"{page} has no place for this table: <!-- {part} --> and <!-- end -->")
     page.write_text(written)
 
 
