@@ -134,7 +134,7 @@ class campaign {
     ask(links, [](const deployment&) { return true; });
     if (hub_) ask({}, [this](const deployment& last) { return take_from_hub(last); });
     ask({}, [this](const deployment& last) { return log_in(last); });
-    await_leases(store_, answers_);
+    if (!answers_.empty()) await_leases(store_, answers_);
 
     std::vector<std::string> tied;
     for (auto& [name, answer] : answers_) {

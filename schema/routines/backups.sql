@@ -31,7 +31,7 @@ begin
   -- The clock has outrun the transactions of the store that was backed up, even those since.
   update identity set restored_at = now(), event_base = greatest(
     div(greatest(events_pruned_to, (select max(id) from event)), 1000000000) + 1, round(extract(epoch from clock_timestamp()) * 1000000));
-  insert into event (id, kind) values (next_event_id(), 'store_restored');
+  insert into event (id, kind) values (next_event_id((select event_base from identity)), 'store_restored');
   delete from advert_change;
   delete from reader where owner is not null and to_regrole(quote_ident(name)) is null;
   -- What these have yet to report may be of later jobs, whose ids will now be given out again.

@@ -1,13 +1,13 @@
 -- The feed of events, and how long history is kept. Triggers may fire with any search path.
 
-create or replace function next_event_id() returns numeric language plpgsql as $$
-begin
-  return (select (event_base + pg_current_xact_id()::text::numeric) * 1000000000 from faust.identity) + nextval('faust.event_number');
-end $$;
+-- Its caller reads the base, so that a statement does so once.
+create or replace function next_event_id(base numeric) returns numeric language sql as $$
+  select (base + pg_current_xact_id()::text::numeric) * 1000000000 + nextval('faust.event_number')
+$$;
 
 create or replace function tell_of_submission() returns trigger language plpgsql as $$
 begin
-  insert into faust.event (id, kind, job, part) select faust.next_event_id(), 'job_submitted', id, id from added where id = leader;
+  insert into faust.event (id, kind, job, part) select faust.next_event_id((select event_base from faust.identity)), 'job_submitted', id, id from added where id = leader;
   return null;
 end $$;
 
@@ -15,7 +15,7 @@ create or replace function tell_of_end() returns trigger
 language plpgsql security definer set search_path = faust, pg_temp as $$
 begin
   insert into faust.event (id, kind, job, part, tasks, detail)
-  values (faust.next_event_id(), case when new.ended_at is null then 'job_revived' else 'job_ended' end, new.leader, new.id,
+  values (faust.next_event_id((select event_base from faust.identity)), case when new.ended_at is null then 'job_revived' else 'job_ended' end, new.leader, new.id,
           case when new.role is null then new.size end,
           case when new.ended_at is null then null when new.failed > 0 then 'failed' when new.canceled > 0 then 'canceled' else 'done' end);
   return null;
@@ -24,7 +24,7 @@ end $$;
 create or replace function tell_of_attempts() returns trigger language plpgsql as $$
 begin
   insert into faust.event (id, kind, job, part, first_index, tasks, host, detail)
-  select faust.next_event_id(), 'attempt_ended', j.leader, j.id, j.first_index + t.lo * j.index_step, t.hi - t.lo,
+  select faust.next_event_id((select event_base from faust.identity)), 'attempt_ended', j.leader, j.id, j.first_index + t.lo * j.index_step, t.hi - t.lo,
          (select host from faust.agent where id = t.agent), t.cause
   from added t, lateral (select * from faust.job where id = t.job offset 0) j
   where not t.stale and t.cause <> 'waiting' and j.role is distinct from 'overseer';
@@ -33,7 +33,7 @@ end $$;
 
 create or replace function tell_of_allocation() returns trigger language plpgsql as $$
 begin
-  insert into faust.event (id, kind, host, detail) values (faust.next_event_id(), 'allocation_' || new.state, new.pool, new.id);
+  insert into faust.event (id, kind, host, detail) values (faust.next_event_id((select event_base from faust.identity)), 'allocation_' || new.state, new.pool, new.id);
   return null;
 end $$;
 
@@ -49,7 +49,7 @@ create trigger progress after update of state on allocation
 for each row when (old.state <> new.state and new.state in ('queued', 'running', 'ended')) execute function tell_of_allocation();
 
 create or replace function tell_of_host(host_name text, state text) returns void language sql as $$
-  insert into event (id, kind, host) values (next_event_id(), 'host_' || state, host_name)
+  insert into event (id, kind, host) values (next_event_id((select event_base from identity)), 'host_' || state, host_name)
 $$;
 
 -- What stays of these jobs, which are about to be purged.
@@ -60,7 +60,7 @@ create or replace function remember_jobs(ids bigint[]) returns void language sql
   on conflict (day, owner, application, host) do update set
     attempts = p.attempts + excluded.attempts, core_seconds = p.core_seconds + excluded.core_seconds,
     cpu_seconds = p.cpu_seconds + excluded.cpu_seconds;
-  insert into event (id, kind, job, part) select next_event_id(), 'job_purged', id, id from job where id = any (ids) and id = leader
+  insert into event (id, kind, job, part) select next_event_id((select event_base from identity)), 'job_purged', id, id from job where id = any (ids) and id = leader
 $$;
 
 -- A null leaves a term as it is, and 0 is for ever. Returns the terms, in the same way.

@@ -140,7 +140,8 @@ TEST_F(Views, TheFeedHoldsBackWhatAnEarlierTransactionCouldStillPrecede) {
     slow.execute({statement, {}}, store::clock::now() + 60s);
   };
   run("begin");
-  run("insert into faust.event (id, kind) values (faust.next_event_id(), 'slow')");
+  run("insert into faust.event (id, kind) select faust.next_event_id(event_base), 'slow' from "
+      "faust.identity");
   ok("faust run -- true");
   EXPECT_EQ(ask("select count(*) from events"), "0");
   run("commit");
