@@ -127,9 +127,8 @@ void foreman::hear_stop(worker& one, const std::optional<function::last_task>& l
   const bool has_last = last && one.duty->rest(0);
   if (has_last) {
     const bool has_thrown = last->why != store::cause::success;
-    auto ending = one.duty->end_current(
-        has_thrown ? failure(store::cause::exception, last->message, 1) : failure(last->why, "", 0),
-        store::clock::now());
+    auto ending = one.duty->end_current(failure(last->why, last->message, has_thrown ? 1 : 0),
+                                        store::clock::now());
     ending.values =
         store::returned_values::of_one(last->cell, !has_thrown && last->cell != function::nil_cell);
     one.logs.finish(ending);

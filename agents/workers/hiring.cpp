@@ -148,7 +148,7 @@ void foreman::hear_exit(const active_attempt& process, completion done) {
                       : judge_exit(*one, std::move(done));
     ending.key = one->attempt.key;
     if (has_thrown) {
-      ending.result.why = cause::exception;
+      ending.result.why = one->last->why;
       ending.result.message = one->last->message;
       ending.values = store::returned_values::of_one(one->last->cell, false);
     } else if (ending.result.why == cause::success) {

@@ -7,6 +7,7 @@
 
 #include "advert/descriptor.hpp"
 #include "framework/data/cache_folder.hpp"
+#include "framework/data/incoming.hpp"
 
 namespace faust::dataflow {
 namespace {
@@ -116,7 +117,8 @@ class spill final : public record_sink {
     bytes_.clear();
   }
   [[noreturn]] void fail() const {
-    throw error("cannot spill a shuffle to " + folder_.string() + ": " + store::system_message());
+    throw data::cannot_keep("cannot spill a shuffle to " + folder_.string() + ": " +
+                            store::system_message());
   }
 
   std::filesystem::path folder_;

@@ -135,8 +135,6 @@ outcome run_task(const task& own, const stage_terms& terms) try {
   return none;
 } catch (const command_failed& failure) {
   crash_with(failure);
-} catch (const data::cannot_keep& failure) {
-  crash_with(failure);
 } catch (const store::passing_failure& failure) {
   crash_with(failure);
 }

@@ -8,6 +8,7 @@
 
 #include "advert/bytes.hpp"
 #include "advert/process.hpp"
+#include "framework/data/incoming.hpp"
 #include "framework/function/exceptions.hpp"
 #include "framework/function/gauge.hpp"
 #include "framework/function/local.hpp"
@@ -148,6 +149,9 @@ class worker final : public job::running_task {
     try {
       value_writer out(task.cell);
       call(own, index, out);
+    } catch (const data::cannot_keep& problem) {
+      // The host's fault, and not the function's: a retry on another may succeed.
+      task = {store::cause::output_failed, problem.what(), ""};
     } catch (...) {
       auto [summary, cell] =
           save_current_exception(terms_.host, job_.is_array ? fmt::format("{}.{}", job_.id, index)

@@ -1,5 +1,7 @@
 #include <fmt/core.h>
+#include <sys/resource.h>
 
+#include <csignal>
 #include <numeric>
 
 #include "tests/function/functions.hpp"
@@ -183,6 +185,25 @@ TEST_F(Flows, ATaskThatLosesItsLeaseOrFindsTheStoreFullRunsAgain) {
     sql("drop sequence faust.faults");
     ++round;
   }
+}
+
+TEST_F(Flows, ATaskWhoseHostCanWriteNothingRunsAgainOrSaysWhy) {
+  const auto full_in = [](const std::string& line, int attempts) {
+    ::signal(SIGXFSZ, SIG_IGN);
+    const rlimit files{this_task::attempt() <= attempts ? 0 : RLIM_INFINITY, RLIM_INFINITY};
+    ::setrlimit(RLIMIT_FSIZE, &files);
+    return line;
+  };
+  ok("seq 200000 | faust fs put - /numbers");
+  const auto numbers = flows(on_cores(2), {.memory = {1'000'000}}).text("fs:/numbers");
+  EXPECT_EQ(numbers.map(full_in, 1).save_text("fs:/copy").get(), 200'000);
+  EXPECT_EQ(numbers.map(full_in, 1).sort().count().get(), 200'000);
+  EXPECT_THAT([&] { numbers.map(full_in, 9).save_text("fs:/never").get(); },
+              testing::ThrowsMessage<task_failed>(
+                  AllOf(HasSubstr("cannot write fs:"), HasSubstr("File too large"))));
+  EXPECT_EQ(sql("select string_agg(distinct cause::text, ' ') from faust.attempt a join faust.job "
+                "j on j.id = a.job where caller is not null and cause <> 'canceled'"),
+            "output_failed success");
 }
 
 TEST_F(Flows, ADriverThatRunsAgainKeepsItsWorkWhateverHostsThereAre) {
