@@ -182,7 +182,8 @@ def on_test_hosts(part: str, rounds: int) -> bool:
         ratio = row["measured"] / row["against"]
         met = row.get("least", ratio) <= ratio <= row.get("limit", ratio)
         all_met &= met
-        judged = [f"≤ {row['limit']}", verdict(met)] if "limit" in row else ["", ""]
+        below = f"{row['least']} to" if "least" in row else "≤"
+        judged = [f"{below} {row['limit']:g}", verdict(met)] if "limit" in row else ["", ""]
         cells = [title, number(row["measured"]), number(row["against"]), f"{ratio:.2f}"]
         print("|", " | ".join([*cells, *judged]), "|")
     return all_met

@@ -93,7 +93,7 @@ def sort(rounds: int) -> bool:
     for name, chunks in (("small", 8), ("large", 80)):
         write_lines("lines", chunks * CHUNK)
         shell(f"faust fs put lines /{name} --replicas 1; rm lines")
-    return met & scaling("Sorting 80 chunks, and 8", "bench-flows", "fs:/small", "fs:/large", 1)
+    return met & scaling("Sorting 5.1 GB, and 0.51 GB", "bench-flows", "fs:/small", "fs:/large", 1)
 
 
 def locality() -> None:

@@ -5,20 +5,16 @@ Prints its own tables, and exits with 1 if a target is missed.
 
 import json
 import os
+import statistics
 import subprocess
 import sys
-import tempfile
 from pathlib import Path
 
-BUILD = Path(__file__).resolve().parents[1] / "build"
+from figures import BUILD, faust, heading, in_new_folder, report
+
 SPEEDS = [1, 2, 0.75, 1.5]
 SCHEMES = "default static GSS FSS TSS DGSS DFSS DTSS HDGSS HDFSS HDTSS".split()
 FAULTS = [("stop", 0), ("stop", 8), ("stop", 4), ("kill", 8), ("kill", 4)]
-
-
-def faust(*arguments: object) -> None:
-    command = [str(BUILD / "bin/faust"), *map(str, arguments)]
-    subprocess.run(command, check=True, stdout=subprocess.DEVNULL)
 
 
 def measure(*arguments: object) -> dict[str, float]:
@@ -34,25 +30,31 @@ def start(workers: int, masters: int) -> None:
         for n, speed in enumerate(SPEEDS[:masters])
     )
     Path("hosts.xml").write_text(f"<hosts>{''.join(hosts)}</hosts>")
-    faust("up", "--cores", 0, "--hosts", "hosts.xml")
+    faust("up", "--cores", "0", "--hosts", "hosts.xml")
 
 
 def mandelbrot() -> bool:
-    os.environ["FAUST_HOME"] = os.path.abspath("home")
     faust("up")
     # Other load only ever adds time, so each counts with its best run.
     runs = [measure("mandelbrot", 3000) for _ in range(5)]
     faust("down")
     times = {name: min(run[name] for run in runs) for name in runs[0]}
-    ratio = times["faust"] / min(seconds for name, seconds in times.items() if name != "faust")
-    listed = ", ".join(f"{name} {seconds:.2f} s" for name, seconds in times.items())
-    print(f"Mandelbrot at 3,000 × 3,000: {listed}; {ratio:.2f} × OpenMP's best (at most 1.1)\n")
-    return ratio <= 1.1
+    own = times.pop("faust")
+    heading("Loops")
+    title = "Mandelbrot at 3,000 × 3,000, and OpenMP's best schedule, s"
+    met = report(title, [(own, min(times.values()))], 1.1)
+    print()
+    return met
 
 
-def with_faults(workers: int, masters: int) -> bool:
+def median_run(rounds: int, *arguments: object) -> dict[str, float]:
+    runs = [measure(*arguments) for _ in range(rounds)]
+    return {name: statistics.median(run[name] for run in runs) for name in runs[0]}
+
+
+def with_faults(workers: int, masters: int, rounds: int) -> bool:
     start(workers, masters)
-    runs = [measure("faults", workers, 0, *fault) for fault in FAULTS]
+    runs = [median_run(rounds, "faults", workers, 0, *fault) for fault in FAULTS]
     faust("down")
     ratios = [run["measured"] / run["ideal"] for run in runs]
     growth = [f"{run['measured'] / runs[0]['measured'] - 1:.0%}" for run in runs[1:3]]
@@ -70,10 +72,7 @@ def schemes() -> None:
 
 
 def main() -> None:
-    os.environ.pop("FAUST_STORE", None)
-    with tempfile.TemporaryDirectory() as folder:
-        os.chmod(folder, 0o711)
-        os.chdir(folder)
+    with in_new_folder():
         met = mandelbrot()
         print(
             "| Workers | Masters | No fault | 12.5% stopped | 25% stopped | 12.5% killed ", end=""
@@ -81,7 +80,7 @@ def main() -> None:
         print("| 25% killed | Time grew, stopped |\n" + "|---" * 8 + "|")
         for workers in (16, 32, 64):
             for masters in (1, 2, 4):
-                met &= with_faults(workers, masters)
+                met &= with_faults(workers, masters, int(sys.argv[1]))
         schemes()
     sys.exit(0 if met else 1)
 

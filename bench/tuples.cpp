@@ -62,6 +62,15 @@ void await_all(const tuple_space& space, int count) {
 }
 FAUST_FUNCTION(await_all);
 
+// Both sides of a ratio are measured in turns, since the machine's speed drifts.
+template <class Ratio>
+double median_of_nine(Ratio ratio) {
+  std::array<double, 9> ratios{};
+  std::ranges::generate(ratios, ratio);
+  std::ranges::sort(ratios);
+  return ratios[4];
+}
+
 }  // namespace
 
 int main(int argc, char** argv) {
@@ -84,32 +93,24 @@ int main(int argc, char** argv) {
     return 0;
   }
 
-  // In turns with the small one, since the machine's speed drifts.
   const faust::scoped large = open("large");
-  const auto costs_over_small = [&] {
-    std::vector<double> ratios;
-    while (ratios.size() < 9)
-      ratios.push_back(s.async(singly, space, count / 4).get() /
-                       s.async(singly, large, count / 4).get());
-    std::ranges::sort(ratios);
-    return ratios[4];
+  const auto rate_in = [&](const tuple_space& one) {
+    return s.async(singly, one, count / 4).get();
   };
-  const auto best_rate = [&] {
-    double best = 0;
-    for (int n = 0; n < 5; ++n) best = std::max(best, s.async(singly, large, count / 2).get());
-    return best;
-  };
-  constexpr int waiters = 1000;
   s.async(stock, space, 0, 1000).get();
   s.async(stock, large, 0, 1000).get();
-  const auto before = best_rate();
-  const auto waiting = s.async(await_all, large, waiters);
-  for (std::size_t ready = 0; ready < waiters;)
-    ready += large.get_many<int>("ready", waiters).size();
-  std::cout << R"({"waiters":)" << costs_over_small() << R"(,"waiters, against none anywhere":)"
-            << before / best_rate();
-  for (int n = 0; n < waiters; ++n) large.put("other" + std::to_string(n), 1);
-  waiting.get();
+  const double with_waiters = median_of_nine([&] {
+    constexpr int waiters = 1000;
+    const double before = rate_in(large);
+    const auto waiting = s.async(await_all, large, waiters);
+    for (std::size_t ready = 0; ready < waiters;)
+      ready += large.get_many<int>("ready", waiters).size();
+    const double beside = rate_in(large);
+    for (int n = 0; n < waiters; ++n) large.put("other" + std::to_string(n), 1);
+    waiting.get();
+    return before / beside;
+  });
   s.async(stock, large, 1000, 1'000'000).get();
-  std::cout << R"(,"tuples":)" << costs_over_small() << "}\n";
+  std::cout << R"({"waiters":)" << with_waiters << R"(,"tuples":)"
+            << median_of_nine([&] { return rate_in(space) / rate_in(large); }) << "}\n";
 }

@@ -9,11 +9,11 @@ import socket
 import statistics
 import subprocess
 import sys
-import tempfile
 from collections.abc import Iterator
 from pathlib import Path
 
-BUILD = Path(__file__).resolve().parents[1] / "build"
+from figures import BUILD, in_new_folder
+
 FAUST = BUILD / "bin/faust"
 
 
@@ -98,21 +98,29 @@ def report(rounds: list[dict[str, float]]) -> bool:
     return all_met
 
 
+LOADS = {
+    "tuples": "With 1,000,000 tuples, half of them under keys of their own",
+    "waiters": "With 1,000 waiters on other keys, as threads of one job",
+}
+
+
+def growth() -> bool:
+    costs = faust("hosted", "growth") | faust("durable", "growth")
+    print("\n| Cost of an operation, beside 1,000 tuples and no waiters | Hosted | Durable |")
+    print("|---" * 3 + "|")
+    for load, title in LOADS.items():
+        print(f"| {title} | {costs[f'hosted 1 {load}']:.2f} | {costs[f'durable 1 {load}']:.2f} |")
+    # A fifth is within the noise.
+    return max(costs.values()) <= 1.2
+
+
 def main() -> None:
-    os.environ.pop("FAUST_STORE", None)
-    with tempfile.TemporaryDirectory() as folder:
-        os.chmod(folder, 0o711)
-        os.chdir(folder)
-        os.environ["FAUST_HOME"] = os.path.abspath("home")
+    with in_new_folder():
         Path("hosts.xml").write_text('<host name="second" url="fork://localhost" cores="0"/>')
         output(FAUST, "up", "--cores", os.cpu_count(), "--hosts", "hosts.xml")
         try:
             met = report([one_round() for _ in range(int(sys.argv[1]))])
-            print("\n| Cost of an operation | Ratio |\n|---|---|")
-            for name, ratio in (faust("hosted", "growth") | faust("durable", "growth")).items():
-                print(f"| {name.replace(' 1 ', ', with many ')} | {ratio:.2f} |")
-                # A fifth is within the noise.
-                met &= ratio <= 1.2
+            met &= growth()
         finally:
             output(FAUST, "down")
     sys.exit(0 if met else 1)

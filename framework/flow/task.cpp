@@ -1,7 +1,7 @@
 #include <fmt/core.h>
 
 #include "advert/connection.hpp"
-#include "framework/data/incoming.hpp"
+#include "framework/data/download.hpp"
 #include "framework/flow/runs.hpp"
 #include "framework/replicated/draft.hpp"
 #include "framework/replicated/own_station.hpp"
