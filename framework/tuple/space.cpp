@@ -14,9 +14,13 @@ namespace {
 using namespace tuples;
 using store::clock;
 
-constexpr std::size_t large_receipt = 4096;
 // Others wait for a durable space meanwhile.
 constexpr std::size_t longest_part = 10'000;
+
+// A caller's last reply is kept long after it has gone, unless it takes its leave.
+bool is_worth_a_leave(const tuple_reply& reply) {
+  return bytes_in(reply.items) + reply.items.size() * sizeof(item) > 512;
+}
 
 }  // namespace
 
@@ -119,7 +123,7 @@ tuple_reply space::ask(caller& own, int shard, tuple_request request) {
   std::vector<shard_request> one;
   one.push_back({shard, std::move(request)});
   auto reply = std::move(ask(own, one)[0]);
-  if (one[0].request.what != verb::read && bytes_in(reply.items) > large_receipt)
+  if (one[0].request.what != verb::read && is_worth_a_leave(reply))
     own.large_receipts.insert(shard);
   return reply;
 }

@@ -250,6 +250,26 @@ TEST_P(Tuples, DisposalEndsTheWaitsAndLeavesNothing) {
   EXPECT_EQ(sh("faust tuple rm t").code, 2);
 }
 
+TEST_P(Tuples, AProgramThatHasEndedLeavesNoCopyOfWhatItTook) {
+  const auto rounds = [&](int count) {
+    for (int n = 0; n < count; ++n)
+      ok("faust tuple put s k $(yes | head -1000) && faust tuple get s k -n 1000");
+  };
+  if (GetParam() == 0) {
+    rounds(1);
+    EXPECT_EQ(sql("select coalesce(sum(cardinality(items)), 0) from faust.tuple_receipt"), "0");
+    return;
+  }
+  const auto agents_kibibytes = [&] {
+    return std::stol(ok(fmt::format("awk '/RssAnon/ {{print $2}}' /proc/{}/status", agent_pid())));
+  };
+  rounds(3);
+  const auto before = agents_kibibytes();
+  // Their replies come to 1.5 MB.
+  rounds(20);
+  EXPECT_LT(agents_kibibytes() - before, 700);
+}
+
 // S3, and the rule that notifications are hints
 TEST_P(Tuples, LostRepliesAndHintsMakeNoSecondTuple) {
   faulty_link link(folder(), database());
