@@ -47,14 +47,18 @@ def mandelbrot() -> bool:
     return met
 
 
-def median_run(rounds: int, *arguments: object) -> dict[str, float]:
-    runs = [measure(*arguments) for _ in range(rounds)]
+def median_run(masters: int, rounds: int, *arguments: object) -> dict[str, float]:
+    runs = []
+    for _ in range(rounds):
+        runs.append(measure(*arguments))
+        # A host that has had several workers killed may have been set aside.
+        faust("host", "drain", "--undo", *(f"m{n}" for n in range(masters)))
     return {name: statistics.median(run[name] for run in runs) for name in runs[0]}
 
 
 def with_faults(workers: int, masters: int, rounds: int) -> bool:
     start(workers, masters)
-    runs = [median_run(rounds, "faults", workers, 0, *fault) for fault in FAULTS]
+    runs = [median_run(masters, rounds, "faults", workers, 0, *fault) for fault in FAULTS]
     faust("down")
     ratios = [run["measured"] / run["ideal"] for run in runs]
     growth = [f"{run['measured'] / runs[0]['measured'] - 1:.0%}" for run in runs[1:3]]
