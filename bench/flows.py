@@ -8,10 +8,9 @@ import random
 import re
 import subprocess
 import sys
-import tempfile
 from pathlib import Path
 
-from figures import BUILD, report, seconds_of
+from figures import BUILD, heading, in_new_folder, report, seconds_of
 
 HERE = Path(__file__).resolve().parent
 GIGABYTE = 10**9
@@ -111,16 +110,13 @@ def locality() -> None:
 
 
 def main() -> None:
-    os.environ.pop("FAUST_STORE", None)
     folders = [BUILD / "bin", BUILD / "examples", BUILD / "bench", shell("pg_config --bindir")[:-1]]
     os.environ |= {"LC_ALL": "C", "PATH": ":".join([*map(str, folders), os.environ["PATH"]])}
-    with tempfile.TemporaryDirectory() as folder:
-        os.chmod(folder, 0o711)
-        os.chdir(folder)
+    with in_new_folder():
         if sys.argv[1] == "locality":
             return locality()
         rounds = int(sys.argv[1])
-        print("| Flows | Measured | Against | Ratio | Target | |\n" + "|---" * 6 + "|")
+        heading("Flows")
         met = True
         for part in (word_count, sort):
             os.environ["FAUST_HOME"] = os.path.abspath(part.__name__)

@@ -12,9 +12,7 @@ import sys
 from collections.abc import Iterator
 from pathlib import Path
 
-from figures import BUILD, in_new_folder
-
-FAUST = BUILD / "bin/faust"
+from figures import BUILD, faust, in_new_folder
 
 
 def output(*command: object) -> str:
@@ -46,7 +44,7 @@ def redis_rate(port: int, count: int, depth: int) -> float:
 
 
 def pgbench_rate() -> float:
-    uri = output(FAUST, "uri").strip()
+    uri = faust("uri")
     output("psql", "-q", uri, "-c", "create table faust.row (value text)")
     Path("insert.sql").write_text("insert into faust.row values ('xxx')")
     found = re.search(
@@ -57,7 +55,7 @@ def pgbench_rate() -> float:
     return float(found[1])
 
 
-def faust(kind: str, what: str, copies: int = 1) -> dict[str, float]:
+def measure(kind: str, what: str, copies: int = 1) -> dict[str, float]:
     figures = json.loads(output(BUILD / "bench/bench-tuples", kind, what, copies))
     return {f"{kind} {copies} {name}": figure for name, figure in figures.items()}
 
@@ -65,11 +63,11 @@ def faust(kind: str, what: str, copies: int = 1) -> dict[str, float]:
 def one_round() -> dict[str, float]:
     with redis() as port:
         figures = {"redis": redis_rate(port, 20_000, 1), "piped": redis_rate(port, 512_000, 256)}
-    figures |= faust("hosted", "rates") | faust("hosted", "rates", 2)
+    figures |= measure("hosted", "rates") | measure("hosted", "rates", 2)
     with redis("--appendonly", "yes", "--appendfsync", "always") as port:
         figures["synced"] = redis_rate(port, 1000, 1)
         figures["synced, piped"] = redis_rate(port, 25_600, 256)
-    return figures | faust("durable", "rates") | {"pgbench": pgbench_rate()}
+    return figures | measure("durable", "rates") | {"pgbench": pgbench_rate()}
 
 
 ROWS = [
@@ -105,7 +103,7 @@ LOADS = {
 
 
 def growth() -> bool:
-    costs = faust("hosted", "growth") | faust("durable", "growth")
+    costs = measure("hosted", "growth") | measure("durable", "growth")
     print("\n| Cost of an operation, beside 1,000 tuples and no waiters | Hosted | Durable |")
     print("|---" * 3 + "|")
     for load, title in LOADS.items():
@@ -117,12 +115,12 @@ def growth() -> bool:
 def main() -> None:
     with in_new_folder():
         Path("hosts.xml").write_text('<host name="second" url="fork://localhost" cores="0"/>')
-        output(FAUST, "up", "--cores", os.cpu_count(), "--hosts", "hosts.xml")
+        faust("up", "--cores", str(os.cpu_count()), "--hosts", "hosts.xml")
         try:
             met = report([one_round() for _ in range(int(sys.argv[1]))])
             met &= growth()
         finally:
-            output(FAUST, "down")
+            faust("down")
     sys.exit(0 if met else 1)
 
 
