@@ -21,7 +21,12 @@ MUTANTS = {
         "if not r.stale then",
         "r.stale := r.stale and r.cause <> 'success'; if not r.stale then",
     ),
-    "no_host_oversubscribed": ("work_item", "c.id, c.cores,", "c.id, 0,"),
+    # Of processes alone, since an agent divides by the cores of a function.
+    "no_host_oversubscribed": (
+        "work_item",
+        "c.id, c.cores,",
+        "c.id, case when j.form is null then 0 else c.cores end,",
+    ),
     "no_tuple_lost": (
         "add_tuples",
         "from unnest(items) with ordinality",
