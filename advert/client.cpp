@@ -39,6 +39,29 @@ std::string new_call_token() {
   return fmt::format("{:016x}{:016x}", std::chrono::nanoseconds(now).count(), random_token());
 }
 
+/// When to turn to client::mend_login: once if the wait grows long, and once before giving up.
+class login_mending {
+ public:
+  login_mending(decltype(client::mend_login) mend, const location& where)
+      : mend_(mend), where_(where) {}
+
+  bool calls_for_another_try(bool gives_up) {
+    // The keeper's try that was under way during the login may fail after it.
+    if (mend_ == nullptr) return gives_up && std::exchange(has_spare_try_, false);
+    if (!gives_up && clock::now() < long_wait_) return false;
+    long_wait_ = clock::time_point::max();
+    if (!mend_(where_)) return false;
+    mend_ = nullptr;
+    return has_spare_try_ = true;
+  }
+
+ private:
+  decltype(client::mend_login) mend_;
+  const location& where_;
+  clock::time_point long_wait_ = clock::now() + 2s;
+  bool has_spare_try_ = false;
+};
+
 }  // namespace
 
 clock::time_point deadline_after(std::optional<std::chrono::duration<double>> timeout) {
@@ -135,9 +158,14 @@ void client::prepare() {
   const bool is_far = !where_.store_host.empty();
   // A keeper that has failed tries again at once for this file, and removes it after that try.
   const auto asked = where_.tunnel_folder() / "asked";
-  if (is_far) descriptor::open(asked, O_WRONLY | O_CREAT);
-  const auto deadline = clock::now() + (is_far ? patience_ : std::min(patience_, longest_silence));
-  for (;;) {
+  const auto problem = where_.tunnel_folder() / "problem";
+  login_mending mending(is_far ? mend_login : nullptr, where_);
+  clock::time_point deadline;
+  const auto begin = [&] {
+    if (is_far) descriptor::open(asked, O_WRONLY | O_CREAT);
+    deadline = clock::now() + (is_far ? patience_ : std::min(patience_, longest_silence));
+  };
+  for (begin();;) {
     try {
       auto link = connect(clock::time_point::max());
       if (is_far) ::unlink(asked.c_str());
@@ -147,10 +175,11 @@ void client::prepare() {
       connected_ = true;
       break;
     } catch (const connection_lost& failure) {
-      if (!may_pass(failure) || clock::now() > deadline) {
-        const auto cause =
-            is_far ? read_file(where_.tunnel_folder() / "problem").value_or(failure.what())
-                   : failure.what();
+      const bool gives_up = !may_pass(failure) || clock::now() > deadline;
+      if (mending.calls_for_another_try(gives_up)) {
+        begin();
+      } else if (gives_up) {
+        const auto cause = is_far ? read_file(problem).value_or(failure.what()) : failure.what();
         throw store_unreachable(fmt::format("cannot reach {}: {}", where_.describe(), cause));
       }
       std::this_thread::sleep_for(20ms);

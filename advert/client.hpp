@@ -33,6 +33,10 @@ class client {
   struct passive {};
   client(location where, passive /*tag*/);
 
+  /// Set by a program that may ask its user to log in. It is called when the store's host is slow
+  /// to be reached or has refused, and returns whether it has cleared the way.
+  static inline bool (*mend_login)(const location&) = nullptr;
+
   [[nodiscard]] const location& where() const { return where_; }
 
   /// For calls that may be repeated without harm.

@@ -4,11 +4,13 @@
 #include <faust/error.hpp>
 #include <faust/function.hpp>
 
+#include "advert/client.hpp"
 #include "cli/catalogue.hpp"
 #include "cli/condor_files.hpp"
 #include "cli/parser.hpp"
 #include "cli/terminal.hpp"
 #include "framework/condor/plan.hpp"
+#include "framework/deploy/store_host.hpp"
 #include "framework/formats/text.hpp"
 #include "framework/function/protocol.hpp"
 
@@ -92,6 +94,7 @@ exit_code dispatch(std::vector<std::string> words) {
   const command& chosen = take_command(sections, words);
   words.insert(words.begin(), leading.begin(), leading.end());
   const auto line = parse(chosen, words);
+  store::client::mend_login = deploy::mend_store_login;
   return line ? chosen.run(*line) : exit_code::success;
 }
 

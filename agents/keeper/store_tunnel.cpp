@@ -36,17 +36,21 @@ void store_tunnel::hold(bool was_asked) {
 void store_tunnel::run() {
   const auto file = where_.tunnel_folder() / "problem";
   const auto request = where_.tunnel_folder() / "asked";
+  const auto needs_login = where_.tunnel_folder() / deploy::needs_login_file;
   std::error_code unreadable;
   for (bool is_first = true;; is_first = false) {
     const bool was_asked = is_first || fs::exists(request, unreadable);
     std::string problem;
     clock::duration pause = 5s;
+    fs::remove(needs_login, unreadable);
     try {
       hold(was_asked);
     } catch (const ssh::failure& failure) {
       problem = failure.what();
       // Servers ban those who fail to log in often.
       if (failure.what_kind != ssh::failure::kind::unreachable) pause = 10min;
+      if (failure.what_kind == ssh::failure::kind::needs_login)
+        store::descriptor::open(needs_login, O_WRONLY | O_CREAT);
     } catch (const std::exception& failure) {
       problem = failure.what();
     }

@@ -129,6 +129,7 @@ class campaign {
 
   std::vector<deployment> run(const std::vector<store::link_record>& links) {
     accept_host_keys();
+    renew_logins();
     auto all = try_changes();
     if (!keyless_.empty() && user_.allows_keeper_key(keyless_)) hand_to_hub();
     ask(links, [](const deployment&) { return true; });
@@ -172,6 +173,22 @@ class campaign {
         // The keeper will meet the same, and report it.
       }
     }
+  }
+
+  void renew_logins() {
+    std::vector<ssh::destination> targets;
+    for (const auto& [name, host] : wanted_) {
+      if (earlier_.contains(name) && host.keeper == keeper_name(where_) &&
+          !host_in(host.description).url->is_local)
+        targets.push_back(destination_for(host));
+    }
+    side_by_side(targets.size(), [&](std::size_t n) {
+      try {
+        ssh::renew_login(targets[n]);
+      } catch (const std::exception& problem) {
+        user_.tell(problem.what());
+      }
+    });
   }
 
   // A slip in a new description must not cost a host that works. Returns the changes that it drops.

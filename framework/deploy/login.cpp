@@ -65,6 +65,7 @@ void with_login(const ssh::destination& target, const user_wishes& user,
     const std::lock_guard lock(one_question_at_a_time);
     ssh::accept_host_keys(target, user.accepted_keys);
   }
+  ssh::renew_login(target);
   try {
     return action();
   } catch (const ssh::failure& problem) {

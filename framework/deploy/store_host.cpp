@@ -41,6 +41,22 @@ void leave(const store::location& from, const user_wishes& user) {
       "it");
 }
 
+template <class Action>
+auto on_way_to_store(const store::location& where, Action action) {
+  try {
+    return action(destination_of(store_host::load(where).host, own_access(), where));
+  } catch (const ssh::failure& problem) {
+    throw store_unreachable(fmt::format("cannot reach {}: {}", where.describe(), problem.what()));
+  }
+}
+
+void try_login(const store::location& where, const user_wishes& user) {
+  on_way_to_store(where, [&](const ssh::destination& target) {
+    with_login(target, user, [&] { const ssh::command trial(target, "exit"); });
+  });
+  store::write_file(where.store_host_folder() / "agent_socket", own_access().at("agent_socket"));
+}
+
 }  // namespace
 
 store_host store_host::load(const store::location& where) {
@@ -89,15 +105,17 @@ void log_in_to_store_host(const store::location& where, const user_wishes& user)
   try {
     store::connection(where.uri()).open(store::clock::now() + std::chrono::seconds(3));
   } catch (const store_unreachable&) {
-    const auto access = own_access();
-    const auto target = destination_of(store_host::load(where).host, access, where);
-    try {
-      with_login(target, user, [&] { const ssh::command trial(target, "exit"); });
-    } catch (const ssh::failure& problem) {
-      throw store_unreachable(fmt::format("cannot reach {}: {}", where.describe(), problem.what()));
-    }
-    store::write_file(where.store_host_folder() / "agent_socket", access.at("agent_socket"));
+    try_login(where, user);
   }
+}
+
+bool mend_store_login(const store::location& where) {
+  if (!fs::exists(where.tunnel_folder() / needs_login_file))
+    return on_way_to_store(where, ssh::renew_login);
+  // Without a way to ask, only another ssh-agent can help; and servers ban those who fail often.
+  if (!ssh::can_ask() && store_host::load(where).access == own_access()) return false;
+  try_login(where, {});
+  return true;
 }
 
 }  // namespace faust::deploy

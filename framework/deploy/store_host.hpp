@@ -23,4 +23,9 @@ store::location move_store(const store::location& from, const hostfiles::host& h
 /// Asks for a second factor again, if the store's host wants one.
 void log_in_to_store_host(const store::location& where, const user_wishes& user);
 
+/// In the tunnel's folder, while the keeper's last try failed for want of a login.
+inline constexpr const char* needs_login_file = "needs-login";
+/// For a store that is out of reach: logs in, if that is the cause, and then returns true.
+bool mend_store_login(const store::location& where);
+
 }  // namespace faust::deploy

@@ -1,5 +1,6 @@
 #include <fmt/core.h>
 
+#include "framework/deploy/login.hpp"
 #include "tests/support/cluster.hpp"
 
 namespace faust::test {
@@ -110,6 +111,26 @@ TEST_F(LongAcrossHosts, ASecondFactorOnTheBastionIsGivenOnceAndTheLaptopIsClosed
   restore(here);
   EXPECT_EQ(ok("faust fetch double; cat twice"), "twice\n42");
   EXPECT_EQ(prompts().size(), 1);
+}
+
+TEST_F(LongAcrossHosts, AnyCommandLogsInAgainWhenTheWayToTheStoreIsSilentOrGone) {
+  add_host("bastion", {.second_factor = true});
+  add_host("login", {.behind = "bastion"});
+  answer_prompts();
+  ok("faust up --cores 0 --on login; faust submit -J mine --hold -- true");
+  silence_connections_to("bastion");
+  EXPECT_THAT(ok("faust ls"), HasSubstr("mine"));
+  EXPECT_EQ(prompts().size(), 2);
+
+  ssh::log_out(deploy::control_folder(store::location::from_environment()));
+  const auto unasked = sh("env -u SSH_ASKPASS setsid -w faust ls");
+  EXPECT_EQ(unasked.code, 4);
+  EXPECT_THAT(unasked.err, HasSubstr("needs login"));
+  answer_prompts("wrong");
+  EXPECT_THAT(sh("faust ls").err, HasSubstr("the login was not accepted"));
+  answer_prompts();
+  EXPECT_THAT(ok("faust show mine; faust ls"), HasSubstr("held"));
+  EXPECT_EQ(prompts().size(), 4);
 }
 
 TEST_F(LongAcrossHosts, TheStoresHostHasOneFolderWhichUpChooses) {

@@ -148,6 +148,14 @@ void cluster::kill_host(const std::string& host) { testbed({"kill", host}); }
 void cluster::boot_host(const std::string& host) { testbed({"boot", host}); }
 void cluster::change_key(const std::string& host) { testbed({"change-key", host}); }
 
+void cluster::silence_connections_to(const std::string& host) {
+  ok_on(host, R"(nft add table ip t; nft 'add chain ip t c { type filter hook input priority 0; }'
+      for peer in $(ss -Htn state established sport 22 | awk '{ print $4 }'); do
+        nft add rule ip t c tcp sport "${peer##*:}" drop
+      done)",
+        "root");
+}
+
 void cluster::answer_prompts(const std::string& answer) {
   const fs::path program = folder() / "askpass";
   write(program, fmt::format("#!/bin/sh\necho \"$1\" >>'{}/prompts'\necho {}\n", folder().string(),

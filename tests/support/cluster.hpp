@@ -55,6 +55,8 @@ class cluster : public embedded_workbench {
   /// Its packets are lost silently.
   void cut(const std::string& host);
   void restore(const std::string& host);
+  /// Those to its sshd that are open, as after a change of network. New ones work.
+  void silence_connections_to(const std::string& host);
   /// Until restore(here), all that the submitting side can do is to connect to this sshd.
   void allow_only_ssh_to(const std::string& host);
   /// Each way, as in "100mbit".

@@ -63,6 +63,8 @@ std::unique_ptr<command::carrier> carry_by_libssh(const leg& machine, transport 
                                                   const errand& task);
 /// The system's ssh takes the bastions too.
 std::unique_ptr<command::carrier> carry_by_system(way legs, const errand& task);
+/// Whether the last machine, which must have a master, leaves it unanswered for that long.
+bool master_is_silent(way legs, std::chrono::seconds patience);
 std::unique_ptr<command::carrier> run_proxy_command(const leg& machine);
 
 /// The key that the machine shows, unchecked.

@@ -5,6 +5,8 @@
 
 #include <array>
 
+#include "advert/connection.hpp"
+#include "advert/location.hpp"
 #include "advert/process.hpp"
 #include "framework/deploy/ssh/child.hpp"
 #include "framework/deploy/ssh/configuration.hpp"
@@ -16,6 +18,10 @@
 
 namespace faust::ssh {
 namespace {
+
+namespace fs = std::filesystem;
+
+constexpr std::chrono::seconds longest_silence{4};
 
 // One login at a time: prompts do not mix, and a bastion is asked about once for all behind it.
 store::descriptor take_turn(const std::filesystem::path& control_folder) {
@@ -46,27 +52,81 @@ std::string run_until_detached(const std::vector<std::string>& line,
   return log;
 }
 
+store::descriptor open_terminal() {
+  return store::descriptor::open("/dev/tty", O_WRONLY | O_NOCTTY);
+}
+
+void end_master(const std::string& socket) {
+  const auto master = connect_to_local(socket);
+  if (!master || system_ssh().empty()) return;
+  output_of(line_to_log_out(socket));
+  std::array gone{pollfd{master.get(), POLLRDHUP, 0}};
+  await(gone, std::chrono::steady_clock::now() + patience_per_leg);
+}
+
+// A master removes its socket some time after it ends, so each has a name of its own.
+void put_in_place(const fs::path& socket, const fs::path& link) {
+  std::error_code none;
+  const auto earlier = fs::read_symlink(link, none);
+  fs::remove(link);
+  fs::create_symlink(socket.filename(), link);
+  if (earlier.empty()) return;
+  end_master(link.parent_path() / earlier);
+  fs::remove(link.parent_path() / earlier, none);
+}
+
+// An earlier master stays until this one is in.
 void start_master(way legs) {
   const leg& machine = legs.back();
-  const auto terminal = store::descriptor::open("/dev/tty", O_WRONLY | O_NOCTTY);
-  if (!terminal && !store::environment_variable("SSH_ASKPASS")) {
+  const auto terminal = open_terminal();
+  if (!can_ask()) {
     throw failure(
         failure::kind::needs_login,
         fmt::format("{}: needs login, and there is no terminal to ask on; run this in one, "
                     "or set SSH_ASKPASS",
                     describe(machine)));
   }
-  const std::string socket = own_master(legs);
-  ::unlink(socket.c_str());
-  const std::string log = run_until_detached(line_to_log_in(legs), terminal);
-  if (connect_to_local(socket)) return;
+  const fs::path link = own_master(legs);
+  const auto socket = link.parent_path() / fmt::format("{:016x}", store::random_token());
+  const std::string log = run_until_detached(line_to_log_in(legs, socket), terminal);
+  if (connect_to_local(socket)) return put_in_place(socket, link);
   const failure problem = failure_in(log, legs);
   if (problem.what_kind != failure::kind::needs_login) throw_explained(problem, legs);
   throw failure(problem.what_kind, fmt::format("{}: the login was not accepted ({}); try again",
                                                describe(machine), gist_of(log)));
 }
 
+// The way as far as the first machine whose kept login is silent; empty if none is.
+way silent_part(way legs) {
+  for (std::size_t n = 1; n <= legs.size(); ++n) {
+    const auto part = legs.first(n);
+    if (connect_to_local(own_master(part)) && master_is_silent(part, longest_silence)) return part;
+  }
+  return {};
+}
+
 }  // namespace
+
+bool can_ask() { return open_terminal() || store::environment_variable("SSH_ASKPASS"); }
+
+bool renew_login(const destination& where) {
+  if (!fs::exists(where.control_folder / "turn") || !can_ask()) return false;
+  const auto legs = legs_to(where);
+  const auto silent = silent_part(legs);
+  if (silent.empty()) return false;
+  std::error_code none;
+  const auto master = fs::read_symlink(own_master(silent), none);
+  const auto turn = take_turn(where.control_folder);
+  auto entered = silent.size();
+  // The login to another host behind the same bastion may have come first.
+  if (fs::read_symlink(own_master(silent), none) == master) {
+    static_cast<void>(open_terminal().write(
+        describe(silent.back()) + ": the login that was kept does not answer; logging in anew\n"));
+    start_master(silent);
+  }
+  while (entered < legs.size()) start_master(way(legs).first(++entered));
+  return true;
+}
 
 void log_in(const destination& where) {
   if (where.control_folder.empty()) throw invalid_input("a login needs a control folder");
@@ -80,14 +140,9 @@ void log_in(const destination& where) {
 void log_out(const std::filesystem::path& control_folder) {
   std::error_code missing;
   for (const auto& entry : std::filesystem::directory_iterator(control_folder, missing)) {
-    if (!entry.is_socket(missing)) continue;
-    const std::string socket = socket_folder(control_folder) / entry.path().filename();
     // One that does not answer may be another machine's, in a shared home.
-    const auto master = connect_to_local(socket);
-    if (!master || system_ssh().empty()) continue;
-    output_of(line_to_log_out(socket));
-    std::array gone{pollfd{master.get(), POLLRDHUP, 0}};
-    await(gone, std::chrono::steady_clock::now() + patience_per_leg);
+    if (entry.is_socket(missing) && !entry.is_symlink(missing))
+      end_master(socket_folder(control_folder) / entry.path().filename());
   }
 }
 

@@ -7,7 +7,7 @@
 #include <string>
 #include <vector>
 
-// Running a command on another machine. Nothing here asks the user anything, but for log_in().
+// Running a command on another machine. Nothing here asks the user anything, but to log in.
 namespace faust::ssh {
 
 /// One machine on the way, with nothing left to look up.
@@ -73,6 +73,12 @@ class command {
 /// Lets the system's ssh ask the user, and leaves a ControlMaster that later commands go through,
 /// in any process. Throws failure; at once if there is no terminal or SSH_ASKPASS to ask on.
 void log_in(const destination& where);
+/// Whether there is a terminal or SSH_ASKPASS.
+bool can_ask();
+/// After an outage TCP may wait two minutes to send again, and after a change of network a
+/// connection is dead without knowing it. If one that log_in() left on the way is silent, and the
+/// user can be asked, this replaces it and returns true. Throws failure, and then keeps it.
+bool renew_login(const destination& where);
 /// Ends all that log_in() left in the folder.
 void log_out(const std::filesystem::path& control_folder);
 

@@ -71,8 +71,7 @@ class program_carrier final : public command::carrier {
   }
 
   /// Throws failure unless ssh gets in, by itself or through a master.
-  void await_entry(way legs, const errand& task) {
-    const auto limit = std::chrono::steady_clock::now() + patience_per_leg * std::ssize(legs);
+  void await_entry(way legs, const errand& task, deadline limit) {
     std::string log;
     std::array watched{pollfd{errors_.first.get(), POLLIN, 0}, pollfd{log_.get(), POLLIN, 0}};
     while ((watched[0].revents & POLLHUP) == 0 && await(watched, limit)) {
@@ -132,17 +131,32 @@ class program_carrier final : public command::carrier {
   std::thread thread_;
 };
 
-}  // namespace
-
-std::unique_ptr<command::carrier> carry_by_system(way legs, const errand& task) {
+std::unique_ptr<program_carrier> enter(way legs, const errand& task, deadline limit) {
   const log_pipe log;
   auto reader = store::descriptor::open(log.path(), O_RDONLY | O_NONBLOCK);
   if (!reader) throw unreachable(legs.back(), store::system_message());
   auto ssh =
       std::make_unique<program_carrier>(line_to_carry(legs, task, log.path()), std::move(reader));
-  ssh->await_entry(legs, task);
+  ssh->await_entry(legs, task, limit);
   ssh->attend(task.next != nullptr);
   return ssh;
+}
+
+}  // namespace
+
+std::unique_ptr<command::carrier> carry_by_system(way legs, const errand& task) {
+  return enter(legs, task, std::chrono::steady_clock::now() + patience_per_leg * std::ssize(legs));
+}
+
+bool master_is_silent(way legs, std::chrono::seconds patience) {
+  const auto limit = std::chrono::steady_clock::now() + patience;
+  try {
+    enter(legs, {"exit"}, limit);
+    return false;
+  } catch (const failure&) {
+    // A bastion that runs no commands has answered too.
+    return std::chrono::steady_clock::now() >= limit;
+  }
 }
 
 std::unique_ptr<command::carrier> run_proxy_command(const leg& machine) {

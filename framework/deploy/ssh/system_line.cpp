@@ -102,12 +102,11 @@ words line_to_carry(way legs, const errand& task, const std::string& log) {
   return batch_line(legs, task, {"-oLogLevel=DEBUG1", "-E", log});
 }
 
-words line_to_log_in(way legs) {
+words line_to_log_in(way legs, const std::string& master) {
   words line = common_line(legs, true);
   set(line, {"BatchMode=no", "NumberOfPasswordPrompts=1", "ControlMaster=yes", "ControlPersist=yes",
              "LogLevel=INFO"});
-  line.insert(line.end(),
-              {"-f", "-N", "-S", without_tokens(own_master(legs)), "--", legs.back().own.host});
+  line.insert(line.end(), {"-f", "-N", "-S", without_tokens(master), "--", legs.back().own.host});
   return line;
 }
 
