@@ -59,8 +59,13 @@ pool_record pool_in(row r) {
                    value_in<text>(p["silence"]),
                    {}};
   if (const auto& c = p["census"]; !c.is_null()) {
-    pool.census = {c["total"],  c["busy"],   c["down"],
-                   c["queued"], shape_in(c), maybe_in<double>(c["time_limit"])};
+    pool.census = {c["total"],
+                   c["busy"],
+                   c["down"],
+                   c["queued"],
+                   shape_in(c),
+                   maybe_in<double>(c["time_limit"]),
+                   value_in<double>(p["census_age"])};
   }
   if (const auto& n = p["node"]; !n.is_null()) pool.node = {shape_in(n), n["facts"], n["lost"]};
   for (const auto& a : p["allocations"]) pool.allocations.push_back(allocation_in(a));

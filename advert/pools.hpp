@@ -63,6 +63,7 @@ struct queue_census {
   int queued = 0;
   amounts largest;
   std::optional<double> time_limit;
+  double age = 0;  // when read from the store
 };
 
 struct granted_node {

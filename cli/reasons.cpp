@@ -132,6 +132,19 @@ std::vector<reason> reasons_for_nodes(store::client& store, const job::selection
   return reasons;
 }
 
+template <class Matters>
+void warn_of(store::client& store, const job::selection& tasks, Matters matters) {
+  constexpr std::size_t most_rows = 20;
+  for (const auto& one : job::by_job(
+           {tasks.begin(),
+            tasks.begin() + static_cast<std::ptrdiff_t>(std::min(tasks.size(), most_rows))})) {
+    for (const auto& why : reasons_for(store, one)) {
+      if (matters(selector_of(one), why))
+        tell(fmt::format("job {} is {}: {}", selector_of(one), why.state, why.text));
+    }
+  }
+}
+
 }  // namespace
 
 std::optional<std::string> dead_local_host(store::client& store) {
@@ -175,15 +188,16 @@ job::selection with_calls(store::client& store, const job::selection& tasks) {
 }
 
 void warn_if_stuck(store::client& store, const job::selection& tasks, std::set<std::string>& told) {
-  constexpr std::size_t most_rows = 20;
-  for (const auto& one : job::by_job(
-           {tasks.begin(),
-            tasks.begin() + static_cast<std::ptrdiff_t>(std::min(tasks.size(), most_rows))})) {
-    for (const auto& why : reasons_for(store, one)) {
-      if (why.needs_user && told.insert(selector_of(one) + why.code).second)
-        tell(fmt::format("job {} is {}: {}", selector_of(one), why.state, why.text));
-    }
-  }
+  warn_of(store, tasks, [&](const std::string& job, const reason& why) {
+    return why.needs_user && told.insert(job + why.code).second;
+  });
+}
+
+void warn_if_unfit(store::client& store, const job::selection& tasks) try {
+  flush_output();
+  warn_of(store, tasks, [](const auto&, const reason& why) { return why.code == "fits_no_host"; });
+} catch (const store_unreachable&) {
+  // What the user asked for has been done, and must not seem to have failed.
 }
 
 }  // namespace faust::cli

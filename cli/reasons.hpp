@@ -31,5 +31,7 @@ std::optional<std::string> dead_local_host(store::client& store);
 
 /// Tells the user of tasks that would be waited for in vain, but nothing twice.
 void warn_if_stuck(store::client& store, const job::selection& tasks, std::set<std::string>& told);
+/// For commands that do not wait: tells of tasks that fit no host and no pool.
+void warn_if_unfit(store::client& store, const job::selection& tasks);
 
 }  // namespace faust::cli

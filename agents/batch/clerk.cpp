@@ -95,8 +95,10 @@ clerk::clerk(const std::string& system_name, std::filesystem::path folder)
   const bool is_in_a_job = !(value_in(environment, "SLURM_JOB_ID") +
                              value_in(environment, "PBS_JOBID") + value_in(environment, "JOB_ID"))
                                 .empty();
-  std::erase_if(environment,
-                [&](const auto& variable) { return is_left_out(variable, is_in_a_job); });
+  std::erase_if(environment, [&](const auto& variable) {
+    return is_left_out(variable, is_in_a_job) ||
+           (variable.starts_with("BASH_FUNC_") && !system_->passes_line_ends());
+  });
   commands_ = std::make_unique<command_runner>(patience(), std::move(environment), most_output);
   // A bundled C library cannot look up a user in LDAP, and $USER may be another's.
   const auto said = commands_->run({"id", "-un"}, "/");

@@ -5,6 +5,7 @@
 #include "advert/bytes.hpp"
 #include "advert/descriptor.hpp"
 #include "framework/deploy/local_agent.hpp"
+#include "framework/deploy/programs.hpp"
 #include "framework/formats/text.hpp"
 #include "hostfiles/host_file.hpp"
 
@@ -41,7 +42,7 @@ void dossier::write(const node_terms& terms, const std::string& launch_code,
                    to_string(terms.most_cores), to_string(terms.memory)}));
   store::write_file(folder_ / deploy::description_file,
                     hostfiles::to_xml({{description}, {}, {}, {}}));
-  store::write_file(script(), "#!/bin/sh\n" + launch_code);
+  store::write_file(script(), deploy::faithful_script_head() + launch_code);
 }
 
 std::optional<node_terms> dossier::terms() const {

@@ -55,6 +55,25 @@ steward::readings readings_of(const std::vector<pool_record>& pools) {
   return all;
 }
 
+constexpr double shortest_survey_pause = 4;
+constexpr double longest_survey_pause = 300;
+
+// A node may be counted as busy for a while after its job, so one survey after a change is too few.
+struct last_survey {
+  clock::time_point at;
+  std::string allocations;
+  double pause = longest_survey_pause;
+};
+
+std::string allocations_in(const std::vector<const pool_record*>& pools) {
+  std::string all;
+  for (const auto* pool : pools) {
+    for (const auto& one : pool->allocations)
+      all += fmt::format("{} {};", one.id, store::name_of(one.state));
+  }
+  return all;
+}
+
 }  // namespace
 
 class steward::rounds {
@@ -145,9 +164,11 @@ class steward::rounds {
   // Returns whether the pools are to be read again before anything is decided.
   bool survey(store::client& store, broker& system, std::vector<const pool_record*> pools) {
     std::erase_if(pools, [this](const auto* pool) { return refused_.contains(pool->name); });
-    auto& last = surveyed_at_[&system];
+    auto& [last, situation, pause] = surveys_[&system];
+    if (const auto present = allocations_in(pools); std::exchange(situation, present) != present)
+      pause = shortest_survey_pause;
     const auto is_due = [&](const pool_record* pool) {
-      const double usual = pool->allocations.empty() ? 300 : 60;
+      const double usual = std::min(pause, pool->allocations.empty() ? longest_survey_pause : 60);
       return pool->answered != pool->request || last == clock::time_point() ||
              clock::now() - last >
                  std::chrono::duration<double>(pool->survey_interval.value_or(usual));
@@ -162,6 +183,7 @@ class steward::rounds {
       problem = formats::printable(failure.what());
     }
     last = clock::now();
+    pause = problem.empty() ? std::min(2 * pause, longest_survey_pause) : longest_survey_pause;
     for (const auto* pool : pools) {
       const auto named = office.system().check(pool->arguments);
       store::note_census(store, pool->name, census_of(named.empty() ? pool->partition : named, all),
@@ -229,7 +251,7 @@ class steward::rounds {
   std::function<void(readings)> on_news_;
   readings posted_;
   std::map<std::string, std::unique_ptr<broker>> brokers_;  // by system
-  std::map<const broker*, clock::time_point> surveyed_at_;
+  std::map<const broker*, last_survey> surveys_;
   std::map<std::string, purchaser> purchasers_;  // by pool
   std::map<std::string, clock::time_point> removed_at_;
   std::set<std::string> refused_;  // at this look

@@ -80,8 +80,8 @@ pid_t command_runner::start(const std::vector<std::string>& command, const std::
   const std::lock_guard lock(mutex_);
   if (stopped_) throw error("was not started, since the agent is ending");
   // The shell changes folder, where a hung mount stops only a process that can be killed.
-  std::vector<std::string> arguments{"/bin/sh", "-c", R"(cd "$1" && shift && exec "$@")", "sh",
-                                     folder};
+  auto arguments = deploy::faithful_shell();
+  arguments.insert(arguments.end(), {"-c", R"(cd "$1" && shift && exec "$@")", "sh", folder});
   arguments.insert(arguments.end(), command.begin(), command.end());
   const auto [pid, problem] =
       deploy::start_child(arguments, environment_, {-1, out, err}, deploy::leads::group);

@@ -43,10 +43,14 @@ void check_memory(std::int64_t memory, fit& verdict) {
 
 void check_gpus(const std::string& gpus, fit& verdict) {
   const auto present = usable_gpus().size();
-  if (!formats::is_digits(gpus) || std::strtoull(gpus.c_str(), nullptr, 10) <= present) return;
-  verdict.problems.push_back(fmt::format(
-      "gpus is {}, but this machine offers {}; lower it, or list the devices, like gpus=\"0,1\"",
-      gpus, present));
+  const auto claimed = formats::is_digits(gpus) ? std::strtoull(gpus.c_str(), nullptr, 10) : 0;
+  if (claimed <= present) return;
+  std::string devices = claimed == 1 ? "0," : "0";
+  for (std::size_t n = 1; n < std::min(claimed, 16ULL); ++n) devices += fmt::format(",{}", n);
+  verdict.problems.push_back(
+      fmt::format("gpus is {0}, but this machine offers {1}; lower it, or name the devices, which "
+                  "are then taken on trust: --gpus {2}, or gpus=\"{2}\" in a host file",
+                  gpus, present, devices));
 }
 
 bool check_directory(const hostfiles::directory& folder, fit& verdict) {

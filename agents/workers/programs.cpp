@@ -8,6 +8,7 @@
 #include "agents/execute/porter.hpp"
 #include "framework/data/file_names.hpp"
 #include "framework/data/gather.hpp"
+#include "framework/deploy/programs.hpp"
 #include "framework/function/program.hpp"
 
 namespace faust::agent {
@@ -18,11 +19,10 @@ namespace fs = std::filesystem;
 // The loader takes this name, because a process is named after the file that was run. It would take
 // a colon or a dollar in a real path for syntax, but not one in $ORIGIN.
 constexpr const char* loader_name = "lib/faust-worker";
-constexpr std::string_view dynamic_starter = R"(#!/bin/sh
-exec "${0%/*}/lib/faust-worker" --inhibit-rpath '' --library-path '$ORIGIN/lib' "${0%/*}/program" "$@"
+constexpr std::string_view dynamic_starter =
+    R"(exec "${0%/*}/lib/faust-worker" --inhibit-rpath '' --library-path '$ORIGIN/lib' "${0%/*}/program" "$@"
 )";
-constexpr std::string_view static_starter = R"(#!/bin/sh
-exec "${0%/*}/program" "$@"
+constexpr std::string_view static_starter = R"(exec "${0%/*}/program" "$@"
 )";
 
 struct program_file : store::file_entry {
@@ -104,7 +104,8 @@ void unpack_program(depot& files, std::int64_t listing, const fs::path& folder) 
       throw error(fmt::format("cannot get {} of its program: {}", file.name, lost.what()));
     fs::create_symlink(usual, folder / file.name);
   });
-  const auto starter = fs::exists(folder / loader_name) ? dynamic_starter : static_starter;
+  const auto starter = deploy::faithful_script_head().append(
+      fs::exists(folder / loader_name) ? dynamic_starter : static_starter);
   data::safe_folder(folder).write(
       {program_starter, 0700, std::ssize(starter), "-", "", std::nullopt}, false,
       [&](const store::descriptor& target) {

@@ -5,6 +5,7 @@
 #include "advert/calls.hpp"
 #include "advert/spaces.hpp"
 #include "cli/commands/commands.hpp"
+#include "cli/reasons.hpp"
 #include "cli/target.hpp"
 #include "cli/terminal.hpp"
 #include "cli/wording.hpp"
@@ -28,6 +29,7 @@ exit_code control(const invocation& line, action what, const std::string& past_t
   print_line(fmt::format(
       "{} {}{}", past_tense, formats::counted(changed, "task"),
       some_stayed ? "; now " + counts_text(job::count(chosen.store, chosen.tasks)) : ""));
+  if (what == action::release) warn_if_unfit(chosen.store, chosen.tasks);
   return exit_code::success;
 }
 

@@ -6,6 +6,7 @@
 #include "advert/control.hpp"
 #include "cli/commands/commands.hpp"
 #include "cli/job_options.hpp"
+#include "cli/reasons.hpp"
 #include "cli/target.hpp"
 #include "cli/terminal.hpp"
 #include "cli/wording.hpp"
@@ -74,6 +75,7 @@ exit_code edit(const invocation& line) {
                          counts.contains(job::state::running)
                              ? "; those that are running go on as they started"
                              : ""));
+  warn_if_unfit(chosen.store, chosen.tasks);
   return exit_code::success;
 }
 
@@ -104,6 +106,7 @@ exit_code retry(const invocation& line) {
   const auto revived = job::retry(chosen.store, chosen.tasks, causes);
   if (revived > 0) {
     print_line(fmt::format("{} will run again", formats::counted(revived, "task")));
+    warn_if_unfit(chosen.store, chosen.tasks);
     return exit_code::success;
   }
   for (const auto& some : chosen.tasks) {

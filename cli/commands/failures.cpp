@@ -9,6 +9,7 @@
 #include "cli/wording.hpp"
 #include "framework/formats/indices.hpp"
 #include "framework/formats/text.hpp"
+#include "framework/formats/units.hpp"
 
 namespace faust::cli {
 namespace {
@@ -26,6 +27,8 @@ struct failure_group {
   bool is_array = false;
   std::string reason;
   std::vector<std::string> nodes = {};
+  std::optional<std::int64_t> least_peak = std::nullopt;
+  std::optional<std::int64_t> most_peak = std::nullopt;
 };
 
 // Tasks that fail alike tend to differ in numbers and in quoted names.
@@ -57,6 +60,10 @@ std::vector<failure_group> group_failures(target& chosen) {
           group = {task,  job::task_id(row, task.at), 1, overflows, {},
                    false, cause_text(row, task)};
         group.is_array = group.is_array || row.is_array;
+        if (const auto peak = task.peak_memory) {
+          group.least_peak = std::min(group.least_peak.value_or(*peak), *peak);
+          group.most_peak = std::max(group.most_peak.value_or(*peak), *peak);
+        }
         if (const auto node = node_name_of(row); !node.empty()) group.nodes.push_back(node);
         formats::append_index(group.indices[row.leader], row.index_at(task.at));
       });
@@ -100,6 +107,12 @@ void print_group(const failure_group& group) {
   if (const auto last = last_line_of(task.stderr_end); !last.empty()) {
     print_line(fmt::format("  stderr:  {}  (faust logs --stderr {})", last, group.example_id));
   }
+  if (task.why == cause::out_of_memory && group.least_peak && group.most_peak) {
+    const auto least = formats::format_size(*group.least_peak);
+    const auto most = formats::format_size(*group.most_peak);
+    print_line(fmt::format("  memory:  {}{} at peak; a task that was stopped may need more",
+                           least == most ? "" : least + " to ", most));
+  }
   print_line("  tasks:   " + formats::printable(formats::joined(selectors_of(group), " "), 100));
   if (!group.nodes.empty())
     print_line("  nodes:   " + formats::printable(formats::joined(group.nodes, " "), 100));
@@ -117,6 +130,7 @@ exit_code failures(const invocation& line) {
                    {"state", task.state},
                    {"exit_code", or_null(task.exit_code)},
                    {"reason", group.reason},
+                   {"peak_memory", or_null(group.most_peak)},
                    {"last_words", last_line_of(task.stderr_end)},
                    {"example", group.example_id},
                    {"selectors", selectors_of(group)}});

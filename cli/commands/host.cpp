@@ -29,7 +29,7 @@ const auto description_options = with_sharing(
     {{"--name", "NAME", "Its name in FAUST [its machine's]", "Description"},
      {"--cores", "N", "Cores for tasks [all]", "Description"},
      {"--mem", "SIZE", "Memory for tasks [all]", "Description"},
-     {"--gpus", "N|LIST", "A count, or devices such as 2,5 [all]", "Description"},
+     {"--gpus", "N|LIST", "A count, which is checked, or devices such as 2,5 [all]", "Description"},
      {"--site", "NAME", "The site that it belongs to", "Description"},
      {"--like", "NAME", "Start from a ready-made description, such as gpu-box", "Description"},
      {"-i,--identity", "FILE", "The key to log in with", "Description"},

@@ -1,5 +1,7 @@
 #include <fmt/core.h>
 
+#include <cmath>
+
 #include "cli/commands/commands.hpp"
 #include "cli/deploying.hpp"
 #include "cli/json_output.hpp"
@@ -43,11 +45,9 @@ json allocation_json(const allocation_record& one) {
 json pool_json(const pool_record& pool, const std::vector<allocation_record>& allocations) {
   json queue;
   if (const auto& counts = pool.census) {
-    queue = {{"nodes_total", counts->total},
-             {"nodes_busy", counts->busy},
-             {"nodes_down", counts->down},
-             {"nodes_queued", counts->queued},
-             {"time_limit_s", or_null(counts->time_limit)}};
+    queue = {{"nodes_total", counts->total}, {"nodes_busy", counts->busy},
+             {"nodes_down", counts->down},   {"nodes_queued", counts->queued},
+             {"age_s", counts->age},         {"time_limit_s", or_null(counts->time_limit)}};
   }
   json listed = json::array();
   for (const auto& one : allocations) listed.push_back(allocation_json(one));
@@ -75,17 +75,17 @@ void print_pools(const std::vector<pool_record>& pools) {
                                               "RUNNING", "QUEUED", "MAX", "NODE HOURS", "WAIT",
                                               "CLUSTER'S NODES"}};
   for (const auto& pool : pools) {
-    rows.push_back({pool.name, pool.state, pool.system, pool.host, format_duration(pool.walltime),
-                    std::to_string(pool.nodes_in(allocation_state::running)),
-                    std::to_string(pool.nodes_queued()),
-                    or_dash(pool.max_nodes, [](int nodes) { return std::to_string(nodes); }),
-                    fmt::format("{:.2f}{}", pool.used / 3600,
-                                pool.budget ? fmt::format(" of {:g}", *pool.budget / 3600) : ""),
-                    or_dash(pool.wait, format_duration),
-                    or_dash(pool.census, [](const auto& counts) {
-                      return fmt::format("{}: {} busy, {} down, {} queued", counts.total,
-                                         counts.busy, counts.down, counts.queued);
-                    })});
+    rows.push_back(
+        {pool.name, pool.state, pool.system, pool.host, format_duration(pool.walltime),
+         std::to_string(pool.nodes_in(allocation_state::running)),
+         std::to_string(pool.nodes_queued()),
+         or_dash(pool.max_nodes, [](int nodes) { return std::to_string(nodes); }),
+         fmt::format("{:.2f}{}", pool.used / 3600,
+                     pool.budget ? fmt::format(" of {:g}", *pool.budget / 3600) : ""),
+         or_dash(pool.wait, format_duration), or_dash(pool.census, [](const auto& counts) {
+           return fmt::format("{}: {} busy, {} down, {} queued ({} ago)", counts.total, counts.busy,
+                              counts.down, counts.queued, format_duration(std::ceil(counts.age)));
+         })});
   }
   print_table(rows);
   for (const auto& pool : pools) {

@@ -10,6 +10,7 @@
 #include "cli/condor_files.hpp"
 #include "cli/job_options.hpp"
 #include "cli/modules_files.hpp"
+#include "cli/reasons.hpp"
 #include "cli/replay.hpp"
 #include "cli/replicated_files.hpp"
 #include "cli/terminal.hpp"
@@ -205,7 +206,15 @@ std::optional<submitted> submit_job(const invocation& line) {
 }
 
 exit_code submit(const invocation& line) {
-  if (const auto made = submit_job(line)) print_line(std::to_string(made->tasks[0].row->leader));
+  const auto made = submit_job(line);
+  if (!made) return exit_code::success;
+  print_line(std::to_string(made->tasks[0].row->leader));
+  // The look takes several queries, which a loop of plain submissions is spared.
+  const auto needs = {"--cores",        "--mem",  "--gpus", "--resource",
+                      "--requirements", "--gang", "--mpi"};
+  if (std::ranges::any_of(needs, [&](const char* flag) { return line.has(flag); }) ||
+      (!line.operands.empty() && is_file(line.operands[0])))
+    warn_if_unfit(made->session->store(), made->tasks);
   return exit_code::success;
 }
 

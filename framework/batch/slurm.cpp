@@ -153,6 +153,8 @@ class slurm_system : public system {
     return partition;
   }
 
+  [[nodiscard]] bool passes_line_ends() const override { return true; }
+
   [[nodiscard]] bool is_stale(const std::string& variable) const override {
     return !is_among(variable, "SLURM_CONF,SLURM_CONF_SERVER,SLURM_JWT,SLURM_ROOT") &&
            starts_with_any(variable,

@@ -101,6 +101,8 @@ class system {
   [[nodiscard]] virtual std::string check(const words& arguments) const = 0;
   /// The variable tells of a job that this process runs in, or changes what the programs print.
   [[nodiscard]] virtual bool is_stale(const std::string& variable) const = 0;
+  /// Whether a job gets a variable of several lines whole. Bash's exported functions are such.
+  [[nodiscard]] virtual bool passes_line_ends() const { return false; }
 
   /// Returns the job's id. After an error that is no refusal, the job may exist.
   [[nodiscard]] virtual std::string submit(const runner& run, const request& wanted) const = 0;

@@ -30,6 +30,13 @@ const std::string& shell_program() {
   return program;
 }
 
+std::vector<std::string> faithful_shell() {
+  if (shell_program() == "/bin/sh") return {"/bin/sh"};
+  return {shell_program(), "-p"};
+}
+
+std::string faithful_script_head() { return "#!" + formats::joined(faithful_shell(), " ") + "\n"; }
+
 started_child start_child(const std::vector<std::string>& arguments,
                           const std::vector<std::string>& environment,
                           const std::array<int, 3>& streams, leads what) {

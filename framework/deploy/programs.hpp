@@ -18,6 +18,19 @@ std::string find_on_path(std::string_view name);
 /// For users' code: bash if there is one, since environment modules and conda define its functions.
 const std::string& shell_program();
 
+/// For scripts that only pass the environment on. Unlike dash, bash keeps exported functions in it,
+/// and with -p it reads no BASH_ENV.
+std::vector<std::string> faithful_shell();
+/// That shell's `#!` line.
+std::string faithful_script_head();
+
+/// The same for a script that must make do with /bin/sh: it runs "$@" in the shell's place.
+/// `env` would take a path with = for a variable.
+inline constexpr std::string_view exec_with_functions = R"sh(case $1 in *=*) exec "$@" ;; esac
+grep -qs BASH_FUNC_ /proc/$$/environ 2>/dev/null || exec "$@"
+eval "exec env $(sed -zn "/^BASH_FUNC_/ { s/'/'\\\\''/g; s/.*/'&' /p; }" /proc/$$/environ 2>/dev/null | tr -d '\0')" '"$@"'
+)sh";
+
 enum class leads { nothing, group, session };
 
 struct started_child {

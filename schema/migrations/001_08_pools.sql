@@ -24,6 +24,7 @@ create table pool (
   removed boolean,
 
   census jsonb,  -- what the batch system says of the partition
+  counted_at timestamptz,
   node jsonb,  -- what the latest node was granted, and how much of its walltime was lost
   wait float8,  -- from submission to start, averaged
   spent float8 not null default 0,  -- node seconds of the allocations that have ended

@@ -9,7 +9,8 @@ $$;
 create or replace function note_census(pool_name text, counts jsonb, why_not text) returns void
 language sql security definer set search_path = faust, pg_temp as $$
   select expect_own_pool(pool_name);
-  update pool set census = case when why_not is null then counts else census end, silence = why_not
+  update pool set census = case when why_not is null then counts else census end,
+                  counted_at = case when why_not is null then now() else counted_at end, silence = why_not
   where name = pool_name
 $$;
 

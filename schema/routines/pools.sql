@@ -33,6 +33,7 @@ create or replace function read_pools(host_name text) returns setof jsonb
 language sql stable security definer set search_path = faust, pg_temp set jit = off as $$
   select to_jsonb(p) || jsonb_build_object(
     'allocations', coalesce(live.listed, '[]'),
+    'census_age', seconds_since(p.counted_at),
     'used', p.spent + coalesce(live.used, 0),
     'wait', greatest(p.wait, live.longest_wait),
     'state', (select state from pool_standing where name = p.name))

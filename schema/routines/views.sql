@@ -166,7 +166,8 @@ select p.name, p.owner::text, p.host, p.system, nullif(p.partition, '') as parti
        faust_views.as_number(p.census ->> 'down') as nodes_down, faust_views.as_number(p.census ->> 'queued') as nodes_queued,
        p.wait as wait_s, p.walltime as walltime_s, p.max_nodes, live.running as own_running, live.queued as own_queued,
        p.spent / 3600 + live.hours as node_hours, p.budget / 3600 as budget_node_hours,
-       case when (select sees_all from viewer) or p.owner = (select name from viewer) then coalesce(p.refusal, p.problem, p.silence) end as problem
+       case when (select sees_all from viewer) or p.owner = (select name from viewer) then coalesce(p.refusal, p.problem, p.silence) end as problem,
+       p.counted_at
 from pool p join pool_standing standing using (name), lateral (
   select coalesce(sum(nodes) filter (where state = 'running'), 0) as running,
          coalesce(sum(nodes) filter (where state in ('submitting', 'queued')), 0) as queued, coalesce(sum(node_hours), 0) as hours

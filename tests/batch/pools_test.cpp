@@ -151,6 +151,26 @@ TEST_F(LongPools, HTCondorsGridUniverseMakesBatchJobsAndItsFilesComeHome) {
   await_empty_queue();
 }
 
+TEST_F(LongPools, TheClustersNodesAreCountedAgainWhenOwnAllocationsComeAndGo) {
+  start_with_head("n1 n2");
+  ok("faust pool add slurm --via head -t 10m --max-nodes 1 --idle 1s");
+  await_pool("queue/nodes_busy", "0");
+  ok(fmt::format("faust submit --shell -- '{}'", cluster_gate()));
+  await_pool("queue/nodes_busy", "1");
+  open_cluster_gate();
+  await_pool("queue/nodes_busy", "0");
+  EXPECT_THAT(ok("faust pool ls"),
+              testing::ContainsRegex("0 busy, 0 down, 0 queued \\([0-9]+s ago\\)"));
+}
+
+TEST_F(LongPools, NodesHaveTheFunctionsThatTheHeadsLoginExports) {
+  start_slurm("n1");
+  ok_on("head", "echo 'greet() { echo hello; }; export -f greet' >>.bashrc");
+  add_head();
+  ok("faust pool add slurm --via head -t 10m --max-nodes 1");
+  EXPECT_EQ(ok("faust run -- bash -c greet"), "hello");
+}
+
 TEST_F(LongPools, AQueueInAHostFileIsWatchedAndUsed) {
   start_slurm("n1 n2 n3");
   ok_on("head", "scontrol update nodename=n3 state=down reason=broken", "root");

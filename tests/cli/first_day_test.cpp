@@ -26,7 +26,10 @@ TEST_F(FirstDay, GroupFailuresRaiseTheirMemoryAndRetryOnlyThose) {
                   if [ $1 -gt 390 ]; then echo "bad input in row $1" >&2; exit 2; fi
                   [ $1 -gt 300 ] || exec dd if=/dev/zero of=/dev/null bs=24M count=1)");
   EXPECT_EQ(sh("faust run -J sweep --array 1-400 --mem 10MB -- sh job {}").code, 1);
-  EXPECT_EQ(ok("faust failures sweep | grep -v 'stderr:.*bytes'"),
+  EXPECT_THAT(ok("faust failures sweep | grep memory:.*peak"),
+              testing::ContainsRegex("memory:  [0-9.]+MB "));
+  EXPECT_GT(std::stoll(field_of(ok("faust failures sweep --json"), "0/peak_memory")), 10'000'000);
+  EXPECT_EQ(ok("faust failures sweep | grep -v 'stderr:.*bytes\\|at peak'"),
             "300 tasks failed: out of memory: used more than its 10MB\n"
             "  tasks:   1.1-300\n"
             "  next:    faust retry 1 --cause out_of_memory --mem SIZE\n"
@@ -40,6 +43,19 @@ TEST_F(FirstDay, GroupFailuresRaiseTheirMemoryAndRetryOnlyThose) {
   EXPECT_EQ(sh("faust wait sweep").code, 1);
   EXPECT_EQ(shown("sweep", "counts"), R"({"done":390,"failed":10})");
   ok("sort -n runs | cmp - <(seq 300)");
+}
+
+TEST_F(FirstDay, ANeedThatNoHostCanMeetIsToldAtOnce) {
+  EXPECT_EQ(sh("faust run -J failed -- false").code, 1);
+  ok("faust submit -J held --hold --gpus 9 -- true");
+  write("big.sub", "executable = /bin/true\nrequest_memory = 900TB\nqueue\n");
+  for (const auto* command : {"retry failed --mem 900TB", "edit failed --mem 800TB", "release held",
+                              "submit -c 9999 -- true", "submit big.sub"}) {
+    const auto said = sh(std::string("faust ") + command);
+    EXPECT_EQ(said.code, 0) << command;
+    EXPECT_THAT(said.err, HasSubstr("fits no host: it needs")) << command;
+  }
+  EXPECT_EQ(sh("faust edit failed --mem 10MB; faust submit -c 1 -- true").err, "");
 }
 
 TEST_F(FirstDay, FourGpusWithModuleLoadAndTheRightThreadCount) {

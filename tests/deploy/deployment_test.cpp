@@ -52,6 +52,24 @@ TEST_F(LongDeployment, ASecondFactorIsAskedOnceAndShowsWhenItIsNeededAgain) {
   EXPECT_EQ(prompts().size(), 2);
 }
 
+TEST_F(LongDeployment, UpReplacesAKeptLoginThatHasGoneSilent) {
+  add_host("guarded", {.second_factor = true});
+  answer_prompts();
+  ok("faust host add guarded");
+  silence_connections_to("guarded");
+  ok("faust up; faust run --on guarded -- true");
+  EXPECT_EQ(prompts().size(), 2);
+}
+
+TEST_F(LongDeployment, TasksHaveTheLoginsFunctionsAndGpusThatAreNamed) {
+  add_host("a");
+  ok_on("a", R"(printf '%s\n' "greet() { echo \"it's\"" 'echo "$1"; }; export -f greet' >.bashrc)");
+  EXPECT_THAT(sh("faust host add a --gpus 3").err, HasSubstr("--gpus 0,1,2, or"));
+  ok("faust host add a --gpus 0,1,2");
+  EXPECT_EQ(ok("faust run --on a --gpus 3 -- bash -c 'greet $CUDA_VISIBLE_DEVICES'"),
+            "it's\n0,1,2");
+}
+
 // H3
 TEST_F(LongDeployment, ManyAtOnceMakeOneAgentAndDownLeavesNone) {
   add_host("a");

@@ -246,6 +246,9 @@ TEST_F(Calls, TakeTheAttributesOfAnyJob) {
     return std::string(std::getenv("A")) + std::getenv("B") + std::getenv("FAUST_CORES");
   };
   EXPECT_EQ(s.with(attributes).async(surroundings).get(), "122");
+  attributes.set_attribute(attribute::setup, "tool() { true; }; export -f tool");
+  EXPECT_TRUE(
+      s.with(attributes).async([] { return std::getenv("BASH_FUNC_tool%%") != nullptr; }).get());
 
   const auto with_files = s.with(call_options()
                                      .set_attribute(attribute::output, "log-{}")

@@ -8,6 +8,7 @@
 #include "advert/descriptor.hpp"
 #include "advert/embedded_server.hpp"
 #include "framework/deploy/bundle/system_tools.hpp"
+#include "framework/deploy/programs.hpp"
 
 namespace faust::deploy {
 namespace {
@@ -18,7 +19,7 @@ namespace fs = std::filesystem;
 constexpr std::string_view agent_wrapper = R"(#!/bin/sh
 case $0 in /*) FAUST_AGENT=$0 ;; *) FAUST_AGENT=$PWD/$0 ;; esac
 export FAUST_AGENT
-exec "${FAUST_AGENT%/*}/lib/faust-agent" --library-path '$ORIGIN/../lib' \
+set -- "${FAUST_AGENT%/*}/lib/faust-agent" --library-path '$ORIGIN/../lib' \
   "${FAUST_AGENT%/*}/libexec/faust-agent" "$@"
 )";
 
@@ -82,7 +83,7 @@ bundle_inputs gather_agent(const fs::path& program, const fs::path& folder) {
   add(program, copy);
   run_tool(R"(strip -o "$1.small" "$1" && mv "$1.small" "$1" || rm -f "$1.small")", {copy});
   fs::permissions(copy, fs::perms::owner_all);
-  add_text(folder / "faust-agent", agent_wrapper, O_CREAT);
+  add_text(folder / "faust-agent", std::string(agent_wrapper).append(exec_with_functions), O_CREAT);
   return inputs;
 }
 

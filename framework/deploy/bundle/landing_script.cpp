@@ -2,6 +2,7 @@
 
 #include <faust/error.hpp>
 
+#include "framework/deploy/programs.hpp"
 #include "framework/formats/shell_words.hpp"
 #include "framework/formats/text.hpp"
 
@@ -73,8 +74,8 @@ umask "$_mask"
 FAUST_HOME=$_folder
 export FAUST_HOME
 say starting
-exec "$_folder/bundles/$_name/faust-agent" --gate 2>&3 3>&-
-exit 1
+exec 2>&3 3>&-
+set -- "$_folder/bundles/$_name/faust-agent" --gate
 )sh";
 
 std::string folder_expression(std::string folder) {
@@ -93,7 +94,7 @@ std::string folder_expression(std::string folder) {
 
 std::string landing_script(const landing_plan& plan, const std::string& mark) {
   return "{ _mark=" + mark + "; _folder=" + folder_expression(plan.folder) + std::string(steps) +
-         "}\n";
+         std::string(exec_with_functions) + "exit 1\n}\n";
 }
 
 }  // namespace faust::deploy
