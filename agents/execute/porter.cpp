@@ -64,9 +64,13 @@ void porter::fetch_one(data::downloader& source, const store::file_entry& file,
   if (!part) throw data::cannot_keep(store::system_message());
   const auto receive = [&](const store::descriptor& own) {
     constexpr std::int64_t worth_a_thread = std::int64_t{8} << 20U;
+    constexpr std::int64_t worth_evicting = std::int64_t{256} << 20U;
     data::incoming target(file, part);
     std::optional<data::trailing_copy> copy;
     if (file.size >= worth_a_thread) copy.emplace(part, own);
+    // An array's next task would have to read it from the disk.
+    const bool is_for_one = task_.of && !task_.of->job.is_array;
+    if (copy && file.size >= worth_evicting && is_for_one) copy->evict_original();
     source.download(places, target);
     copy ? copy->finish(target.was_restarted()) : data::copy_content(part, own);
     return true;

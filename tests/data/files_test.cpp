@@ -79,6 +79,16 @@ TEST_F(Files, ATrailingCopyEndsEqualAlsoIfItsSourceIsWrittenAnew) {
   }
 }
 
+TEST_F(Files, EvictingTheOriginalOfATrailingCopyLeavesBothWhole) {
+  const auto from = store::descriptor::open("from", O_RDWR | O_CREAT);
+  const auto to = store::descriptor::open("to", O_RDWR | O_CREAT);
+  data::trailing_copy copy(from, to);
+  copy.evict_original();
+  ok("seq 5000000 >>from");
+  copy.finish(false);
+  ok("seq 5000000 | cmp - from; cmp from to");
+}
+
 TEST_F(Files, ACopyOntoAFullDiskBlamesThisSide) {
   write("from", "content");
   EXPECT_THROW(data::copy_content(store::descriptor::open("from", O_RDONLY),

@@ -12,6 +12,7 @@ namespace {
 // Variables begin with an underscore, lest they change one that the login exported.
 // `mv` is given the folder above, so that of two landings the second fails instead of nesting.
 // Running the loader alone shows whether programs start there, at a tenth of the cost.
+// `head` moves 8 KiB at a time, but not every `dd` can count bytes.
 // GNU tar is a fifth faster with larger records, and other tars ignore TAR_OPTIONS.
 constexpr std::string_view steps = R"sh(
 exec 3>&2 2>&1
@@ -21,6 +22,8 @@ has() { command -v "$1" >/dev/null 2>&1; }
 tidy() { [ -z "$_draft" ] || rm -rf "$_draft"; _draft=; }
 fail() { tidy; say failed "$@"; exit 1; }
 runs() { [ -f "$1/complete" ] && "$1/$2" --version </dev/null >/dev/null; }
+by_dd() { dd bs=65536 iflag=count_bytes,fullblock status=none count="$1"; }
+take() { if by_dd 0 </dev/null 2>/dev/null; then by_dd "$1"; else head -c "$1"; fi; }
 untar() { LC_ALL=C TAR_OPTIONS=-b120 tar -xmof - -C "$1"; }
 unpack() {
   if [ "$1" = none ]; then untar "$2"; return; fi
@@ -34,7 +37,7 @@ receive() {
   _draft=$_folder/bundles/.$_mark
   mkdir -p "$_draft/$5" || fail folder
   say send "$1"
-  head -c "$2" | unpack "$3" "$_draft/$5" || fail copy
+  take "$2" | unpack "$3" "$_draft/$5" || fail copy
   [ -f "$_draft/$5/complete" ] && [ ! -d "$_draft/damaged" ] || fail copy
   "$_draft/$5/lib/${6##*/}" --verify "$_draft/$5/lib/libc.so.6" </dev/null
   [ $? -le 2 ] || fail start

@@ -1,10 +1,33 @@
 #include "framework/deploy/ssh/channel_pump.hpp"
 
+#include <linux/tcp.h>
+#include <netinet/in.h>
 #include <sys/socket.h>
 
 #include <array>
 
 namespace faust::ssh {
+namespace {
+
+constexpr std::size_t any_amount = std::size_t{1} << 40U;
+
+// What a command has yet to read waits in sshd, whose buffer is copied anew for each packet by
+// which it grows: filling the whole window costs the host more than unpacking an agent. So no more
+// is sent ahead than the link needs. Other servers may open their window only once much of it is
+// used.
+std::size_t enough_ahead(const libssh_session& session) {
+  constexpr std::size_t least = std::size_t{384} << 10U;
+  constexpr std::size_t bytes_a_microsecond = 250;
+  tcp_info link{};
+  socklen_t size = sizeof link;
+  if (ssh_get_openssh_version(session.get()) < SSH_VERSION_INT(5, 0, 0) ||
+      ::getsockopt(session.socket(), IPPROTO_TCP, TCP_INFO, &link, &size) != 0 ||
+      size < offsetof(tcp_info, tcpi_min_rtt) + sizeof link.tcpi_min_rtt)
+    return any_amount;
+  return least + link.tcpi_min_rtt * bytes_a_microsecond;
+}
+
+}  // namespace
 
 channel_pump::channel_pump(libssh_session& session, ssh_channel channel, int local,
                            error_tail& errors)
@@ -13,6 +36,7 @@ channel_pump::channel_pump(libssh_session& session, ssh_channel channel, int loc
       local_(local),
       errors_(errors),
       event_(ssh_event_new()),
+      most_ahead_(enough_ahead(session)),
       closed_(ssh_channel_is_closed(channel) != 0) {
   if (event_ == nullptr) throw std::bad_alloc();
   make_nonblocking(session.socket());
@@ -43,9 +67,15 @@ bool channel_pump::is_flushed() const {
   return (ssh_get_status(session_.get()) & SSH_WRITE_PENDING) == 0;
 }
 
-bool channel_pump::wants_input() const {
-  return !input_ended_ && input_.pending.empty() && is_flushed() &&
-         ssh_channel_window_size(channel_) > 0;
+std::size_t channel_pump::room_ahead() {
+  const std::size_t window = ssh_channel_window_size(channel_);
+  widest_window_ = std::max(widest_window_, window);
+  const std::size_t unconsumed = widest_window_ - window;
+  return std::min(window, most_ahead_ - std::min(most_ahead_, unconsumed));
+}
+
+bool channel_pump::wants_input() {
+  return !input_ended_ && input_.pending.empty() && is_flushed() && room_ahead() > 0;
 }
 
 // libssh also opens the window whenever standard error arrives, so then TCP has to push back.
@@ -67,8 +97,7 @@ void channel_pump::move_input() {
     return;
   }
   if (wants_input()) {
-    const std::size_t most =
-        std::min<std::size_t>(input_.room->size(), ssh_channel_window_size(channel_));
+    const std::size_t most = std::min(input_.room->size(), room_ahead());
     const ssize_t got = ::recv(local_, input_.room->data(), most, MSG_DONTWAIT);
     if (got > 0) {
       input_.pending = {input_.room->data(), static_cast<std::size_t>(got)};
@@ -81,6 +110,8 @@ void channel_pump::move_input() {
   const int sent = ssh_channel_write(channel_, input_.pending.data(), input_.pending.size());
   if (sent >= 0) {
     input_.pending.remove_prefix(sent);
+    // Behind a proxy, the way is longer than TCP knows.
+    most_ahead_ += static_cast<std::size_t>(sent) / 64;
   } else {
     closed_ = may_have_more_ = true;
   }

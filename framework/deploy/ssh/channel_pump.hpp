@@ -37,7 +37,8 @@ class channel_pump {
   void move_output();
   void take_output();
   [[nodiscard]] bool is_connected() const;
-  [[nodiscard]] bool wants_input() const;
+  [[nodiscard]] std::size_t room_ahead();
+  [[nodiscard]] bool wants_input();
   [[nodiscard]] bool is_flushed() const;
   [[nodiscard]] bool is_swamped() const;
 
@@ -50,6 +51,8 @@ class channel_pump {
   ssh_counter_struct traffic_{};
   buffer<(128 << 10)> input_;
   buffer<(2 << 20)> output_;
+  std::size_t most_ahead_;
+  std::size_t widest_window_ = 0;
   bool input_ended_ = false;
   bool output_ended_ = false;
   bool closed_ = false;
