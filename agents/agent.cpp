@@ -20,10 +20,20 @@ constexpr auto leave_after = 3s;
 constexpr auto deaf_poll = 100ms;
 // An idle agent does not stay on a host for ever. Its keeper starts another on its return.
 constexpr auto orphaned_after = 1h;
-constexpr std::size_t most_results = 256;  // with full streams, 64 MiB of JSON
+// Of one report: 256 results with full streams are 64 MiB of JSON. Small ones weigh less, since a
+// far agent can send only one report in a round trip, and gets no work while others wait.
+constexpr std::size_t most_weight = 4096;
+constexpr std::size_t full_weight = most_weight / 256;
 constexpr std::size_t most_value_bytes = std::size_t{4} << 20U;
 // Functions can return values faster than the store takes them.
 constexpr std::size_t most_unsent_bytes = std::size_t{64} << 20U;
+
+std::size_t weight_of(const store::ended_attempt& ending) {
+  constexpr std::size_t bytes_a_unit = 2048;
+  if (ending.made || ending.result.why != store::cause::success) return full_weight;
+  return std::min(1 + (ending.out.tail.size() + ending.err.tail.size()) / bytes_a_unit,
+                  full_weight);
+}
 
 }  // namespace
 
@@ -155,10 +165,11 @@ void agent::record(const store::granted_job& of, store::ended_attempt ending) {
   } else if (!job.is_loop() && of.needs.cores > 0 && (!job.function || result.wall >= 0.2)) {
     note_timing(ending.key, result.wall, now);
   }
-  const bool can_wait = backlog_.is_well_stocked() && news_.ended.size() < most_results / 2;
+  const bool can_wait = backlog_.is_well_stocked() && news_weight_ < most_weight / 2;
   const bool is_routine = job.is_loop() && result.why == store::cause::success;
   exchange_by(!can_wait ? now : now + (is_routine ? loop_report_interval : longest_delay));
   value_bytes_ += ending.values ? ending.values->frames.size() : 0;
+  news_weight_ += weight_of(ending);
   news_.ended.push_back(std::move(ending));
 }
 
@@ -205,7 +216,7 @@ void agent::seal() {
     return std::nullopt;
   });
   declares_all_ = false;
-  value_bytes_ = 0;
+  value_bytes_ = news_weight_ = 0;
   outbox_.seal(std::exchange(news_, {}));
   exchange_at_ = clock::now() + heartbeat_;
 }
@@ -387,7 +398,7 @@ void agent::run() {
     if (now >= foreman_.next_tick()) foreman_.tick(now);
     if (!is_making_room_) give_back(now);
     start_tasks(now);
-    if (news_.ended.size() >= most_results || value_bytes_ >= most_value_bytes) seal();
+    if (news_weight_ >= most_weight || value_bytes_ >= most_value_bytes) seal();
     for (const auto& payload : link_.take_notifications()) {
       poll_pause_ = {};
       unannounced_ = 0;

@@ -115,7 +115,8 @@ class agent {
 
   store::report news_;
   std::size_t value_bytes_ = 0;  // in the news
-  bool declares_all_ = false;    // in the next report; otherwise not each brief task of a loop
+  std::size_t news_weight_ = 0;
+  bool declares_all_ = false;  // in the next report; otherwise not each brief task of a loop
   std::map<int, store::match> matches_;  // to tell, by class
   std::map<std::string, std::string> facts_;
   clock::time_point timed_at_;
