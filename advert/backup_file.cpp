@@ -68,6 +68,7 @@ backup_reader::backup_reader(fs::path file)
   if (!first.starts_with(heading))
     throw invalid_input(file_.string() + " is no backup; name a file that `faust backup` wrote");
   if (first.ends_with(" 1\r")) fail("its line ends were changed");
+  if (first.ends_with(" 1 ") || first.ends_with(" 1\t")) fail("spaces were added to its lines");
   if (!first.ends_with(" 1\n"))
     throw invalid_input(file_.string() + " is from a later FAUST; upgrade to restore it");
 }

@@ -32,6 +32,14 @@ TEST_F(CondorJobs, ASubmitFileIsOneArrayWithAnEnvironmentOfItsOwn) {
               HasSubstr("job.sub:7: input: there is no file"));
 }
 
+TEST_F(CondorJobs, AJobWhoseAdsCannotBeWrittenDoesNotStartWithoutThem) {
+  describe("touch ran", "+Project = 7\nqueue");
+  ok(R"(faust up; cd "$FAUST_HOME"/agents/*/; mkdir -p sandboxes; touch sandboxes/scratch-0)");
+  EXPECT_THAT(sh("faust run job.sub").err,
+              AllOf(HasSubstr("cannot write its ads in"), HasSubstr("Not a directory")));
+  ok("test ! -e ran");
+}
+
 TEST_F(CondorJobs, FoldersGoWholeOrByTheirContentsAndComeHomeRemapped) {
   describe(
       "find . -type f ! -name '.*' ! -name '_*' | sort | xargs; mkdir -p a/b c; echo 1 >a/b/f; "

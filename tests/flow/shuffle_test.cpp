@@ -1,8 +1,11 @@
 #include <rapidcheck.h>
+#include <sys/resource.h>
 
 #include <cmath>
+#include <csignal>
 #include <faust/flow/keys.hpp>
 
+#include "framework/data/incoming.hpp"
 #include "framework/flow/runs.hpp"
 #include "framework/flow/splits.hpp"
 #include "tests/support/expectations.hpp"
@@ -148,6 +151,26 @@ TEST(FlowShuffle, IsAStableSortWhateverTheMemoryAndTheRanges) {
     std::ranges::stable_sort(records, {}, &entries::value_type::first);
     RC_ASSERT(merged.all == records);
   }));
+}
+
+TEST(FlowShuffle, ASpillThatFindsNoRoomSaysWhereAndPassesNothingOn) {
+  std::string one_run;
+  append_record(one_run, {"key", std::string(5000, 'v')});
+  const auto open = [&](std::size_t, std::int64_t) { return in_steps(one_run, 4096); };
+  rlimit usual{};
+  ::getrlimit(RLIMIT_FSIZE, &usual);
+  const rlimit cramped{8000, usual.rlim_max};
+  const auto handler = std::signal(SIGXFSZ, SIG_IGN);
+  ::setrlimit(RLIMIT_FSIZE, &cramped);
+  collector merged;
+  const auto said = refusal_of<data::cannot_keep>([&] {
+    merge_runs(3, open, {}, {1, 0, testing::TempDir()}, merged);
+  });
+  ::setrlimit(RLIMIT_FSIZE, &usual);
+  std::signal(SIGXFSZ, handler);
+  EXPECT_THAT(said,
+              HasSubstr("cannot spill a shuffle to " + testing::TempDir() + ": File too large"));
+  EXPECT_THAT(merged.all, IsEmpty());
 }
 
 TEST(FlowShuffle, CutsSkewedKeysIntoEvenRanges) {

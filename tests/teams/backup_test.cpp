@@ -86,12 +86,13 @@ TEST_F(Backup, GoingBackKeepsTheFeedRisingAndWhatCameLaterOnTheHosts) {
 TEST_F(Backup, ADamagedFileChangesNothingAndNoOtherFileIsOverwritten) {
   ok(R"(faust run --array 1-50 -- echo {} >/dev/null; faust backup b.gz; faust backup b.gz; echo thesis >text
         head -c -9 b.gz >short; cp b.gz flipped; printf xyzw | dd of=flipped bs=1 seek=$(($(stat -c %s b.gz) - 8)) conv=notrunc
-        zcat b.gz >plain; sed 's/^schema .*/schema 999/' plain >later; sed 's/$/\r/' plain >crlf; sed '/^table span/a nonsense' plain >rows)");
+        zcat b.gz >plain; sed 's/^schema .*/schema 999/' plain >later; sed 's/$/\r/' plain >crlf; sed 's/$/ /' plain >padded; sed '/^table span/a nonsense' plain >rows)");
   for (const auto& [file, cause] :
        std::map<std::string, std::string>{{"short", "ends early"},
                                           {"flipped", "checksum is wrong"},
                                           {"later", "from a later FAUST"},
                                           {"crlf", "line ends"},
+                                          {"padded", "spaces were added"},
                                           {"rows", "nothing was changed"},
                                           {"text", "is no backup"},
                                           {"none", "cannot read none"},
