@@ -161,12 +161,54 @@ class array_text {
  public:
   void add(const json& element) { text_.append(text_.empty() ? "" : ",").append(dump(element)); }
   [[nodiscard]] std::size_t size() const { return text_.size(); }
+  [[nodiscard]] std::string whole() const { return "[" + text_ + "]"; }
   [[nodiscard]] std::string as_field(std::string_view name) const {
     return text_.empty() ? "" : fmt::format(",\"{}\":[{}]", name, text_);
   }
 
  private:
   std::string text_;
+};
+
+/// The server copies a request several times, and reads it as often. So only the first job is in
+/// it. The others follow in parts of their own, each as what it does not share with the first.
+class job_rows {
+ public:
+  void add(json row) {
+    if (first_.is_null()) {
+      first_ = std::move(row);
+      return;
+    }
+    for (auto field = first_.begin(); field != first_.end(); ++field) {
+      if (const auto own = row.find(field.key()); own == row.end()) {
+        row[field.key()] = nullptr;
+      } else if (*own == *field) {
+        left_out_ +=
+            field.key().size() + (own->is_string() ? own->get_ref<std::string&>().size() : 8);
+        row.erase(own);
+      }
+    }
+    open_part_.add(row);
+    if (open_part_.size() > part_size) close_part();
+  }
+
+  [[nodiscard]] const json& first() const { return first_; }
+  /// The bytes that the server fills in again, which count towards the limit.
+  [[nodiscard]] std::size_t left_out() const { return left_out_; }
+  const std::vector<std::string>& others() {
+    if (open_part_.size() > 0) close_part();
+    return parts_;
+  }
+
+ private:
+  static constexpr std::size_t part_size = std::size_t{1} << 20U;
+
+  void close_part() { parts_.push_back(std::exchange(open_part_, {}).whole()); }
+
+  json first_;
+  std::size_t left_out_ = 0;
+  array_text open_part_;
+  std::vector<std::string> parts_;
 };
 
 }  // namespace
@@ -242,7 +284,7 @@ std::string submitter::send(const submission& batch) {
   const auto environment = intern_environment(batch.environment);
   const auto links = summarise_edges(batch);
   std::set<std::int64_t> environments{environment};
-  array_text jobs;
+  job_rows jobs;
   array_text edges;
   array_text chunks;
   array_text inputs;
@@ -252,7 +294,6 @@ std::string submitter::send(const submission& batch) {
   array_text categories;
   for (const auto& [id, most] : batch.categories) categories.add({{"id", id}, {"most", most}});
   std::vector<std::string_view> blobs;
-  std::size_t blob_bytes = 0;
 
   for (std::size_t n = 0; n < batch.jobs.size(); ++n) {
     const new_job& job = *batch.jobs[n];
@@ -267,7 +308,7 @@ std::string submitter::send(const submission& batch) {
     }
     if (job.exports_environment) row["added_environment"] = environment;
     if (batch.caller) add_caller(row, job, *batch.caller);
-    jobs.add(row);
+    jobs.add(std::move(row));
     for (const auto& value : job.large_values)
       values.add({{"job", submission::placeholder(n)}, {"listing", value->listed.id}});
     for (const auto& [at, files] : job.own_inputs)
@@ -276,13 +317,15 @@ std::string submitter::send(const submission& batch) {
       chunks.add(
           {{"job", submission::placeholder(n)}, {"lo", chunk.rows.lo}, {"hi", chunk.rows.hi}});
       blobs.emplace_back(chunk.cells);
-      blob_bytes += chunk.cells.size();
     }
   }
   for (const auto& link : batch.edges) edges.add(encode(link));
+  for (const auto& part : jobs.others()) blobs.emplace_back(part);
 
-  if (jobs.size() + edges.size() + chunks.size() + inputs.size() + blob_bytes >
-      largest_submission) {
+  const auto first = dump(jobs.first());
+  auto size = first.size() + jobs.left_out() + edges.size() + chunks.size() + inputs.size();
+  for (const auto blob : blobs) size += blob.size();
+  if (size > largest_submission) {
     throw invalid_input(
         fmt::format("one submission may take {} MiB, and this takes more; schedule it in several "
                     "parts, or as arrays",
@@ -292,11 +335,11 @@ std::string submitter::send(const submission& batch) {
   return store_.change(
       may_be_pushed(batch) ? "push" : "submit",
       fmt::format(
-          R"({{"application":{},"watcher":{},"awaits_plan":{},"environments":{}{}{}{}{}{}{}{}}})",
-          application, watcher.dump(), batch.awaits_plan, json(environments).dump(),
-          jobs.as_field("jobs"), edges.as_field("edges"), chunks.as_field("parameters"),
-          inputs.as_field("inputs"), values.as_field("value_listings"),
-          listing_ids.as_field("listings"), categories.as_field("categories")),
+          R"({{"application":{},"watcher":{},"awaits_plan":{},"environments":{},"job":{}{}{}{}{}{}{}}})",
+          application, watcher.dump(), batch.awaits_plan, json(environments).dump(), first,
+          edges.as_field("edges"), chunks.as_field("parameters"), inputs.as_field("inputs"),
+          values.as_field("value_listings"), listing_ids.as_field("listings"),
+          categories.as_field("categories")),
       blobs);
 }
 

@@ -195,7 +195,10 @@ void warn_if_stuck(store::client& store, const job::selection& tasks, std::set<s
 
 void warn_if_unfit(store::client& store, const job::selection& tasks) try {
   flush_output();
-  warn_of(store, tasks, [](const auto&, const reason& why) { return why.code == "fits_no_host"; });
+  std::set<std::string> told;
+  warn_of(store, tasks, [&](const std::string& job, const reason& why) {
+    return why.code == "fits_no_host" && told.insert(job).second;
+  });
 } catch (const store_unreachable&) {
   // What the user asked for has been done, and must not seem to have failed.
 }

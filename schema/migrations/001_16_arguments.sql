@@ -2,9 +2,9 @@
 
 -- Submissions ------------------------------------------------------------------------------------
 
--- Jobs and edges are read one by one. As arrays, each would hold 20 kB until all were read.
+-- Edges are read one by one, as jobs are. As arrays, each would hold 20 kB until all were read.
 create type submission as (
-  application integer, watcher bigint, environments bigint[], jobs json, edges json,
+  application integer, watcher bigint, environments bigint[], job json, edges json,
   parameters tasks[], listings bigint[], inputs input[], awaits_plan boolean, value_listings input[],
   categories category[]
 );

@@ -6,7 +6,7 @@
 -- The job has no parents, key, parameters, files of its own, caller, source or scheme. Null if no agent has room.
 create or replace function push(request json) returns text language plpgsql as $$
 declare
-  j job := json_populate_record(null::job, request -> 'jobs' -> 0);
+  j job := json_populate_record(null::job, request -> 'job');
   locked text := pg_advisory_xact_lock_shared(environment_lock());
   taker record;
   item text;

@@ -41,11 +41,12 @@ language sql security definer set search_path = faust, pg_temp as $$
 $$;
 
 -- Adds jobs, all or none. Within the request, a job is known as minus its place, from -1.
+-- The request has the first. After the parameters' blobs come arrays of how the others differ from it.
 -- Replies with [id, leader, first index, found by key, differs from the one found] for each.
 create or replace function submit(request submission, blobs bytea[]) returns text
 language plpgsql as $$
 declare
-  jobs job[] := array(select json_populate_record(null::job, one) from json_array_elements(request.jobs) one);
+  jobs job[] := array[json_populate_record(null::job, request.job)];
   edges edge[];
   fresh job[];
   ids bigint[];
@@ -57,6 +58,13 @@ declare
   may_be_unwanted boolean;
   locked text := pg_advisory_xact_lock_shared(environment_lock());
 begin
+  for n in coalesce(cardinality(request.parameters), 0) + 1..coalesce(cardinality(blobs), 0) loop
+    foreach j in array array(
+      select json_populate_record(jobs[1], one) from json_array_elements(convert_from(blobs[n], 'utf8')::json) one)
+    loop
+      jobs := jobs || j;
+    end loop;
+  end loop;
   if request.edges is not null then
     edges := array(select json_populate_record(null::edge, one) from json_array_elements(request.edges) one);
   end if;

@@ -55,6 +55,8 @@ TEST_F(FirstDay, ANeedThatNoHostCanMeetIsToldAtOnce) {
     EXPECT_EQ(said.code, 0) << command;
     EXPECT_THAT(said.err, HasSubstr("fits no host: it needs")) << command;
   }
+  write("two.dag", "JOB a big.sub\nJOB b big.sub\n");
+  EXPECT_EQ(ok("faust submit two.dag 2>&1 | grep -c 'fits no host'"), "1");
   EXPECT_EQ(sh("faust edit failed --mem 10MB; faust submit -c 1 -- true").err, "");
 }
 

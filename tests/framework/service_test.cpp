@@ -185,6 +185,21 @@ TEST_F(Service, ManySeparateJobsEachKeepTheirOwnResult) {
             "id,state\n300,failed");
 }
 
+TEST_F(Service, TheJobsOfALargeSubmissionHaveNothingOfTheFirstOnesButWhatTheyShare) {
+  service s;
+  const auto first = s.create_job(script("echo first $A")
+                                      .set_attribute(attribute::setup, "export A=set")
+                                      .set_attribute(attribute::name, "first"));
+  std::vector<job::job> jobs(40);
+  for (std::size_t n = 0; n < jobs.size(); ++n)
+    jobs[n] = s.create_job(script("echo " + std::to_string(n) + "$A #" + std::string(50'000, 'x')));
+  s.schedule();
+  EXPECT_EQ(job::wait_all(jobs), state::done);
+  EXPECT_EQ(first.wait(), state::done);
+  EXPECT_EQ(ok("faust logs --app default"), ok("echo first set; seq 0 39"));
+  EXPECT_EQ(sql("select count(*) from faust.job where name = 'first'"), "1");
+}
+
 TEST_F(Service, APrefetchedChainKeepsItsOrderAndStopsAtAFailure) {
   service s;
   const auto step = [](int n) {

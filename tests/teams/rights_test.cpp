@@ -67,18 +67,21 @@ TEST_F(Rights, ASubmissionCannotBorrowAnothersNeedsEnvironmentOrFiles) {
   ok(as("alice") + "faust run --env SECRET=x -- true");
   ok(as("bob") + "faust submit --hold -- true");
   const auto submit = [&](const std::string& changes, const std::string& more,
-                          const char* operation = "submit") {
+                          const char* operation = "submit", const std::string& others = "null") {
     const auto request = sql(
         fmt::format("select jsonb_build_object('application', own.application, 'environments', "
-                    "array[own.environment], 'jobs', array[to_jsonb(own) || "
-                    "jsonb_build_object('id', null, 'leader', -1 {})]) || jsonb_build_object({}) "
+                    "array[own.environment], 'job', to_jsonb(own) || "
+                    "jsonb_build_object('id', null, 'leader', -1 {})) || jsonb_build_object({}) "
                     "from faust.job own, faust.job hers where own.id = 2 and hers.id = 1",
                     changes, more));
-    return by("bob",
-              fmt::format("select faust.change_v1(gen_random_uuid(), false, '{}', '{}', null)",
-                          operation, request));
+    return by("bob", fmt::format("select faust.change_v1(gen_random_uuid(), false, '{}', '{}', {})",
+                                 operation, request, others));
   };
   EXPECT_EQ(submit("", ""), "[[3,3,0,false,false]]");
+  const auto her_environment = sql("select added_environment from faust.job where id = 1");
+  EXPECT_THAT(submit("", "", "submit",
+                     fmt::format(R"(array['[{{"environment":{}}}]'::bytea])", her_environment)),
+              HasSubstr("only its submitter's own"));
   for (const char* changes :
        {", 'class', hers.class", ", 'added_environment', hers.added_environment",
         ", 'environment', hers.added_environment"}) {
