@@ -17,6 +17,8 @@ namespace {
 
 using namespace std::chrono_literals;
 
+constexpr const char* silent_host =
+    "its host does not answer; if it wants a second factor, run `faust up` in a terminal";
 constexpr int most_conflicts = 20;
 constexpr std::chrono::milliseconds longest_silence = 10s;
 constexpr auto server_start_patience = 300s;  // recovery after a crash replays up to max_wal_size
@@ -44,6 +46,10 @@ class login_mending {
  public:
   login_mending(decltype(client::mend_login) mend, const location& where)
       : mend_(mend), where_(where) {}
+
+  [[nodiscard]] clock::time_point next_look() const {
+    return mend_ == nullptr ? clock::time_point::max() : long_wait_;
+  }
 
   bool calls_for_another_try(bool gives_up) {
     // The keeper's try that was under way during the login may fail after it.
@@ -167,7 +173,7 @@ void client::prepare() {
   };
   for (begin();;) {
     try {
-      auto link = connect(clock::time_point::max());
+      auto link = connect(mending.next_look());
       if (is_far) ::unlink(asked.c_str());
       ensure_schema(link, where_.uri(), clock::now() + patience_);
       const std::lock_guard lock(mutex_);
@@ -179,7 +185,7 @@ void client::prepare() {
       if (mending.calls_for_another_try(gives_up)) {
         begin();
       } else if (gives_up) {
-        const auto cause = is_far ? read_file(problem).value_or(failure.what()) : failure.what();
+        const auto cause = is_far ? read_file(problem).value_or(silent_host) : failure.what();
         throw store_unreachable(fmt::format("cannot reach {}: {}", where_.describe(), cause));
       }
       std::this_thread::sleep_for(20ms);
@@ -255,7 +261,7 @@ rows client::query(const call& what, clock::time_point deadline) {
 }
 
 bool client::wait_until(clock::time_point deadline, const look& is_over) {
-  const auto answer_by = std::min(deadline, clock::time_point::max() - 2s) + 2s;
+  const auto answer_by = std::clamp(deadline, clock::now(), clock::time_point::max() - 2s) + 2s;
   auto since = listener_.arm();
   for (auto pause = longest_pause_ / 5;; pause = std::min(2 * pause, longest_pause_)) {
     const auto mark = listener_.arm();

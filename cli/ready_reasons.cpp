@@ -178,7 +178,7 @@ void explain_gang(store::client& store, const store::job_record& row, const stor
                                    planning::vacancies(work, hosts))) {
     why.text = fmt::format("waiting for room for all {} of its gang", row.gang_size);
   } else {
-    why.code = "fits_no_host";
+    why.code = found.absent.empty() ? "fits_no_host" : "no_agent";
     why.needs_user = true;
     why.text = fmt::format(
         "fits no hosts: its gang needs {} times {} at once, which is more than there is on {}. "

@@ -132,17 +132,27 @@ std::vector<reason> reasons_for_nodes(store::client& store, const job::selection
   return reasons;
 }
 
-template <class Matters>
-void warn_of(store::client& store, const job::selection& tasks, Matters matters) {
+std::vector<job::selection> first_jobs_of(const job::selection& tasks) {
   constexpr std::size_t most_rows = 20;
-  for (const auto& one : job::by_job(
-           {tasks.begin(),
-            tasks.begin() + static_cast<std::ptrdiff_t>(std::min(tasks.size(), most_rows))})) {
-    for (const auto& why : reasons_for(store, one)) {
-      if (matters(selector_of(one), why))
-        tell(fmt::format("job {} is {}: {}", selector_of(one), why.state, why.text));
+  return job::by_job({tasks.begin(), tasks.begin() + static_cast<std::ptrdiff_t>(
+                                                         std::min(tasks.size(), most_rows))});
+}
+
+// Tasks that wait for something else are judged as if they were ready.
+std::optional<std::string> misfit_in(store::client& store, const job::selection& tasks,
+                                     const std::vector<store::host_record>& hosts) {
+  for (const auto& some : tasks) {
+    for (const auto& condition : store::read_conditions(store, some.range())) {
+      const auto waiting = {"ready", "blocked", "held", "throttled"};
+      if (some.row->is_overseer() || std::ranges::count(waiting, condition.state) == 0) continue;
+      reason why;
+      explain_ready(store, *some.row, condition, hosts, why);
+      if (why.code != "fits_no_host") continue;
+      const auto node = node_name_of(*some.row);
+      return node.empty() ? why.text : fmt::format("(node {}) {}", node, why.text);
     }
   }
+  return std::nullopt;
 }
 
 }  // namespace
@@ -188,17 +198,21 @@ job::selection with_calls(store::client& store, const job::selection& tasks) {
 }
 
 void warn_if_stuck(store::client& store, const job::selection& tasks, std::set<std::string>& told) {
-  warn_of(store, tasks, [&](const std::string& job, const reason& why) {
-    return why.needs_user && told.insert(job + why.code).second;
-  });
+  for (const auto& one : first_jobs_of(tasks)) {
+    for (const auto& why : reasons_for(store, one)) {
+      if (why.needs_user && told.insert(selector_of(one) + why.code).second)
+        tell(fmt::format("job {} is {}: {}", selector_of(one), why.state, why.text));
+    }
+  }
 }
 
 void warn_if_unfit(store::client& store, const job::selection& tasks) try {
   flush_output();
-  std::set<std::string> told;
-  warn_of(store, tasks, [&](const std::string& job, const reason& why) {
-    return why.code == "fits_no_host" && told.insert(job).second;
-  });
+  const auto hosts = current_hosts(store);
+  for (const auto& one : first_jobs_of(tasks)) {
+    if (const auto text = misfit_in(store, one, hosts))
+      tell(fmt::format("job {} {}", selector_of(one), *text));
+  }
 } catch (const store_unreachable&) {
   // What the user asked for has been done, and must not seem to have failed.
 }

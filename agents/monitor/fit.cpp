@@ -46,10 +46,10 @@ void check_gpus(const std::string& gpus, fit& verdict) {
   const auto claimed = formats::is_digits(gpus) ? std::strtoull(gpus.c_str(), nullptr, 10) : 0;
   if (claimed <= present) return;
   std::string devices = claimed == 1 ? "0," : "0";
-  for (std::size_t n = 1; n < std::min(claimed, 16ULL); ++n) devices += fmt::format(",{}", n);
+  for (std::size_t n = 1; n < std::min(claimed, 1024ULL); ++n) devices += fmt::format(",{}", n);
   verdict.problems.push_back(
       fmt::format("gpus is {0}, but this machine offers {1}; lower it, or name the devices, which "
-                  "are then taken on trust: --gpus {2}, or gpus=\"{2}\" in a host file",
+                  "are then taken on trust: `--gpus {2}`, or gpus=\"{2}\" in a host file",
                   gpus, present, devices));
 }
 

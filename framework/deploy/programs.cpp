@@ -32,10 +32,12 @@ const std::string& shell_program() {
 
 std::vector<std::string> faithful_shell() {
   if (shell_program() == "/bin/sh") return {"/bin/sh"};
-  return {shell_program(), "-p"};
+  return {shell_program(), "--norc", "-p"};
 }
 
-std::string faithful_script_head() { return "#!" + formats::joined(faithful_shell(), " ") + "\n"; }
+std::string faithful_script_head() {
+  return shell_program() == "/bin/sh" ? "#!/bin/sh\n" : "#!" + shell_program() + " -p\n";
+}
 
 started_child start_child(const std::vector<std::string>& arguments,
                           const std::vector<std::string>& environment,

@@ -19,7 +19,7 @@ std::string find_on_path(std::string_view name);
 const std::string& shell_program();
 
 /// For scripts that only pass the environment on. Unlike dash, bash keeps exported functions in it,
-/// and with -p it reads no BASH_ENV.
+/// and is told to read neither BASH_ENV nor, under sshd, ~/.bashrc.
 std::vector<std::string> faithful_shell();
 /// That shell's `#!` line.
 std::string faithful_script_head();

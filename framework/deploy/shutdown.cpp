@@ -6,6 +6,7 @@
 #include "advert/spaces.hpp"
 #include "framework/deploy/local_agent.hpp"
 #include "framework/deploy/login.hpp"
+#include "framework/deploy/store_host.hpp"
 #include "framework/formats/text.hpp"
 
 namespace faust::deploy {
@@ -14,12 +15,22 @@ namespace {
 namespace fs = std::filesystem;
 using namespace std::chrono_literals;
 
+void regain_store_host(const store::location& where) try {
+  if (!where.store_host.empty() && ssh::has_logged_in(control_folder(where)) && ssh::can_ask())
+    log_in_to_store_host(where, {});
+} catch (const store_unreachable&) {
+  // The keeper will meet the same, and report it.
+}
+
 // Agents outlive a keeper that was killed, so one is started just to stop them.
 bool stop_keeper(const store::location& where) {
   const store::companion keeper(where.keeper_folder());
-  if (!keeper.pid()) {
-    if (!fs::exists(keeper.folder()) || store::read_file(keeper.folder() / leftovers_file) == "")
-      return false;
+  const bool is_running = keeper.pid().has_value();
+  if (!is_running &&
+      (!fs::exists(keeper.folder()) || store::read_file(keeper.folder() / leftovers_file) == ""))
+    return false;
+  regain_store_host(where);
+  if (!is_running) {
     if (const store::embedded_server server(where); !where.external && server.exists())
       server.start(60s);
     store::ensure_keeper(where);

@@ -4,6 +4,7 @@
 #include <csignal>
 #include <faust/faust.hpp>
 
+#include "advert/client.hpp"
 #include "tests/support/faulty_link.hpp"
 #include "tests/support/workbench.hpp"
 
@@ -238,6 +239,14 @@ TEST_F(Outage, AWaitOutlastsAnOutageButATimeoutReportsIt) {
   link->set_cut(false);
   EXPECT_EQ(finish(patient), 0);
   ok(through_link + "faust down");
+}
+
+TEST_F(Outage, AWaitWhoseTimeWentOnConnectingStillGetsOneAnswer) {
+  store::client store(store::location::from_environment());
+  const auto look = [&](store::clock::time_point answer_by, auto /*since*/) {
+    return store.query({"select 7 from pg_sleep(0.01)", {}}, answer_by)[0].integer() == 7;
+  };
+  EXPECT_TRUE(store.wait_until(store::clock::now() - std::chrono::minutes(1), look));
 }
 
 }  // namespace

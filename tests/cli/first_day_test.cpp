@@ -50,7 +50,8 @@ TEST_F(FirstDay, ANeedThatNoHostCanMeetIsToldAtOnce) {
   ok("faust submit -J held --hold --gpus 9 -- true");
   write("big.sub", "executable = /bin/true\nrequest_memory = 900TB\nqueue\n");
   for (const auto* command : {"retry failed --mem 900TB", "edit failed --mem 800TB", "release held",
-                              "submit -c 9999 -- true", "submit big.sub"}) {
+                              "submit -c 9999 -- true", "submit --after held -c 9999 -- true",
+                              "submit --hold -c 9999 -- true", "submit big.sub"}) {
     const auto said = sh(std::string("faust ") + command);
     EXPECT_EQ(said.code, 0) << command;
     EXPECT_THAT(said.err, HasSubstr("fits no host: it needs")) << command;

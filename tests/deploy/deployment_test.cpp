@@ -64,10 +64,20 @@ TEST_F(LongDeployment, UpReplacesAKeptLoginThatHasGoneSilent) {
 TEST_F(LongDeployment, TasksHaveTheLoginsFunctionsAndGpusThatAreNamed) {
   add_host("a");
   ok_on("a", R"(printf '%s\n' "greet() { echo \"it's\"" 'echo "$1"; }; export -f greet' >.bashrc)");
-  EXPECT_THAT(sh("faust host add a --gpus 3").err, HasSubstr("--gpus 0,1,2, or"));
+  EXPECT_THAT(sh("faust host add a --gpus 3").err, HasSubstr("`--gpus 0,1,2`"));
   ok("faust host add a --gpus 0,1,2");
   EXPECT_EQ(ok("faust run --on a --gpus 3 -- bash -c 'greet $CUDA_VISIBLE_DEVICES'"),
             "it's\n0,1,2");
+}
+
+TEST_F(LongDeployment, WhatAStartUpFilePrintsGetsIntoNoProbeAndNoTask) {
+  add_host("a", {.banner = true});
+  write("a.xml", R"(<host name="a" url="ssh://a"><directory name="d" path="~">
+                      <probe measures="quota_used">echo 5</probe></directory></host>)");
+  const auto checked = sh("faust host check a.xml");
+  EXPECT_EQ(checked.code, 0);
+  EXPECT_THAT(checked.out + checked.err, Not(HasSubstr("Welcome")));
+  EXPECT_EQ(ok("faust host add a.xml >&2; faust run --on a --shell -- 'echo alone'"), "alone");
 }
 
 // H3
@@ -94,6 +104,14 @@ TEST_F(LongLocalGate, OneThatIsStoppedIsNotLeftBehind) {
   ::kill(gate, SIGSTOP);
   await_gone({gate});
   ok("faust run --on a -- true");
+}
+
+TEST_F(LongLocalGate, AGangIsNotCalledTooLargeForHostsThatAreAway) {
+  bring_up(R"(<host name="a" cores="1"/><host name="b" cores="1"/>)");
+  ok("faust host drain b");
+  EXPECT_EQ(sh("faust submit --gang 2 -- true").err, "");
+  ok("faust host drain --undo b; faust wait -q 1");
+  EXPECT_THAT(sh("faust submit --gang 3 -- true").err, HasSubstr("fits no hosts"));
 }
 
 TEST_F(LongDeployment, DownStopsAgentsThatOutlivedTheirKeeper) {

@@ -115,22 +115,30 @@ TEST_F(LongAcrossHosts, ASecondFactorOnTheBastionIsGivenOnceAndTheLaptopIsClosed
 
 TEST_F(LongAcrossHosts, AnyCommandLogsInAgainWhenTheWayToTheStoreIsSilentOrGone) {
   add_host("bastion", {.second_factor = true});
-  add_host("login", {.behind = "bastion"});
+  add_host("login", {.behind = "bastion", .second_factor = true});
   answer_prompts();
   ok("faust up --cores 0 --on login; faust submit -J mine --hold -- true");
   silence_connections_to("bastion");
-  EXPECT_THAT(ok("faust ls"), HasSubstr("mine"));
-  EXPECT_EQ(prompts().size(), 2);
+  EXPECT_EQ(ok("{ faust ls & faust ls; wait; } | grep -c mine"), "2");
+  EXPECT_EQ(prompts().size(), 4);
 
-  ssh::log_out(deploy::control_folder(store::location::from_environment()));
+  const auto logins = deploy::control_folder(store::location::from_environment());
+  ssh::log_out(logins);
+  EXPECT_THAT(ok("env -u SSH_ASKPASS script -qc \"bash -mc 'faust ls & wait'\" /dev/null"),
+              HasSubstr("needs login"));
   const auto unasked = sh("env -u SSH_ASKPASS setsid -w faust ls");
   EXPECT_EQ(unasked.code, 4);
   EXPECT_THAT(unasked.err, HasSubstr("needs login"));
   answer_prompts("wrong");
   EXPECT_THAT(sh("faust ls").err, HasSubstr("the login was not accepted"));
   answer_prompts();
-  EXPECT_THAT(ok("faust show mine; faust ls"), HasSubstr("held"));
-  EXPECT_EQ(prompts().size(), 4);
+  EXPECT_EQ(sh("faust wait --timeout 1ms mine").code, 3);
+  EXPECT_THAT(ok("faust show mine"), HasSubstr("held"));
+  EXPECT_EQ(prompts().size(), 7);
+
+  ssh::log_out(logins);
+  EXPECT_THAT(ok("faust down"), HasSubstr("and the store"));
+  EXPECT_EQ(prompts().size(), 9);
 }
 
 TEST_F(LongAcrossHosts, TheStoresHostHasOneFolderWhichUpChooses) {

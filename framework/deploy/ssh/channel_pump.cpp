@@ -110,6 +110,7 @@ void channel_pump::move_input() {
   const int sent = ssh_channel_write(channel_, input_.pending.data(), input_.pending.size());
   if (sent >= 0) {
     input_.pending.remove_prefix(sent);
+    widen_at_ = deadline::max();
     // Behind a proxy, the way is longer than TCP knows.
     most_ahead_ += static_cast<std::size_t>(sent) / 64;
   } else {
@@ -160,6 +161,18 @@ void channel_pump::move_output() {
   may_have_more_ = output_.pending.empty();
 }
 
+// A server that waits for more before it opens its window must not stall the channel.
+deadline channel_pump::widen_if_held() {
+  constexpr std::chrono::milliseconds longest_hold{500};
+  const auto now = std::chrono::steady_clock::now();
+  if (room_ahead() > 0 || ssh_channel_window_size(channel_) == 0)
+    return widen_at_ = deadline::max();
+  if (now < widen_at_) return widen_at_ = std::min(widen_at_, now + longest_hold);
+  most_ahead_ *= 2;
+  widen_at_ = deadline::max();
+  return now;
+}
+
 void channel_pump::run(const stop_signal& stop) {
   for (;;) {
     if (!is_swamped()) serve_socket();
@@ -181,7 +194,7 @@ void channel_pump::run(const stop_signal& stop) {
     std::array watched{stop.watch(),
                        pollfd{connected && !swamped ? session_.socket() : -1, far_events, 0},
                        pollfd{local_events == 0 ? -1 : local_, local_events, 0}};
-    await(watched, again ? deadline() : deadline::max());
+    await(watched, again ? deadline() : widen_if_held());
     if (watched[0].revents != 0) return;
   }
 }

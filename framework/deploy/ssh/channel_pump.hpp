@@ -36,6 +36,8 @@ class channel_pump {
   void move_input();
   void move_output();
   void take_output();
+  /// Returns when to look again.
+  deadline widen_if_held();
   [[nodiscard]] bool is_connected() const;
   [[nodiscard]] std::size_t room_ahead();
   [[nodiscard]] bool wants_input();
@@ -53,6 +55,7 @@ class channel_pump {
   buffer<(2 << 20)> output_;
   std::size_t most_ahead_;
   std::size_t widest_window_ = 0;
+  deadline widen_at_ = deadline::max();
   bool input_ended_ = false;
   bool output_ended_ = false;
   bool closed_ = false;

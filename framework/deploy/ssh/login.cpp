@@ -23,10 +23,21 @@ namespace fs = std::filesystem;
 
 constexpr std::chrono::seconds longest_silence{4};
 
+// A process in the background would be stopped at the prompt, and keep the turn from all others.
+store::descriptor open_terminal() {
+  auto terminal = store::descriptor::open("/dev/tty", O_WRONLY | O_NOCTTY);
+  return terminal && ::tcgetpgrp(terminal.get()) == ::getpgrp() ? std::move(terminal)
+                                                                : store::descriptor();
+}
+
+void say(const std::string& line) { static_cast<void>(open_terminal().write(line + "\n")); }
+
 // One login at a time: prompts do not mix, and a bastion is asked about once for all behind it.
 store::descriptor take_turn(const std::filesystem::path& control_folder) {
   store::make_private_folder(control_folder);
   auto lock = store::descriptor::open(control_folder / "turn", O_RDWR | O_CREAT);
+  if (lock && ::flock(lock.get(), LOCK_EX | LOCK_NB) != 0)
+    say("waiting for another login to end; it may be asking in another terminal");
   if (!lock || TEMP_FAILURE_RETRY(::flock(lock.get(), LOCK_EX)) != 0) {
     throw failure(failure::kind::refused, fmt::format("cannot lock {}: {}", control_folder.string(),
                                                       store::system_message()));
@@ -50,10 +61,6 @@ std::string run_until_detached(const std::vector<std::string>& line,
   }
   ssh.wait();
   return log;
-}
-
-store::descriptor open_terminal() {
-  return store::descriptor::open("/dev/tty", O_WRONLY | O_NOCTTY);
 }
 
 void end_master(const std::string& socket) {
@@ -80,11 +87,11 @@ void start_master(way legs) {
   const leg& machine = legs.back();
   const auto terminal = open_terminal();
   if (!can_ask()) {
-    throw failure(
-        failure::kind::needs_login,
-        fmt::format("{}: needs login, and there is no terminal to ask on; run this in one, "
-                    "or set SSH_ASKPASS",
-                    describe(machine)));
+    throw failure(failure::kind::needs_login,
+                  fmt::format("{}: needs login, and there is no terminal to ask on; run this in "
+                              "the foreground of one, "
+                              "or set SSH_ASKPASS",
+                              describe(machine)));
   }
   const fs::path link = own_master(legs);
   const auto socket = link.parent_path() / fmt::format("{:016x}", store::random_token());
@@ -107,24 +114,36 @@ way silent_part(way legs) {
 
 }  // namespace
 
-bool can_ask() { return open_terminal() || store::environment_variable("SSH_ASKPASS"); }
+bool can_ask() {
+  if (open_terminal()) return true;
+  const auto wish = store::environment_variable("SSH_ASKPASS_REQUIRE").value_or("");
+  return store::environment_variable("SSH_ASKPASS") &&
+         (wish == "force" || wish == "prefer" ||
+          !store::descriptor::open("/dev/tty", O_WRONLY | O_NOCTTY));
+}
+
+bool has_logged_in(const std::filesystem::path& control_folder) {
+  return fs::exists(control_folder / "turn");
+}
 
 bool renew_login(const destination& where) {
-  if (!fs::exists(where.control_folder / "turn") || !can_ask()) return false;
+  if (!has_logged_in(where.control_folder) || !can_ask()) return false;
   const auto legs = legs_to(where);
+  const auto master_of = [&](std::size_t count) {
+    std::error_code none;
+    return fs::read_symlink(own_master(way(legs).first(count)), none);
+  };
+  std::vector<fs::path> earlier;
+  for (std::size_t n = 1; n <= legs.size(); ++n) earlier.push_back(master_of(n));
   const auto silent = silent_part(legs);
   if (silent.empty()) return false;
-  std::error_code none;
-  const auto master = fs::read_symlink(own_master(silent), none);
   const auto turn = take_turn(where.control_folder);
-  auto entered = silent.size();
-  // The login to another host behind the same bastion may have come first.
-  if (fs::read_symlink(own_master(silent), none) == master) {
-    static_cast<void>(open_terminal().write(
-        describe(silent.back()) + ": the login that was kept does not answer; logging in anew\n"));
-    start_master(silent);
+  for (auto n = silent.size(); n <= legs.size(); ++n) {
+    // Another command may have had its turn first.
+    if (master_of(n) != earlier[n - 1]) continue;
+    say(describe(legs[n - 1]) + ": the login that was kept does not answer; logging in anew");
+    start_master(way(legs).first(n));
   }
-  while (entered < legs.size()) start_master(way(legs).first(++entered));
   return true;
 }
 

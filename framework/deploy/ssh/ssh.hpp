@@ -73,8 +73,10 @@ class command {
 /// Lets the system's ssh ask the user, and leaves a ControlMaster that later commands go through,
 /// in any process. Throws failure; at once if there is no terminal or SSH_ASKPASS to ask on.
 void log_in(const destination& where);
-/// Whether there is a terminal or SSH_ASKPASS.
+/// Whether this process is in a terminal's foreground, or ssh would use SSH_ASKPASS.
 bool can_ask();
+/// Whether log_in() was ever needed with this folder.
+bool has_logged_in(const std::filesystem::path& control_folder);
 /// After an outage TCP may wait two minutes to send again, and after a change of network a
 /// connection is dead without knowing it. If one that log_in() left on the way is silent, and the
 /// user can be asked, this replaces it and returns true. Throws failure, and then keeps it.
