@@ -164,13 +164,15 @@ class steward::rounds {
   // Returns whether the pools are to be read again before anything is decided.
   bool survey(store::client& store, broker& system, std::vector<const pool_record*> pools) {
     std::erase_if(pools, [this](const auto* pool) { return refused_.contains(pool->name); });
-    auto& [last, situation, pause] = surveys_[&system];
-    if (const auto present = allocations_in(pools); std::exchange(situation, present) != present)
-      pause = shortest_survey_pause;
+    auto& last = surveys_[&system];
+    if (const auto present = allocations_in(pools);
+        std::exchange(last.allocations, present) != present)
+      last.pause = shortest_survey_pause;
     const auto is_due = [&](const pool_record* pool) {
-      const double usual = std::min(pause, pool->allocations.empty() ? longest_survey_pause : 60);
-      return pool->answered != pool->request || last == clock::time_point() ||
-             clock::now() - last >
+      const double usual =
+          std::min(last.pause, pool->allocations.empty() ? longest_survey_pause : 60);
+      return pool->answered != pool->request || last.at == clock::time_point() ||
+             clock::now() - last.at >
                  std::chrono::duration<double>(pool->survey_interval.value_or(usual));
     };
     if (std::ranges::none_of(pools, is_due)) return false;
@@ -182,8 +184,9 @@ class steward::rounds {
     } catch (const error& failure) {
       problem = formats::printable(failure.what());
     }
-    last = clock::now();
-    pause = problem.empty() ? std::min(2 * pause, longest_survey_pause) : longest_survey_pause;
+    last.at = clock::now();
+    last.pause =
+        problem.empty() ? std::min(2 * last.pause, longest_survey_pause) : longest_survey_pause;
     for (const auto* pool : pools) {
       const auto named = office.system().check(pool->arguments);
       store::note_census(store, pool->name, census_of(named.empty() ? pool->partition : named, all),
