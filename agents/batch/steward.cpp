@@ -162,15 +162,16 @@ class steward::rounds {
   }
 
   // Returns whether the pools are to be read again before anything is decided.
-  bool survey(store::client& store, broker& system, std::vector<const pool_record*> pools) {
+  bool survey(store::client& store, broker& system, std::vector<const pool_record*> pools,
+              bool may_hasten) {
     std::erase_if(pools, [this](const auto* pool) { return refused_.contains(pool->name); });
     auto& last = surveys_[&system];
     if (const auto present = allocations_in(pools);
         std::exchange(last.allocations, present) != present)
       last.pause = shortest_survey_pause;
     const auto is_due = [&](const pool_record* pool) {
-      const double usual =
-          std::min(last.pause, pool->allocations.empty() ? longest_survey_pause : 60);
+      const double longest = pool->allocations.empty() ? longest_survey_pause : 60;
+      const double usual = may_hasten ? std::min(last.pause, longest) : longest;
       return pool->answered != pool->request || last.at == clock::time_point() ||
              clock::now() - last.at >
                  std::chrono::duration<double>(pool->survey_interval.value_or(usual));
@@ -216,7 +217,8 @@ class steward::rounds {
     for (const auto* pool : pools) {
       if (silence && *silence != pool->silence) store::note_silence(store, pool->name, *silence);
     }
-    return !in_a_hurry && survey(store, system, pools);
+    // A batch system that is in trouble is not to be asked more often.
+    return !in_a_hurry && survey(store, system, pools, silence ? silence->empty() : all.empty());
   }
 
   // Returns how long it took to read the backlog.

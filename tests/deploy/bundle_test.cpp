@@ -136,6 +136,11 @@ class Landing : public Bundle {
                        formats::quote_words({"#!/bin/sh\n" + code}), name);
   }
 
+  static std::string faking_dd(const std::string& code) {
+    return faking("dd", "case $* in *count=0) exit ;; esac; " + code);
+  }
+  static std::string with_an_old_dd() { return faking("dd", "exit 1") + "; "; }
+
   fs::path home = scratch.path / "a home";
   fs::path folder = home / ".local/state/faust";
 };
@@ -231,14 +236,20 @@ TEST_F(Landing, ReplacesABundleThatAScratchCleanerHasEaten) {
 }
 
 TEST_F(Landing, ACutCopyLeavesNothing) {
-  EXPECT_THAT(refusal(login(home, faking("head", "exec /usr/bin/head -c 3000000"))),
-              HasSubstr("cannot unpack in " + folder.string()));
-  EXPECT_THAT(names_in(folder / "bundles"), IsEmpty());
+  const std::string cut = "exec /usr/bin/head -c 3000000";
+  for (const auto& tools : {faking_dd(cut), with_an_old_dd() + faking("head", cut)}) {
+    EXPECT_THAT(refusal(login(home, tools)), HasSubstr("cannot unpack in " + folder.string()));
+    EXPECT_THAT(names_in(folder / "bundles"), IsEmpty());
+  }
+}
+
+TEST_F(Landing, NeedsNoDdThatCountsBytes) {
+  EXPECT_GT(land(login(home, with_an_old_dd() + "true")).copied, 0);
 }
 
 TEST_F(Landing, AStallIsAnErrorAndLeavesNothing) {
   // It reads on only once the stream is closed, which is when its output fails.
-  const std::string frozen = faking("head", "while printf . >&2; do sleep 0.05; done");
+  const std::string frozen = faking_dd("while printf . >&2; do sleep 0.05; done");
   const auto stall = [&](const login& host) {
     return refusal_of<error>([&] { deploy::land(host.stream(), {here, "", false, 1s}); });
   };
