@@ -18,6 +18,11 @@ using store::cause;
 
 constexpr std::size_t most_messages = 8;
 
+struct memory_peaks {
+  std::int64_t least;
+  std::int64_t most;
+};
+
 struct failure_group {
   store::task_record example;
   std::string example_id;
@@ -27,8 +32,7 @@ struct failure_group {
   bool is_array = false;
   std::string reason;
   std::vector<std::string> nodes = {};
-  std::optional<std::int64_t> least_peak = std::nullopt;
-  std::optional<std::int64_t> most_peak = std::nullopt;
+  std::optional<memory_peaks> peaks = std::nullopt;
 };
 
 // Tasks that fail alike tend to differ in numbers and in quoted names.
@@ -61,8 +65,8 @@ std::vector<failure_group> group_failures(target& chosen) {
                    false, cause_text(row, task)};
         group.is_array = group.is_array || row.is_array;
         if (const auto peak = task.peak_memory) {
-          group.least_peak = std::min(group.least_peak.value_or(*peak), *peak);
-          group.most_peak = std::max(group.most_peak.value_or(*peak), *peak);
+          const auto so_far = group.peaks.value_or(memory_peaks{*peak, *peak});
+          group.peaks = {std::min(so_far.least, *peak), std::max(so_far.most, *peak)};
         }
         if (const auto node = node_name_of(row); !node.empty()) group.nodes.push_back(node);
         formats::append_index(group.indices[row.leader], row.index_at(task.at));
@@ -107,9 +111,9 @@ void print_group(const failure_group& group) {
   if (const auto last = last_line_of(task.stderr_end); !last.empty()) {
     print_line(fmt::format("  stderr:  {}  (faust logs --stderr {})", last, group.example_id));
   }
-  if (task.why == cause::out_of_memory && group.least_peak && group.most_peak) {
-    const auto least = formats::format_size(*group.least_peak);
-    const auto most = formats::format_size(*group.most_peak);
+  if (task.why == cause::out_of_memory && group.peaks) {
+    const auto least = formats::format_size(group.peaks->least);
+    const auto most = formats::format_size(group.peaks->most);
     print_line(fmt::format("  memory:  {}{} at peak; a task that was stopped may need more",
                            least == most ? "" : least + " to ", most));
   }
@@ -130,7 +134,7 @@ exit_code failures(const invocation& line) {
                    {"state", task.state},
                    {"exit_code", or_null(task.exit_code)},
                    {"reason", group.reason},
-                   {"peak_memory", or_null(group.most_peak)},
+                   {"peak_memory", group.peaks ? json(group.peaks->most) : json()},
                    {"last_words", last_line_of(task.stderr_end)},
                    {"example", group.example_id},
                    {"selectors", selectors_of(group)}});

@@ -244,7 +244,8 @@ TEST_F(Outage, AWaitOutlastsAnOutageButATimeoutReportsIt) {
 TEST_F(Outage, AWaitWhoseTimeWentOnConnectingStillGetsOneAnswer) {
   store::client store(store::location::from_environment());
   const auto look = [&](store::clock::time_point answer_by, auto /*since*/) {
-    return store.query({"select 7 from pg_sleep(0.01)", {}}, answer_by)[0].integer() == 7;
+    EXPECT_GT(answer_by, store::clock::now());
+    return store.query({"select 7", {}}, answer_by)[0].integer() == 7;
   };
   EXPECT_TRUE(store.wait_until(store::clock::now() - std::chrono::minutes(1), look));
 }

@@ -89,8 +89,7 @@ void start_master(way legs) {
   if (!can_ask()) {
     throw failure(failure::kind::needs_login,
                   fmt::format("{}: needs login, and there is no terminal to ask on; run this in "
-                              "the foreground of one, "
-                              "or set SSH_ASKPASS",
+                              "the foreground of one, or set SSH_ASKPASS",
                               describe(machine)));
   }
   const fs::path link = own_master(legs);
