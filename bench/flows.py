@@ -79,7 +79,7 @@ def word_count(rounds: int) -> bool:
     shell("faust fs put words /words --replicas 1")
     shell("for n in $(seq 10); do faust fs snapshot /words /tenfold/$n; done")
     title = "Word count of 10 GB, and of 1 GB"
-    return met & scaling(title, "word-count", "fs:/words", "fs:/tenfold", 1)
+    return met & scaling(title, "word-count", "fs:/words", "fs:/tenfold", rounds)
 
 
 def sort(rounds: int) -> bool:
@@ -92,7 +92,8 @@ def sort(rounds: int) -> bool:
     for name, chunks in (("small", 8), ("large", 80)):
         write_lines("lines", chunks * CHUNK)
         shell(f"faust fs put lines /{name} --replicas 1; rm lines")
-    return met & scaling("Sorting 5.1 GB, and 0.51 GB", "bench-flows", "fs:/small", "fs:/large", 1)
+    title = "Sorting 5.1 GB, and 0.51 GB"
+    return met & scaling(title, "bench-flows", "fs:/small", "fs:/large", rounds)
 
 
 def locality() -> None:
