@@ -39,15 +39,14 @@ std::uint64_t mixed(std::uint64_t front, std::uint64_t back) {
 
 }  // namespace
 
-std::pair<std::size_t, bool> key_index::place_of(std::string_view key) {
+std::pair<std::size_t, bool> key_index::place_of(std::string_view key, const probe& its) {
   if (3 * ends_.size() > 2 * slots_.size()) grow();
-  const auto [front, back] = words_of(key);
+  const auto [front, back, hash] = its;
   const auto size = std::min(key.size(), longest_inside + 1);
-  for (auto at = mixed(front, back);; ++at) {
+  for (auto at = hash;; ++at) {
     auto& one = slots_[at & (slots_.size() - 1)];
     if (one.place_and_size == 0) {
-      one = {front, static_cast<std::uint32_t>(back),
-             static_cast<std::uint32_t>(ends_.size() << size_bits | size)};
+      one = {front, back, static_cast<std::uint32_t>(ends_.size() << size_bits | size)};
       ends_.push_back(keys_.append(size > longest_inside ? key : "").size());
       return {ends_.size() - 2, true};
     }
@@ -60,9 +59,11 @@ std::pair<std::size_t, bool> key_index::place_of(std::string_view key) {
   }
 }
 
-void key_index::expect(std::string_view key) const {
+key_index::probe key_index::probe_for(std::string_view key) const {
   const auto [front, back] = words_of(key);
-  if (!slots_.empty()) __builtin_prefetch(&slots_[mixed(front, back) & (slots_.size() - 1)]);
+  const auto hash = mixed(front, back);
+  if (!slots_.empty()) __builtin_prefetch(&slots_[hash & (slots_.size() - 1)]);
+  return {front, static_cast<std::uint32_t>(back), static_cast<std::uint32_t>(hash)};
 }
 
 void key_index::grow() {

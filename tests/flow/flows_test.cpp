@@ -111,6 +111,27 @@ TEST_F(Flows, ShufflesGroupJoinAndSortByTypedKeys) {
             "part-00000 0 3 6\npart-00001 1 4\npart-00002 2 5\npart-00003");
 }
 
+TEST_F(Flows, CountsByFieldsAndViews) {
+  const auto numbers = flows(on_cores(2)).of(up_to(1000));
+  const auto visits = numbers.map([](long n) {
+    return visit{std::string(40, n % 4 == 0 ? 'a' : 'b'), static_cast<int>(n % 2)};
+  });
+  EXPECT_THAT(visits.count_by(&visit::seconds).collect().get(),
+              ElementsAre(Pair(0, 500), Pair(1, 500)));
+  const auto initial = [](const visit& one) { return std::string_view(one.page).substr(0, 1); };
+  EXPECT_THAT(visits.count_by(initial).collect().get(),
+              ElementsAre(Pair("a", 250), Pair("b", 750)));
+  EXPECT_THAT(numbers.count_by([](long n) { return n < 10 ? "few" : "many"; }).collect().get(),
+              ElementsAre(Pair("few", 10), Pair("many", 990)));
+  const auto both = [](const visit& one) {
+    return std::pair(one.seconds, std::string_view(one.page));
+  };
+  EXPECT_THAT(visits.count_by(both).collect().get(),
+              ElementsAre(Pair(Pair(0, std::string(40, 'a')), 250),
+                          Pair(Pair(0, std::string(40, 'b')), 250),
+                          Pair(Pair(1, std::string(40, 'b')), 500)));
+}
+
 TEST_F(Flows, TextComesRightAcrossChunksAndSpills) {
   const flows from(on_cores(2), {.memory = {1'000'000}, .split_size = {300'000}});
   ok(std::string(make_text) +

@@ -107,7 +107,7 @@ TEST(FlowKeys, AreNumberedOnceEach) {
       for (std::size_t at = 0; at < key.size(); ++at)
         key[at] = (n >> (at + size) % 11) % 2 == 0 ? 'a' : '\0';
       const auto [known, is_new] = expected.emplace(key, expected.size());
-      RC_ASSERT(index.place_of(key) == std::pair(known->second, is_new));
+      RC_ASSERT(index.place_of(key, index.probe_for(key)) == std::pair(known->second, is_new));
     }
   }));
 }

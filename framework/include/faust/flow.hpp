@@ -58,22 +58,14 @@ class flow {
   /// and runs before the shuffle too.
   template <class Function, class By = std::monostate>
   [[nodiscard]] flow reduce_by_key(Function combine, const partitions<By>& into = {}) const {
-    using key = typename T::first_type;
-    auto bound = detail::travelling(combine);
-    const auto combined =
-        then<T, detail::combining<key, typename T::second_type, decltype(bound)>>(bound);
-    return after<T, detail::reducing<T, decltype(bound)>>(
-        shuffle(combined.keyed(detail::first_of_pair(), into, {}), into), bound);
+    return reduced<T, detail::second_of_pair>(detail::first_of_pair(), combine, into);
   }
 
   /// Pairs of each key and how many elements have it.
   template <class KeyOf = detail::itself, class By = std::monostate>
   [[nodiscard]] auto count_by(KeyOf key_of = {}, const partitions<By>& into = {}) const {
-    using bound = detail::flow_function<KeyOf>;
     using counted = std::pair<made_by<KeyOf>, std::int64_t>;
-    return map([](const T& item, bound key) { return counted(key(item), 1); },
-               detail::travelling(key_of))
-        .reduce_by_key(std::plus<>(), into);
+    return reduced<counted, detail::once>(key_of, std::plus<>(), into);
   }
 
   template <class By>
@@ -199,6 +191,17 @@ class flow {
   static detail::flow_plan shuffle(const detail::flow_plan& records, const partitions<By>& into,
                                    const detail::flow_plan* first = nullptr) {
     return records.shuffled(into.count, !std::same_as<By, std::monostate>, first);
+  }
+
+  template <class Pair, class ValueOf, class KeyOf, class Function, class By>
+  [[nodiscard]] flow<Pair> reduced(KeyOf key_of, Function combine,
+                                   const partitions<By>& into) const {
+    auto bound = detail::travelling(combine);
+    using combining =
+        detail::combining<T, Pair, detail::flow_function<KeyOf>, ValueOf, decltype(bound)>;
+    const auto combined = then<Pair, combining>({detail::travelling(key_of), bound});
+    return after<Pair, detail::reducing<Pair, decltype(bound)>>(
+        shuffle(combined.keyed(detail::first_of_pair(), into, {}), into), bound);
   }
 
   template <class KeyOf>

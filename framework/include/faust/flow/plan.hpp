@@ -68,10 +68,16 @@ struct step_call {
 /// Numbers up to 2^27 distinct keys from 0, in the order in which they come.
 class key_index {
  public:
+  struct probe {
+    std::uint64_t front;
+    std::uint32_t back;
+    std::uint32_t hash;
+  };
+
+  /// Has the key's slot fetched from memory meanwhile.
+  [[nodiscard]] probe probe_for(std::string_view key) const;
   /// And whether it is new.
-  std::pair<std::size_t, bool> place_of(std::string_view key);
-  /// That will soon be asked of this key.
-  void expect(std::string_view key) const;
+  std::pair<std::size_t, bool> place_of(std::string_view key, const probe& its);
   [[nodiscard]] std::size_t bytes() const;
 
  private:

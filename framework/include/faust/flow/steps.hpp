@@ -214,6 +214,20 @@ struct first_of_pair {
   }
 };
 
+struct second_of_pair {
+  template <class Pair>
+  const auto& operator()(const Pair& pair) const {
+    return pair.second;
+  }
+};
+
+struct once {
+  template <class T>
+  std::int64_t operator()(const T& /*item*/) const {
+    return 1;
+  }
+};
+
 struct keying_terms {
   record_form form = record_form::packed;
   bool descends = false;
@@ -261,15 +275,19 @@ struct keying : linked_step<T, flow_record, std::pair<KeyOf, keying_terms>> {
 };
 
 /// Combines the values of equal keys while they fit in its share of the memory.
-template <class Key, class Value, class Function>
-class combining : public linked_step<std::pair<Key, Value>, std::pair<Key, Value>, Function> {
+template <class T, class Pair, class KeyOf, class ValueOf, class Function>
+class combining : public linked_step<T, Pair, std::pair<KeyOf, Function>> {
  public:
   using combining::linked_step::linked_step;
 
-  void push(const std::pair<Key, Value>& item) override {
-    index_.expect(key_bytes(item.first, buffer_));
-    waiting_ < batch_.size() ? void(batch_[waiting_] = item) : batch_.push_back(item);
-    if (++waiting_ < batch_size) return;
+  void push(const T& item) override {
+    const auto& key = this->terms_.first(item);
+    if constexpr (std::same_as<decltype(key), const key_type&>) {
+      enqueue(key, ValueOf()(item));
+    } else {
+      enqueue(key_type(key), ValueOf()(item));
+    }
+    if (waiting_ < batch_size) return;
     combine();
     if (held_ + index_.bytes() > std::min<std::size_t>(this->context_.memory / 4, INT32_MAX))
       finish();
@@ -283,14 +301,28 @@ class combining : public linked_step<std::pair<Key, Value>, std::pair<Key, Value
   }
 
  private:
+  using key_type = typename Pair::first_type;
+  using value_type = typename Pair::second_type;
+
   // Finding a key is mostly waiting for memory, which can fetch many at once.
-  static constexpr std::size_t batch_size = std::is_trivially_copyable_v<Value> ? 32 : 1;
+  static constexpr std::size_t batch_size = std::is_trivially_copyable_v<value_type> ? 32 : 1;
+
+  void enqueue(const key_type& key, const value_type& value) {
+    probes_[waiting_] = index_.probe_for(key_bytes(key, buffer_));
+    if (waiting_ < batch_.size()) {
+      batch_[waiting_].first = key;
+      batch_[waiting_].second = value;
+    } else {
+      batch_.emplace_back(key, value);
+    }
+    ++waiting_;
+  }
 
   void combine() {
     std::array<std::pair<std::size_t, bool>, batch_size> places;
     for (std::size_t n = 0; n < waiting_; ++n) {
       const auto key = key_bytes(batch_[n].first, buffer_);
-      places[n] = index_.place_of(key);
+      places[n] = index_.place_of(key, probes_[n]);
       if (places[n].second)
         totals_.push_back(batch_[n]), held_ += 2 * sizeof batch_[n] + key.size();
       __builtin_prefetch(&totals_[places[n].first].second);
@@ -298,15 +330,17 @@ class combining : public linked_step<std::pair<Key, Value>, std::pair<Key, Value
     for (std::size_t n = 0; n < waiting_; ++n) {
       auto& total = totals_[places[n].first].second;
       if constexpr (batch_size == 1) held_ += 4 * value_bytes(batch_[n].second, buffer_).size();
-      if (!places[n].second) total = this->terms_(std::move(total), std::move(batch_[n].second));
+      if (!places[n].second)
+        total = this->terms_.second(std::move(total), std::move(batch_[n].second));
     }
     waiting_ = 0;
   }
 
   key_index index_;
-  std::vector<std::pair<Key, Value>> totals_;
+  std::vector<Pair> totals_;
   std::size_t held_ = 0;
-  std::vector<std::pair<Key, Value>> batch_;
+  std::vector<Pair> batch_;
+  std::array<key_index::probe, batch_size> probes_{};
   std::size_t waiting_ = 0;
   std::string buffer_;
 };
